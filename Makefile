@@ -18,7 +18,7 @@ module: ## build cuckoo.ko for the running kernel, or for KDIR=
 
 clean: ## remove what was built here; the cached test kernels stay
 	rm -rf build
-	rm -f *.o *.ko *.mod *.mod.c .*.cmd .*.o Module.symvers modules.order
+	rm -f *.o */*.o *.ko *.mod *.mod.c .*.cmd */.*.cmd .*.o Module.symvers modules.order
 
 help: ## list the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' \

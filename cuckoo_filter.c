@@ -16,10 +16,10 @@
 #include <linux/sched.h>
 #include <linux/string.h>
 
-#include "cuckoo_compat.h"
+#include "core/compat.h"
 #include "cuckoo_filter.h"
-#include "cuckoo_hash.h"
-#include "cuckoo_memory.h"
+#include "core/hash.h"
+#include "core/memory.h"
 
 #define SLOTS CUCKOO_FILTER_SLOTS
 #define BUCKETS_BETWEEN_RESCHEDS 65536

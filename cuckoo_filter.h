@@ -14,7 +14,7 @@
 #include <linux/siphash.h>
 #include <linux/spinlock.h>
 
-#include "cuckoo_path.h"
+#include "core/path.h"
 #include "include/uapi/linux/cuckoo.h"
 
 #define CUCKOO_FILTER_SLOTS 4

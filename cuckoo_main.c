@@ -2,12 +2,12 @@
 #include <linux/module.h>
 #include <net/net_namespace.h>
 
-#include "cuckoo_attach.h"
-#include "cuckoo_dev.h"
-#include "cuckoo_memory.h"
-#include "cuckoo_net.h"
-#include "cuckoo_set.h"
-#include "cuckoo_xt.h"
+#include "hook/attach.h"
+#include "dev/ioctl.h"
+#include "core/memory.h"
+#include "core/net.h"
+#include "set/set.h"
+#include "hook/xtables.h"
 
 unsigned int cuckoo_net_id __read_mostly;
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The packet path, and what it reads. cuckoo_attach.c writes these. */
+/* The packet path, and what it reads. hook/attach.c writes these. */
 #ifndef CUCKOO_NETFILTER_H
 #define CUCKOO_NETFILTER_H
 
 #include <asm/local64.h>
 #include <linux/netfilter.h>
 
-#include "cuckoo_packet.h"
-#include "cuckoo_set.h"
+#include "hook/packet.h"
+#include "set/set.h"
 
 #define CUCKOO_ANY_DEVICE 0
 #define CUCKOO_NO_DEVICE (-1)

@@ -9,7 +9,7 @@
  *	X -----> [A] ---> [B]		A's other bucket holds B,
  *	         [ ] <-----'		and B's other bucket is free.
  *
- * The path is found first (cuckoo_path.h) and then taken from its free end:
+ * The path is found first (core/path.h) and then taken from its free end:
  * B moves, A moves, X goes in. Between moves every key is in place.
  *
  * Tags. Each slot has a byte of its key's hash, kept apart from the keys, and
@@ -30,7 +30,7 @@
 #include <linux/math64.h>
 #include <linux/sched.h>
 
-#include "cuckoo_memory.h"
+#include "core/memory.h"
 #include "cuckoo_table.h"
 
 /*

@@ -20,8 +20,8 @@
 #include <linux/spinlock.h>
 #include <linux/string.h>
 
-#include "cuckoo_hash.h"
-#include "cuckoo_path.h"
+#include "core/hash.h"
+#include "core/path.h"
 #include "include/uapi/linux/cuckoo.h"
 
 /* A bucket's tags, slot 0 in the low byte. A free slot's is 0, and none is 1. */
@@ -298,7 +298,7 @@ void cuckoo_spot_leave(struct cuckoo_spot *spot);
 /* What storing the key sought would do: an &enum cuckoo_plan, or -ENOMEM. */
 int cuckoo_spot_plan(const struct cuckoo_spot *spot, struct cuckoo_path *path);
 
-/* In cuckoo_inspect.c. Both lock each shard in turn. */
+/* In core/table_check.c. Both lock each shard in turn. */
 
 /* Returns NULL or a broken invariant, and adds the entries to *@count. */
 const char *cuckoo_table_check(struct cuckoo_table *table, u64 *count);

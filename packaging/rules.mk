@@ -10,7 +10,8 @@ XTLIBDIR ?= $(shell pkg-config --variable=xtlibdir xtables)
 DKMSDIR = /usr/src/cuckoo-$(RELEASE)
 
 UNITS := $(notdir $(wildcard packaging/systemd/*))
-MODULE_SOURCE = Kbuild VERSION $(filter-out %.mod.c,$(wildcard *.[ch])) \
+MODULE_SOURCE = Kbuild VERSION $(filter-out %.mod.c,$(wildcard *.[ch] \
+	$(foreach dir,core set hook dev,$(dir)/*.[ch] $(dir)/objects.mk))) \
 	$(shell find include -name '*.h')
 KRELEASE = $(shell cut -s -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 CONFIGURE = sed -e 's|@SBINDIR@|$(SBINDIR)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' \

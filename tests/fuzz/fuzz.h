@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include "text_field.h"
+#include "text/field.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

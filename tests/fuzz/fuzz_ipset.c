@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "fuzz.h"
-#include "ipset.h"
-#include "model.h"
+#include "read/ipset.h"
+#include "text/model.h"
 
 static struct cuckoo_define sets[CUCKOO_SETS_MAX];
 static size_t count;

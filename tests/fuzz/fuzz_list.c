@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Byte 0 chooses the kind of key, byte 1 the options. */
 #include "fuzz.h"
-#include "list.h"
+#include "read/list.h"
 
 struct outcome {
 	const struct list_options *options;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "fuzz.h"
-#include "saved.h"
+#include "text/saved.h"
 
 static void check_item(const struct saved *saved, enum saved_item item)
 {

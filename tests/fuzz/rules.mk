@@ -4,12 +4,11 @@ include tests/unit/parsers.mk
 
 FUZZERS ?= key list ipset saved packet
 FUZZ_FLAGS = $(PARSER_FLAGS) -fsanitize=address,undefined
-FUZZ_PARSERS = $(patsubst %.c,build/fuzz/%.o,$(PARSERS) tests/fuzz/fuzz.c \
-	tools/cuckooctl/saved.c tools/cuckooctl/line.c)
+FUZZ_PARSERS = $(patsubst %.c,build/fuzz/%.o,$(PARSERS) tests/fuzz/fuzz.c)
 # The walker's kernel headers that user space lacks. kernel.h stands for them all.
 FUZZ_STUBS := $(addprefix build/fuzz/include/,linux/skbuff.h linux/unaligned.h \
 	net/ip.h net/ipv6.h net/ndisc.h)
-FUZZ_WALKER := build/fuzz/cuckoo_packet.o build/fuzz/tests/fuzz/fuzz_packet.o
+FUZZ_WALKER := build/fuzz/hook/packet.o build/fuzz/tests/fuzz/fuzz_packet.o
 
 .PHONY: fuzz fuzz-tools
 .SECONDARY: $(FUZZ_STUBS)
@@ -40,4 +39,4 @@ build/fuzz/%.o: %.c | fuzz-tools
 	@mkdir -p $(@D)
 	clang $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -c -o $@ $<
 
--include $(wildcard build/fuzz/*.d build/fuzz/*/*/*.d)
+-include $(wildcard build/fuzz/*/*.d build/fuzz/*/*/*.d build/fuzz/*/*/*/*.d)

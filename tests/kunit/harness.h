@@ -54,7 +54,7 @@ static inline u64 seeded_u64(void)
 #define get_random_u32() prandom_u32_state(&generator)
 #define get_random_u64() seeded_u64()
 
-#include "../../cuckoo_memory.c"
+#include "../../core/memory.c"
 
 static int start_test(struct kunit *test)
 {

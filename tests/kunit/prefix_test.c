@@ -6,8 +6,8 @@
 static u32 clock_now;
 #define ktime_get_boottime_seconds() clock_now
 
-#include "../../cuckoo_inspect.c"
-#include "../../cuckoo_prefix.c"
+#include "../../core/table_check.c"
+#include "../../set/map.c"
 #include "../../cuckoo_table.c"
 
 #define ENTRIES 600

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "harness.h"
 
-#include "../../cuckoo_inspect.c"
+#include "../../core/table_check.c"
 #include "../../cuckoo_table.c"
 
 #ifndef TABLE_SUITE

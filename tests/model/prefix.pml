@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * cuckoo_prefix.c: a lookup of one address, beside a writer that adds and deletes
+ * set/map.c: a lookup of one address, beside a writer that adds and deletes
  * the entries that cover it, one at a time, and replaces the index.
  *
  * A probe or a change of a table is one step here, as table.pml shows it may be.

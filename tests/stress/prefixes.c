@@ -3,7 +3,7 @@
  * Longest-prefix match, IPv4 and IPv6 in turn. Each address has a first byte of
  * its own and its prefixes are longer than that, so none covers another address.
  */
-#include "cuckoo_prefix.h"
+#include "set/map.h"
 #include "stress.h"
 
 #define STEPS 6000

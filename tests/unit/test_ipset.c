@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reader of "ipset save". tests/e2e/test_import.py tries the real thing. */
-#include "ipset.h"
+#include "read/ipset.h"
 #include "unit.h"
 
 struct printer {

@@ -4,8 +4,8 @@
 #define UNIT_H
 
 #include <stdlib.h>
-#include "list.h"
-#include "text_field.h"
+#include "read/list.h"
+#include "text/field.h"
 
 struct test {
 	const char *name;

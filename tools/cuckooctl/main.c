@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include "command.h"
-#include "device.h"
+#include "commands/command.h"
+#include "client/device.h"
 
 static const struct command *const commands[] = {
 	&command_create, &command_destroy, &command_flush, &command_add,

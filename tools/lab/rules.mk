@@ -3,10 +3,10 @@
 # to be timed, and "checked", with sanitizers, lock assertions and pauses.
 
 LAB := build/lab
-LAB_MODULE := cuckoo_table cuckoo_inspect cuckoo_filter cuckoo_prefix
+LAB_MODULE := cuckoo_table core/table_check cuckoo_filter set/map
 LAB_SHIM := tools/lab/shim/shim tools/lab/util
 LAB_HEADERS := $(LAB)/include/stamp $(wildcard tools/lab/*.h tools/lab/*/*.h \
-	tests/stress/*.h $(LAB_MODULE:=.h) cuckoo_hash.h cuckoo_path.h cuckoo_params.h)
+	tests/stress/*.h $(LAB_MODULE:=.h) core/hash.h core/path.h core/params.h)
 
 LAB_PLAIN = $(WARNINGS) -Wno-missing-field-initializers -D_GNU_SOURCE -pthread -Itools/lab
 LAB_CFLAGS = $(LAB_PLAIN) -Wno-sign-compare -Wno-shadow -fno-strict-aliasing -I. \
@@ -21,8 +21,8 @@ lab_objects = $(patsubst %,$(LAB)/$1/%.o,$2)
 .PHONY: lab bench-user stepper
 
 # The shim is included by force, so the kernel's headers need only exist.
-$(LAB)/include/stamp: $(wildcard $(LAB_MODULE:=.[ch])) cuckoo_hash.h cuckoo_path.h \
-		cuckoo_memory.h cuckoo_compat.h
+$(LAB)/include/stamp: $(wildcard $(LAB_MODULE:=.[ch])) core/hash.h core/path.h \
+		core/memory.h core/compat.h
 	@$(NEED) gcc g++ libc6-dev liburcu-dev libbloom-dev libxxhash-dev libcuckoo-dev
 	@mkdir -p $(@D)/linux
 	@cd $(@D) && touch $$(cd $(CURDIR) && sed -n 's/^#include <\(linux.*\)>/\1/p' $^ | \
@@ -46,7 +46,7 @@ $(LAB)/peers/%.o: tools/lab/peers/%.cc $(LAB_HEADERS)
 
 # A shape is named WAYS-SLOTS-SEARCH-HASH. See shape.h.
 LAB_SIZES := $(foreach ways,2 3 4,$(addprefix $(ways)-,1 2 4 8))
-LAB_SHAPE_SOURCES := cuckoo_table.c cuckoo_inspect.c tools/lab/shape.c
+LAB_SHAPE_SOURCES := cuckoo_table.c core/table_check.c tools/lab/shape.c
 lab_shape = $(join -DCUCKOO_WAYS= -DCUCKOO_SLOTS= -DCUCKOO_SEARCH=CUCKOO_SEARCH_ \
 	-DCUCKOO_HASH=CUCKOO_HASH_,$(subst -, ,$1))
 

@@ -6,7 +6,7 @@
 #define CUCKOO_SHARD_BITS 0
 #define cuckoo_spoil(hash) shape_spoil(hash)
 
-#include "cuckoo_params.h"
+#include "core/params.h"
 
 enum {
 	SHAPE_LOAD_MAX = CUCKOO_LOAD_MAX

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cuckoo_memory.h"
+#include "core/memory.h"
 #include "shim.h"
 #include "util.h"
 

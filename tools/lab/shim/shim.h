@@ -13,7 +13,7 @@ void shim_seed(u64 seed);
 pthread_t shim_thread(void (*work)(void *), void *argument);
 
 /**
- * struct shim_memory - the allocator behind cuckoo_memory.h
+ * struct shim_memory - the allocator behind core/memory.h
  * @least: what the smallest request is said to take. A table uses all that it
  *	is given, so this sets the size of its first array.
  * @refuse: fail every request, so that a table cannot be rebuilt

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One walk from the link header to the ports, which stops as soon as it has what
+ * is wanted: damage further on is not its business.
+ *
+ * The kernel's helpers do not fit. ipv6_skip_exthdr() fails on a valid No Next
+ * Header, ipv6_find_hdr() steps over AH, and neither stops at the IP length,
+ * past which a frame may have a trailer.
+ */
+#include <linux/if_vlan.h>
+#include <linux/ppp_defs.h>
+#include <net/ipv6.h>
+#include <net/ndisc.h>
+
+#include "hook/packet.h"
+
+#define PPPOE_HEADER 6 /* RFC 2516 */
+#define FROM_IP (CUCKOO_ADDRS | CUCKOO_PROTO | CUCKOO_PORTS)
+
+struct walk {
+	const struct sk_buff *skb;
+	const struct cuckoo_scope *scope;
+	struct cuckoo_packet *packet;
+	unsigned int offset; /* from skb->data */
+	unsigned int end;
+	bool later_fragment;
+};
+
+static bool wants(const struct walk *walk, u8 fields)
+{
+	return walk->scope->fields & fields;
+}
+
+/* The next @length bytes, in the packet or in @copy. NULL if it ends first. */
+static const u8 *peek(const struct walk *walk, unsigned int length, void *copy)
+{
+	if (walk->offset + length > walk->end)
+		return NULL;
+	return skb_header_pointer(walk->skb, walk->offset, length, copy);
+}
+
+/* Returns as much of a header of @size as there is, if that is @needed or more. */
+static const u8 *peek_ip(const struct walk *walk, unsigned int needed,
+			 unsigned int size)
+{
+	if (walk->offset + needed > walk->end)
+		return NULL;
+	return peek(walk, min(size, walk->end - walk->offset),
+		    walk->packet->ip);
+}
+
+/* A GSO packet over 64 KiB has zero in its length field. */
+static void limit(struct walk *walk, unsigned int field, unsigned int uncounted)
+{
+	if (field || !skb_is_gso(walk->skb))
+		walk->end = min(walk->end, walk->offset + uncounted + field);
+}
+
+static int link_out(struct walk *walk, __be16 *type)
+{
+	struct cuckoo_packet *packet = walk->packet;
+	const u8 *eth;
+
+	if (!cuckoo_dev_has_macs(walk->skb->dev)) {
+		walk->offset = max(skb_network_offset(walk->skb), 0);
+		return wants(walk, CUCKOO_MACS) ? CUCKOO_SKIPPED : 0;
+	}
+	/* A packet socket may set skb->protocol to anything. */
+	eth = peek(walk, ETH_HLEN, &packet->eth);
+	if (!eth)
+		return CUCKOO_MALFORMED;
+	packet->view.dmac = eth;
+	packet->view.smac = eth + ETH_ALEN;
+	*type = htons(get_unaligned_be16(eth + 2 * ETH_ALEN));
+	walk->offset = ETH_HLEN;
+	return 0;
+}
+
+static bool is_tag(__be16 type)
+{
+	return eth_type_vlan(type) || type == htons(ETH_P_QINQ1);
+}
+
+/* The outer tag may have been moved to the metadata. Others are in the data. */
+static int tags(struct walk *walk, __be16 *type)
+{
+	struct cuckoo_view *view = &walk->packet->view;
+	unsigned int count = 0;
+	u8 copy[VLAN_HLEN];
+	const u8 *tag;
+
+	if (skb_vlan_tag_present(walk->skb)) {
+		view->vlan = skb_vlan_tag_get_id(walk->skb);
+		count++;
+	}
+	while (is_tag(*type) && (wants(walk, FROM_IP) ||
+				 (wants(walk, CUCKOO_VLAN) && !view->vlan))) {
+		tag = peek(walk, VLAN_HLEN, copy);
+		if (!tag || ++count > CUCKOO_VLAN_TAGS_MAX)
+			return CUCKOO_MALFORMED;
+		if (!view->vlan)
+			view->vlan = get_unaligned_be16(tag) & VLAN_VID_MASK;
+		*type = htons(get_unaligned_be16(tag + 2));
+		walk->offset += VLAN_HLEN;
+	}
+	return 0;
+}
+
+static int pppoe(struct walk *walk, __be16 *type)
+{
+	const u8 *field;
+	u8 copy[2];
+	u16 proto;
+
+	walk->offset += PPPOE_HEADER;
+	field = peek(walk, 2, copy);
+	if (!field)
+		return CUCKOO_MALFORMED;
+	/* An odd first byte is the whole of a compressed field (RFC 1661). */
+	proto = field[0] & 1 ? field[0] : get_unaligned_be16(field);
+	walk->offset += field[0] & 1 ? 1 : 2;
+	if (proto != PPP_IP && proto != PPP_IPV6)
+		return CUCKOO_SKIPPED;
+	*type = proto == PPP_IP ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
+	return 0;
+}
+
+static int ipv4(struct walk *walk)
+{
+	struct cuckoo_view *view = &walk->packet->view;
+	unsigned int needed = offsetofend(struct iphdr, protocol);
+	const u8 *ip;
+
+	if (wants(walk, CUCKOO_DADDR))
+		needed = offsetofend(struct iphdr, daddr);
+	else if (wants(walk, CUCKOO_SADDR))
+		needed = offsetofend(struct iphdr, saddr);
+	ip = peek_ip(walk, needed, sizeof(struct iphdr));
+	if (!ip || ip[0] >> 4 != 4 || (ip[0] & 0xf) < 5)
+		return CUCKOO_MALFORMED;
+	limit(walk, get_unaligned_be16(ip + offsetof(struct iphdr, tot_len)),
+	      0);
+	if (walk->offset + needed > walk->end)
+		return CUCKOO_MALFORMED;
+
+	view->saddr = ip + offsetof(struct iphdr, saddr);
+	view->daddr = ip + offsetof(struct iphdr, daddr);
+	view->proto = ip[offsetof(struct iphdr, protocol)];
+	walk->later_fragment =
+		get_unaligned_be16(ip + offsetof(struct iphdr, frag_off)) &
+		IP_OFFSET;
+	walk->offset += (ip[0] & 0xf) * 4;
+	return 0;
+}
+
+static bool is_extension(u8 next)
+{
+	return next == NEXTHDR_HOP || next == NEXTHDR_ROUTING ||
+	       next == NEXTHDR_FRAGMENT || next == NEXTHDR_DEST;
+}
+
+static int extensions(struct walk *walk)
+{
+	struct cuckoo_view *view = &walk->packet->view;
+	unsigned int count = 0;
+	const u8 *header;
+	u8 copy[4];
+
+	while (is_extension(view->proto)) {
+		bool fragment = view->proto == NEXTHDR_FRAGMENT;
+
+		/* The rest of the chain is in the first fragment. */
+		if (walk->later_fragment)
+			return CUCKOO_SKIPPED;
+		header = peek(walk, fragment ? 4 : 2, copy);
+		if (!header || ++count > CUCKOO_EXTENSIONS_MAX)
+			return CUCKOO_MALFORMED;
+		if (fragment)
+			walk->later_fragment = get_unaligned_be16(header + 2) &
+					       IP6_OFFSET;
+		view->proto = header[0];
+		walk->offset += fragment ? 8 : (header[1] + 1) * 8;
+	}
+	return 0;
+}
+
+/*
+ * Only what can have come from the link itself counts, as in ndisc_rcv() and the
+ * MLD code. Otherwise a blocked host could get through by choosing its ICMP type.
+ */
+static bool is_discovery(const struct walk *walk, const u8 *ip)
+{
+	const u8 *source = ip + offsetof(struct ipv6hdr, saddr), *type;
+	u8 copy, hops = ip[offsetof(struct ipv6hdr, hop_limit)];
+
+	if (walk->packet->view.proto != IPPROTO_ICMPV6 || walk->later_fragment)
+		return false;
+	type = peek(walk, 1, &copy);
+	if (!type)
+		return false;
+	switch (*type) {
+	case NDISC_ROUTER_SOLICITATION ... NDISC_REDIRECT:
+		return hops == 255;
+	case ICMPV6_MGM_QUERY ... ICMPV6_MGM_REDUCTION:
+	case ICMPV6_MLD2_REPORT:
+		return hops == 1 &&
+		       (get_unaligned_be16(source) >> 6 == 0xfe80 >> 6 ||
+			!(get_unaligned_be64(source) |
+			  get_unaligned_be64(source + 8)));
+	default:
+		return false;
+	}
+}
+
+static int ipv6(struct walk *walk)
+{
+	struct cuckoo_view *view = &walk->packet->view;
+	unsigned int needed = offsetofend(struct ipv6hdr, nexthdr);
+	const u8 *ip;
+	int ret;
+
+	if (wants(walk, CUCKOO_DADDR) || walk->scope->skip_discovery)
+		needed = offsetofend(struct ipv6hdr, daddr);
+	else if (wants(walk, CUCKOO_SADDR))
+		needed = offsetofend(struct ipv6hdr, saddr);
+	ip = peek_ip(walk, needed, sizeof(struct ipv6hdr));
+	if (!ip || ip[0] >> 4 != 6)
+		return CUCKOO_MALFORMED;
+	limit(walk,
+	      get_unaligned_be16(ip + offsetof(struct ipv6hdr, payload_len)),
+	      sizeof(struct ipv6hdr));
+
+	view->saddr = ip + offsetof(struct ipv6hdr, saddr);
+	view->daddr = ip + offsetof(struct ipv6hdr, daddr);
+	view->proto = ip[offsetof(struct ipv6hdr, nexthdr)];
+	view->v6 = wants(walk, CUCKOO_ADDRS);
+	walk->offset += sizeof(struct ipv6hdr);
+
+	ret = extensions(walk);
+	if (!ret && walk->scope->skip_discovery && is_discovery(walk, ip))
+		return CUCKOO_SKIPPED;
+	return wants(walk, CUCKOO_PROTO | CUCKOO_PORTS) ? ret : 0;
+}
+
+static bool has_ports(u8 proto)
+{
+	return proto == IPPROTO_TCP || proto == IPPROTO_UDP ||
+	       proto == IPPROTO_UDPLITE || proto == IPPROTO_SCTP ||
+	       proto == IPPROTO_DCCP;
+}
+
+static int transport(struct walk *walk)
+{
+	struct cuckoo_view *view = &walk->packet->view;
+	s16 only = walk->scope->proto;
+	const u8 *ports;
+	u8 copy[4];
+
+	if (only != CUCKOO_ANY_PROTO && only != view->proto)
+		return CUCKOO_SKIPPED;
+	if (!wants(walk, CUCKOO_PORTS))
+		return 0;
+	if (walk->later_fragment)
+		return CUCKOO_SKIPPED;
+	if (!has_ports(view->proto))
+		return 0;
+	ports = peek(walk, wants(walk, CUCKOO_DPORT) ? 4 : 2, copy);
+	if (!ports)
+		return CUCKOO_MALFORMED;
+	view->sport = get_unaligned_be16(ports);
+	if (wants(walk, CUCKOO_DPORT))
+		view->dport = get_unaligned_be16(ports + 2);
+	return 0;
+}
+
+int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
+			const struct cuckoo_scope *scope,
+			struct cuckoo_packet *packet)
+{
+	struct walk walk = { skb, scope, packet, .end = skb->len };
+	int ret = 0;
+
+	packet->view = (struct cuckoo_view){};
+	if (scope->layer == CUCKOO_LAYER_FRAME_OUT)
+		ret = link_out(&walk, &type);
+	else if (wants(&walk, CUCKOO_MACS) &&
+		 !cuckoo_packet_macs(skb, &packet->view))
+		ret = CUCKOO_SKIPPED;
+	if (!ret && scope->layer != CUCKOO_LAYER_IP)
+		ret = tags(&walk, &type);
+	if (ret || !wants(&walk, FROM_IP))
+		return ret;
+
+	if (type == htons(ETH_P_PPP_SES))
+		ret = pppoe(&walk, &type);
+	if (ret)
+		return ret;
+	if (type == htons(ETH_P_IP))
+		return ipv4(&walk) ?: transport(&walk);
+	if (type == htons(ETH_P_IPV6))
+		return ipv6(&walk) ?: transport(&walk);
+	return CUCKOO_SKIPPED;
+}
+EXPORT_SYMBOL_GPL(cuckoo_packet_parse);

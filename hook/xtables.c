@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* -m cuckoo. Its ABI header says what matches. */
+#define pr_fmt(format) KBUILD_MODNAME ": " format
+
+#include <linux/module.h>
+#include <linux/netfilter/x_tables.h>
+
+#include "hook/packet.h"
+#include "set/set.h"
+#include "hook/xtables.h"
+#include "include/uapi/linux/netfilter/xt_cuckoo.h"
+
+#define HOOKS_WITH_MACS                                     \
+	(BIT(NF_INET_PRE_ROUTING) | BIT(NF_INET_LOCAL_IN) | \
+	 BIT(NF_INET_FORWARD))
+
+static bool holds(const struct cuckoo_contents *contents,
+		  const struct sk_buff *skb, const struct cuckoo_view *view,
+		  bool swap)
+{
+	struct cuckoo_value value;
+
+	if (!cuckoo_contents_lookup(contents, view, swap, &value))
+		return false;
+	cuckoo_value_count(&value, skb->len);
+	return value.words[CUCKOO_VALUE_TYPE] != CUCKOO_ACTION_PASS;
+}
+
+static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
+{
+	const struct xt_cuckoo_info *info = par->matchinfo;
+	const struct cuckoo_contents *contents =
+		rcu_dereference(info->set->contents);
+	bool swap = info->flags & XT_CUCKOO_DST;
+	const struct cuckoo_scope scope = {
+		.fields = swap ? cuckoo_fields_swap(contents->fields) :
+				 contents->fields,
+		.layer = CUCKOO_LAYER_IP,
+		.proto = CUCKOO_ANY_PROTO,
+	};
+	struct cuckoo_packet packet;
+	int ret = CUCKOO_SKIPPED;
+
+	/* A chain can be jumped to from another hook after its rules are checked. */
+	if (!(scope.fields & CUCKOO_MACS) ||
+	    BIT(xt_hooknum(par)) & HOOKS_WITH_MACS)
+		ret = cuckoo_packet_parse(skb,
+					  cuckoo_packet_type(xt_family(par)),
+					  &scope, &packet);
+	if (ret == CUCKOO_MALFORMED) {
+		par->hotdrop = true;
+		return false;
+	}
+	return (!ret && holds(contents, skb, &packet.view, swap)) !=
+	       !!(info->flags & XT_CUCKOO_INVERT);
+}
+
+static int cuckoo_mt_check(const struct xt_mtchk_param *par)
+{
+	struct xt_cuckoo_info *info = par->matchinfo;
+	struct cuckoo_set *set;
+	u8 fields;
+
+	if (!cuckoo_name_valid(info->name) || info->reserved ||
+	    info->flags & ~(XT_CUCKOO_DST | XT_CUCKOO_INVERT))
+		return -EINVAL;
+	set = cuckoo_set_use(par->net, info->name, CUCKOO_USER_RULE, &fields);
+	if (IS_ERR(set)) {
+		pr_info_ratelimited("there is no set '%s'\n", info->name);
+		return PTR_ERR(set);
+	}
+	if (fields & CUCKOO_VLAN ||
+	    (fields & CUCKOO_MACS && par->hook_mask & ~HOOKS_WITH_MACS)) {
+		pr_info_ratelimited(
+			"this chain cannot supply the key of '%s'\n",
+			info->name);
+		cuckoo_set_release(set, CUCKOO_USER_RULE);
+		return -EINVAL;
+	}
+	info->set = set;
+	return 0;
+}
+
+static void cuckoo_mt_destroy(const struct xt_mtdtor_param *par)
+{
+	const struct xt_cuckoo_info *info = par->matchinfo;
+
+	cuckoo_set_release(info->set, CUCKOO_USER_RULE);
+}
+
+#define MATCH(pf)                                                            \
+	{                                                                    \
+		.name = "cuckoo", .family = (pf), .match = cuckoo_mt,        \
+		.checkentry = cuckoo_mt_check, .destroy = cuckoo_mt_destroy, \
+		.matchsize = sizeof(struct xt_cuckoo_info),                  \
+		.usersize = offsetof(struct xt_cuckoo_info, set),            \
+		.me = THIS_MODULE,                                           \
+	}
+
+static struct xt_match matches[] __read_mostly = {
+	MATCH(NFPROTO_IPV4),
+	MATCH(NFPROTO_IPV6),
+};
+
+static int __init match_init(void)
+{
+	return xt_register_matches(matches, ARRAY_SIZE(matches));
+}
+
+static void match_exit(void)
+{
+	xt_unregister_matches(matches, ARRAY_SIZE(matches));
+}
+
+#if IS_BUILTIN(CONFIG_NETFILTER_XTABLES)
+int __init cuckoo_xt_init(void)
+{
+	return match_init();
+}
+
+void cuckoo_xt_exit(void)
+{
+	match_exit();
+}
+#else
+module_init(match_init);
+module_exit(match_exit);
+MODULE_LICENSE("GPL");
+MODULE_DESCRIPTION("Xtables: match against a cuckoo set");
+MODULE_VERSION(CUCKOO_RELEASE);
+#endif
+MODULE_ALIAS("ipt_cuckoo");
+MODULE_ALIAS("ip6t_cuckoo");

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A key as tables and filters see it: those of these that its set has, in this
+ * order, each in network byte order.
+ *
+ *	saddr		4 or 16 bytes
+ *	daddr		4 or 16 bytes
+ *	smac		6 bytes and 2 of zero
+ *	dmac		6 bytes and 2 of zero
+ *	sport, dport	2 bytes each; if the set has one, the other is zero
+ *	vlan, proto	2 bytes, 1 byte and 1 of zero; likewise
+ *
+ * Saved filters depend on these bytes.
+ */
+#ifndef CUCKOO_KEY_H
+#define CUCKOO_KEY_H
+
+#include <linux/string.h>
+#include <linux/types.h>
+
+#include "core/compat.h"
+#include "core/params.h"
+#include "include/uapi/linux/cuckoo.h"
+
+/* A set of fields is a u8 of these. */
+#define CUCKOO_FIELD_BIT(field) (1U << ((field)-CUCKOO_FIELD_SMAC))
+#define CUCKOO_SMAC CUCKOO_FIELD_BIT(CUCKOO_FIELD_SMAC)
+#define CUCKOO_DMAC CUCKOO_FIELD_BIT(CUCKOO_FIELD_DMAC)
+#define CUCKOO_VLAN CUCKOO_FIELD_BIT(CUCKOO_FIELD_VLAN)
+#define CUCKOO_PROTO CUCKOO_FIELD_BIT(CUCKOO_FIELD_PROTO)
+#define CUCKOO_SADDR CUCKOO_FIELD_BIT(CUCKOO_FIELD_SADDR)
+#define CUCKOO_DADDR CUCKOO_FIELD_BIT(CUCKOO_FIELD_DADDR)
+#define CUCKOO_SPORT CUCKOO_FIELD_BIT(CUCKOO_FIELD_SPORT)
+#define CUCKOO_DPORT CUCKOO_FIELD_BIT(CUCKOO_FIELD_DPORT)
+#define CUCKOO_MACS (CUCKOO_SMAC | CUCKOO_DMAC)
+#define CUCKOO_ADDRS (CUCKOO_SADDR | CUCKOO_DADDR)
+#define CUCKOO_PORTS (CUCKOO_SPORT | CUCKOO_DPORT)
+#define CUCKOO_FLOW (CUCKOO_PROTO | CUCKOO_ADDRS | CUCKOO_PORTS)
+
+/* The fields of a packet or of a user's key. Pointers may be unaligned. */
+struct cuckoo_view {
+	const u8 *saddr, *daddr;
+	const u8 *smac, *dmac;
+	u16 sport, dport;
+	u16 vlan;
+	u8 proto;
+	bool v6; /* false for a key with no address */
+};
+
+/* A user's key, ready for a table. */
+struct cuckoo_packed {
+	u32 words[CUCKOO_KEY_WORDS]; /* encoded, if it is a prefix */
+	u8 length;
+	u8 host_bits;
+	bool v6;
+};
+
+static inline bool cuckoo_fields_one_address(u8 fields)
+{
+	return fields == CUCKOO_SADDR || fields == CUCKOO_DADDR;
+}
+
+/* Source for destination: each is the bit above its source. */
+static inline u8 cuckoo_fields_swap(u8 fields)
+{
+	u8 sources = CUCKOO_SMAC | CUCKOO_SADDR | CUCKOO_SPORT;
+
+	return (fields & (CUCKOO_VLAN | CUCKOO_PROTO)) |
+	       (fields & sources) << 1 | (fields >> 1 & sources);
+}
+
+static __always_inline u32 *cuckoo_put_address(u32 *key, const u8 *address,
+					       bool v6)
+{
+	*key++ = get_unaligned((const u32 *)address);
+	if (v6) {
+		*key++ = get_unaligned((const u32 *)address + 1);
+		*key++ = get_unaligned((const u32 *)address + 2);
+		*key++ = get_unaligned((const u32 *)address + 3);
+	}
+	return key;
+}
+
+static __always_inline u32 *cuckoo_put_halves(u32 *key, u16 first, u16 second)
+{
+	*key = (__force u32)cpu_to_be32((u32)first << 16 | second);
+	return key + 1;
+}
+
+static __always_inline u32 *cuckoo_put_mac(u32 *key, const u8 *mac)
+{
+	*key++ = get_unaligned((const u32 *)mac);
+	return cuckoo_put_halves(key, get_unaligned_be16(mac + 4), 0);
+}
+
+/*
+ * Returns the length in words. With @fields and @v6 constant it is too, and this
+ * comes to a few loads. @swap reads destination for source, and the reverse.
+ */
+static __always_inline unsigned int cuckoo_key_pack(u32 *key, u8 fields,
+						    const struct cuckoo_view *v,
+						    bool v6, bool swap)
+{
+	u32 *at = key;
+
+	if (fields & CUCKOO_SADDR)
+		at = cuckoo_put_address(at, swap ? v->daddr : v->saddr, v6);
+	if (fields & CUCKOO_DADDR)
+		at = cuckoo_put_address(at, swap ? v->saddr : v->daddr, v6);
+	if (fields & CUCKOO_SMAC)
+		at = cuckoo_put_mac(at, swap ? v->dmac : v->smac);
+	if (fields & CUCKOO_DMAC)
+		at = cuckoo_put_mac(at, swap ? v->smac : v->dmac);
+	if (fields & CUCKOO_PORTS) {
+		u16 sport = swap ? v->dport : v->sport;
+		u16 dport = swap ? v->sport : v->dport;
+
+		at = cuckoo_put_halves(at, fields & CUCKOO_SPORT ? sport : 0,
+				       fields & CUCKOO_DPORT ? dport : 0);
+	}
+	if (fields & (CUCKOO_VLAN | CUCKOO_PROTO))
+		at = cuckoo_put_halves(at, fields & CUCKOO_VLAN ? v->vlan : 0,
+				       fields & CUCKOO_PROTO ? v->proto << 8 :
+							       0);
+	return at - key;
+}
+
+/* The fields of a spec, or 0 if they are not valid. */
+u8 cuckoo_fields_import(const u8 *list);
+unsigned int cuckoo_key_words(u8 fields, bool v6);
+/* Returns 0, -EINVAL, or -EOPNOTSUPP for a prefix unless it takes @prefixes. */
+int cuckoo_key_import(struct cuckoo_packed *packed,
+		      const struct cuckoo_key *key, u8 fields, bool prefixes);
+void cuckoo_key_export(struct cuckoo_key *key, const u32 *words, u8 fields,
+		       bool v6, bool prefix);
+
+#endif

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include "client/attachments.h"
+#include "client/device.h"
+
+static bool runs_before(const struct cuckoo_attach *a,
+			const struct cuckoo_attach *b)
+{
+	static const int rank[] = {
+		[CUCKOO_HOOK_INGRESS] = 0,     [CUCKOO_HOOK_BRIDGE] = 1,
+		[CUCKOO_HOOK_PREROUTING] = 2,  [CUCKOO_HOOK_INPUT] = 3,
+		[CUCKOO_HOOK_FORWARD] = 4,     [CUCKOO_HOOK_OUTPUT] = 5,
+		[CUCKOO_HOOK_POSTROUTING] = 6, [CUCKOO_HOOK_EGRESS] = 7,
+	};
+
+	if (a->hook != b->hook)
+		return rank[a->hook] < rank[b->hook];
+	return a->priority < b->priority;
+}
+
+/* By insertion, since qsort() need not keep the order of equals. */
+void attachments_sort(struct attachments *list)
+{
+	for (size_t sorted = 1; sorted < list->count; sorted++) {
+		struct cuckoo_attach attach = list->at[sorted];
+		size_t i = sorted;
+
+		for (; i && runs_before(&attach, &list->at[i - 1]); i--)
+			list->at[i] = list->at[i - 1];
+		list->at[i] = attach;
+	}
+}
+
+static void make_room(struct attachments *list, size_t count)
+{
+	list->at = allocated(reallocarray(list->at, count, sizeof(*list->at)));
+}
+
+int attachments_read(struct attachments *list)
+{
+	struct cuckoo_attachments request = {
+		.entry_size = sizeof(*list->at),
+		.count = CUCKOO_ATTACHMENTS_MAX,
+	};
+	int error;
+
+	if (device_open())
+		return STATUS_ERROR;
+	make_room(list, request.count);
+	request.entries = (uintptr_t)list->at;
+	error = device_call(CUCKOO_ATTACHMENTS, &request);
+	if (error)
+		return fail("%s", device_reason(error, ""));
+	if (request.count > CUCKOO_ATTACHMENTS_MAX)
+		return fail(
+			"the module has more attachments than this tool can read; install the tool that came with it");
+	list->count = request.count;
+	return 0;
+}
+
+void attachments_free(struct attachments *list)
+{
+	free(list->at);
+	*list = (struct attachments){};
+}
+
+struct cuckoo_attach *attachments_find(const struct attachments *list,
+				       const struct cuckoo_attach *attach)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (attach_same(&list->at[i], attach))
+			return &list->at[i];
+	return NULL;
+}
+
+void attachments_put(struct attachments *list,
+		     const struct cuckoo_attach *attach)
+{
+	struct cuckoo_attach *old = attachments_find(list, attach);
+	size_t place;
+
+	if (old &&
+	    !(attach->flags & (CUCKOO_ATTACH_FIRST | CUCKOO_ATTACH_LAST))) {
+		*old = *attach;
+		return;
+	}
+	if (old)
+		attachments_remove(list, old);
+	make_room(list, list->count + 1);
+	place = attach->flags & CUCKOO_ATTACH_FIRST ? 0 : list->count;
+	memmove(list->at + place + 1, list->at + place,
+		(list->count++ - place) * sizeof(*attach));
+	list->at[place] = *attach;
+}
+
+void attachments_remove(struct attachments *list, struct cuckoo_attach *attach)
+{
+	list->count--;
+	memmove(attach, attach + 1,
+		(list->at + list->count - attach) * sizeof(*attach));
+}
+
+const char *place_format(char *out, const struct cuckoo_attach *attach)
+{
+	char *at = stpcpy(out, hook_names[attach->hook]);
+
+	if (attach->dev[0])
+		dev_format(stpcpy(at, " on "), attach->dev);
+	return out;
+}

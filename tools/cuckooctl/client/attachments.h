@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A copy of the namespace's attachments, on which a change can be tried. */
+#ifndef CUCKOOCTL_ATTACHMENTS_H
+#define CUCKOOCTL_ATTACHMENTS_H
+
+#include "output/message.h"
+#include "text/model.h"
+
+/* In the kernel's order, which decides among those of one hook and priority. */
+struct attachments {
+	struct cuckoo_attach *at;
+	size_t count;
+};
+
+#define DECLARE_ATTACHMENTS(name) \
+	struct attachments name __cleanup(attachments_free) = {}
+
+/* Returns an exit status. */
+int attachments_read(struct attachments *list);
+void attachments_free(struct attachments *list);
+
+/* Into the order that packets meet them. Try any change before that. */
+void attachments_sort(struct attachments *list);
+
+/* The one with the set, hook and device of @attach, or NULL. */
+struct cuckoo_attach *attachments_find(const struct attachments *list,
+				       const struct cuckoo_attach *attach);
+
+/* Does to @list what CUCKOO_ATTACH does. */
+void attachments_put(struct attachments *list,
+		     const struct cuckoo_attach *attach);
+void attachments_remove(struct attachments *list, struct cuckoo_attach *attach);
+
+/* "prerouting" or "ingress on eth0", into TEXT_MAX bytes. */
+const char *place_format(char *out, const struct cuckoo_attach *attach);
+#define PLACE(attach) place_format(TEXT_BUFFER, attach)
+
+#endif

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The one open /dev/cuckoo. device_call() returns an errno and says nothing;
+ * the other functions return an exit status.
+ */
+#ifndef CUCKOOCTL_DEVICE_H
+#define CUCKOOCTL_DEVICE_H
+
+#include "output/message.h"
+
+/* Entries in one call: few system calls, yet an array that stays in cache. */
+#define DEVICE_BATCH 4096
+
+/* Opens the device unless it is open. device_call() needs that. */
+int device_open(void);
+int device_call(unsigned long request, void *argument);
+
+struct cuckoo_target device_target(const char *set, __u32 flags);
+
+/* A sentence on what @error means for @set. It lasts until the next call. */
+const char *device_reason(int error, const char *set);
+
+/* Opens, calls and reports. @argument starts with a struct cuckoo_target. */
+int device_do(unsigned long request, void *argument);
+
+int device_info(const char *set, __u32 flags, struct cuckoo_info *info);
+/* The same for the definition alone. Exact counts can take a sweep of the set. */
+int device_spec(const char *set, struct cuckoo_info *info);
+int device_stats(const char *set, struct cuckoo_stats *stats);
+
+/* Every set, oldest first, in an array that the caller frees. */
+int device_sets(struct cuckoo_info **sets, size_t *count);
+
+/* Calls @visit for each batch of a table's entries, and stops at a non-zero status. */
+int device_list(const char *set,
+		int (*visit)(void *context, const struct cuckoo_entry *entries,
+			     size_t count),
+		void *context);
+
+/* Stages empty contents; with a @spec, for a set that is defined afresh. */
+int device_stage(const char *set, const struct cuckoo_spec *spec);
+/* Discards all that is staged, and any listing. It follows every command. */
+void device_abort(void);
+
+/* Entries on their way to a set. Large: keep it off the stack. */
+struct feed {
+	struct cuckoo_target set;
+	unsigned long request;
+	uint64_t done; /* entries that the kernel took */
+	uint64_t changed; /* of those, the new keys, or the deleted ones */
+	int error; /* an errno, which sticks */
+	uint64_t error_line;
+	unsigned int count;
+	uint64_t lines[DEVICE_BATCH];
+	struct cuckoo_entry entries[DEVICE_BATCH];
+};
+
+/* @request is CUCKOO_ADD or CUCKOO_DEL. */
+void feed_start(struct feed *feed, unsigned long request, const char *set,
+		__u32 flags);
+/* Both return @feed->error and say nothing. @line is the caller's own. */
+int feed_put(struct feed *feed, const struct cuckoo_entry *entry,
+	     uint64_t line);
+int feed_flush(struct feed *feed);
+
+/* Says why opening the device failed with @error, and how to mend that. */
+int module_fail(int error);
+/* The loaded module's version, or "not loaded". Needs no permission. */
+const char *module_release(char *out);
+
+#endif

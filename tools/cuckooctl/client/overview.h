@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Sets and their attachments at a glance, and the three forms of "show". */
+#ifndef CUCKOOCTL_OVERVIEW_H
+#define CUCKOOCTL_OVERVIEW_H
+
+#include "client/attachments.h"
+
+/* Zeroed at first. */
+struct overview {
+	struct cuckoo_info *sets; /* oldest first */
+	size_t count;
+	bool named; /* one set was asked for */
+	struct attachments attachments; /* of those sets alone */
+};
+
+/* These return an exit status. Without a @set, it reads them all. */
+int overview_read(struct overview *overview, const char *set);
+int show_text(const struct overview *overview);
+int show_json(const struct overview *overview);
+int show_prometheus(const struct overview *overview);
+
+/* Also after a failed reading. */
+void overview_free(struct overview *overview);
+
+#endif

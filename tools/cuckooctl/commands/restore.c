@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * "restore" stages every set, commits them at once, and then attaches. Old
+ * attachments go last, so no set is ever off a hook that it is to stay on.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+#include "client/device.h"
+#include "guard/guard.h"
+#include "read/input.h"
+#include "text/saved.h"
+
+#define IMAGE_PIECE (64 * SAVED_DATA_MAX)
+
+struct restore {
+	struct input input;
+	struct saved saved;
+	struct feed feed;
+	uint64_t entries, expired;
+	int64_t now;
+	struct cuckoo_image image;
+	__u8 piece[IMAGE_PIECE];
+};
+
+static int fail_at(const struct restore *restore, uint64_t line,
+		   const char *reason)
+{
+	return fail("%s:%" PRIu64 ": %s", restore->input.name, line ?: 1,
+		    reason);
+}
+
+static int fail_call(const struct restore *restore, int error, uint64_t line)
+{
+	return fail_at(restore, line,
+		       device_reason(error, restore->feed.set.name));
+}
+
+static int flush_entries(struct restore *restore)
+{
+	struct feed *feed = &restore->feed;
+
+	return feed_flush(feed) ?
+		       fail_call(restore, feed->error, feed->error_line) :
+		       0;
+}
+
+/* A clock that is behind, as early in a boot, must not lengthen any ban. */
+static void read_clock(struct restore *restore)
+{
+	restore->now = MAX((int64_t)time(NULL), restore->saved.date);
+}
+
+static int stage_set(struct restore *restore)
+{
+	const struct saved *saved = &restore->saved;
+	struct cuckoo_define define = saved->sets[saved->set_count - 1];
+	const char *name = define.set.name;
+	int error;
+
+	if (flush_entries(restore))
+		return STATUS_ERROR;
+	feed_start(&restore->feed, CUCKOO_ADD, name, CUCKOO_F_STAGED);
+	read_clock(restore);
+	restore->image = (struct cuckoo_image){
+		.set = device_target(name, CUCKOO_F_STAGED),
+		.data = (uintptr_t)restore->piece,
+	};
+	memcpy(restore->image.seed, saved->seed, sizeof(saved->seed));
+
+	define.set.flags = CUCKOO_F_DEFINE;
+	error = device_call(CUCKOO_STAGE, &define);
+	if (!error && spec_is_filter(&define.spec)) {
+		error = device_call(CUCKOO_WRITE_IMAGE, &restore->image);
+		if (!error && restore->image.size != saved->size)
+			return fail_at(
+				restore, saved->line.number,
+				"size= does not go with capacity= and bits=; restore an unedited copy");
+	}
+	return error ? fail_call(restore, error, saved->line.number) : 0;
+}
+
+static int stage_entry(struct restore *restore)
+{
+	struct saved *saved = &restore->saved;
+
+	if (saved->expires <= restore->now) {
+		restore->expired++;
+		return 0;
+	}
+	saved->entry.timeout =
+		saved->expires == SAVED_NEVER ?
+			CUCKOO_TIMEOUT_NEVER :
+			MIN(saved->expires - restore->now, CUCKOO_TIMEOUT_MAX);
+	if (feed_put(&restore->feed, &saved->entry, saved->line.number))
+		return flush_entries(restore);
+	if (++restore->entries % DEVICE_BATCH == 0) {
+		read_clock(restore);
+		input_progress(&restore->input, "Restoring", restore->entries);
+	}
+	return 0;
+}
+
+static int stage_data(struct restore *restore)
+{
+	struct cuckoo_image *image = &restore->image;
+	const struct saved *saved = &restore->saved;
+	int error;
+
+	memcpy(restore->piece + image->length, saved->data, saved->length);
+	image->length += saved->length;
+	if (image->length <= IMAGE_PIECE - SAVED_DATA_MAX &&
+	    image->offset + image->length < saved->size)
+		return 0;
+	error = device_call(CUCKOO_WRITE_IMAGE, image);
+	image->offset += image->length;
+	image->length = 0;
+	return error ? fail_call(restore, error, saved->line.number) : 0;
+}
+
+static int stage(struct restore *restore)
+{
+	struct saved *saved = &restore->saved;
+	int status = 0;
+
+	while (!status) {
+		switch (saved_next(saved)) {
+		case SAVED_SET:
+			status = stage_set(restore);
+			break;
+		case SAVED_ENTRY:
+			status = stage_entry(restore);
+			break;
+		case SAVED_DATA:
+			status = stage_data(restore);
+			break;
+		case SAVED_ATTACH:
+			break;
+		case SAVED_END:
+			return flush_entries(restore);
+		case SAVED_ERROR:
+			return fail_at(restore, saved->line.number,
+				       saved->error);
+		}
+	}
+	return status;
+}
+
+/*
+ * Moves an attachment only if it is ahead of one that it was saved behind. To
+ * move each in turn would put an allow set behind its blocklist for a moment, and
+ * both behind the sets that the file does not name.
+ */
+static void plan_attach(struct attachments *list, struct saved *saved,
+			size_t index)
+{
+	struct cuckoo_attach *attach = &saved->attachments[index];
+	const struct cuckoo_attach *old = attachments_find(list, attach);
+
+	while (old && index--) {
+		const struct cuckoo_attach *earlier =
+			&saved->attachments[index];
+
+		if (earlier->hook != attach->hook ||
+		    earlier->priority != attach->priority)
+			continue;
+		if (attachments_find(list, earlier) > old)
+			attach->flags |= CUCKOO_ATTACH_LAST;
+		break;
+	}
+	attachments_put(list, attach);
+}
+
+static bool is_stale(struct saved *saved, const struct cuckoo_attach *attach)
+{
+	struct attachments wanted = { saved->attachments,
+				      saved->attachment_count };
+
+	return saved_find(saved, attach->set.name) &&
+	       !attachments_find(&wanted, attach);
+}
+
+/* Tries the attachments on a copy, while a refusal still changes nothing. */
+static int plan(struct saved *saved, const struct args *args)
+{
+	DECLARE_ATTACHMENTS(after);
+	struct change change = { .kind = CHANGE_COMMIT, .attachments = &after };
+
+	if (attachments_read(&after))
+		return STATUS_ERROR;
+	for (size_t i = 0; i < saved->attachment_count; i++)
+		plan_attach(&after, saved, i);
+	if (after.count > CUCKOO_ATTACHMENTS_MAX)
+		return fail(
+			"the saved attachments and the present ones are over the limit of %d; detach some sets first",
+			CUCKOO_ATTACHMENTS_MAX);
+	for (size_t i = after.count; i--;)
+		if (is_stale(saved, &after.at[i]))
+			attachments_remove(&after, &after.at[i]);
+	return guard_session(args, &change);
+}
+
+static int commit(const struct saved *saved)
+{
+	int error = device_call(CUCKOO_COMMIT, NULL);
+
+	for (size_t i = 0; error == EBUSY && i < saved->set_count; i++) {
+		const struct cuckoo_define *set = &saved->sets[i];
+		struct cuckoo_info live = { .set = set->set };
+
+		if (!device_call(CUCKOO_INFO, &live) &&
+		    (live.attachments || live.rules) &&
+		    memcmp(live.spec.fields, set->spec.fields,
+			   CUCKOO_FIELDS_MAX))
+			return fail(
+				"set '%s' is in use with another key than the saved one; detach it, and delete the iptables rules that name it",
+				set->set.name);
+	}
+	return error ? fail("%s", device_reason(error, "")) : 0;
+}
+
+/* One hook that this kernel lacks is no reason to leave the others bare. */
+static int attach_saved(struct saved *saved)
+{
+	int status = 0;
+
+	for (size_t i = 0; i < saved->attachment_count; i++) {
+		struct cuckoo_attach *attach = &saved->attachments[i];
+		int error = device_call(CUCKOO_ATTACH, attach);
+
+		if (error)
+			status = fail(
+				"the sets are restored, but not the attachment at %s: %s",
+				PLACE(attach),
+				device_reason(error, attach->set.name));
+	}
+	return status;
+}
+
+static int detach_stale(struct saved *saved)
+{
+	DECLARE_ATTACHMENTS(list);
+
+	if (attachments_read(&list))
+		return STATUS_ERROR;
+	for (size_t i = 0; i < list.count; i++) {
+		const struct cuckoo_attach *attach = &list.at[i];
+		struct cuckoo_detach request = { .set = attach->set,
+						 .hook = attach->hook };
+
+		memcpy(request.dev, attach->dev, sizeof(request.dev));
+		if (is_stale(saved, attach) &&
+		    device_do(CUCKOO_DETACH, &request))
+			return STATUS_ERROR;
+	}
+	return 0;
+}
+
+static void summarise(const struct restore *restore)
+{
+	const struct saved *saved = &restore->saved;
+	char expired[2 * TEXT_MAX] = "";
+	uint64_t entries = 0;
+
+	for (size_t i = 0; i < saved->set_count; i++) {
+		struct cuckoo_info info = { .set = saved->sets[i].set };
+
+		if (!device_call(CUCKOO_INFO, &info))
+			entries += info.entries;
+	}
+	if (restore->expired)
+		sprintf(expired, "; %s more had expired",
+			COUNT(restore->expired));
+	summary("restored %s set%s, %s key%s and %s attachment%s%s",
+		COUNT(saved->set_count), plural(saved->set_count),
+		COUNT(entries), plural(entries), COUNT(saved->attachment_count),
+		plural(saved->attachment_count), expired);
+}
+
+static int run(const struct args *args)
+{
+	struct restore *restore;
+	struct saved *saved;
+	struct input input;
+	int status;
+
+	if (device_open() ||
+	    input_open(&input, args->count ? args->operands[0] : "-"))
+		return STATUS_ERROR;
+	restore = allocated(calloc(1, sizeof(*restore)));
+	restore->input = input;
+	saved = &restore->saved;
+	saved->in = input.file;
+
+	if (stage(restore) || plan(saved, args) || commit(saved) ||
+	    attach_saved(saved) || detach_stale(saved)) {
+		status = STATUS_ERROR;
+	} else {
+		status = STATUS_DONE;
+		summarise(restore);
+	}
+	input_close(&input);
+	free(restore);
+	return status;
+}
+
+const struct command command_restore = {
+	.name = "restore",
+	.usage = "[FILE]",
+	.purpose = "bring back what save wrote",
+	.help = "Reads a saved state from FILE or standard input. It replaces each set that the\n"
+		"file names, with its attachments, and leaves the others alone. Nothing changes\n"
+		"until the whole file is read, so a bad or cut-off file does no harm.\n",
+	.max = 1,
+	.run = run,
+};

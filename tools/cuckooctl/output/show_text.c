@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "show" for people. */
+#include <stdio.h>
+#include "client/device.h"
+#include "output/grid.h"
+#include "output/shape.h"
+#include "client/overview.h"
+
+#define BAR_WIDTH 24
+
+static void options_cell(struct grid *grid, const struct cuckoo_spec *spec)
+{
+	char text[2 * TEXT_MAX] = "", *at = text;
+
+	if (spec_is_filter(spec))
+		at += sprintf(at, " filter capacity=%s bits=%u",
+			      COUNT(spec->limit), spec->bits);
+	else if (spec->limit)
+		at += sprintf(at, " limit=%s", COUNT(spec->limit));
+	if (spec->timeout) {
+		at = stpcpy(at, " timeout=");
+		at += duration_format(at, spec->timeout);
+	}
+	if (spec->flags & CUCKOO_SET_COUNTERS)
+		at = stpcpy(at, " counters");
+	grid_cell(grid, STYLE_PLAIN, "%s", text + (at > text));
+}
+
+static void print_sets(const struct overview *overview)
+{
+	struct grid grid = { .align = "lllrrl" };
+	char text[TEXT_MAX];
+
+	grid_headings(&grid, "SET|KEY|ACTION|ENTRIES|MEMORY|OPTIONS");
+	for (size_t i = 0; i < overview->count; i++) {
+		const struct cuckoo_info *info = &overview->sets[i];
+
+		grid_cell(&grid, STYLE_PLAIN, "%s", info->set.name);
+		fields_format(text, info->spec.fields);
+		grid_cell(&grid, STYLE_PLAIN, "%s", text);
+		action_format(text, &info->spec.action);
+		grid_cell(&grid, action_style(&info->spec.action), "%s", text);
+		grid_cell(&grid, STYLE_PLAIN, "%s", COUNT(info->entries));
+		grid_cell(&grid, STYLE_PLAIN, "%s", SIZE(info->bytes));
+		options_cell(&grid, &info->spec);
+	}
+	grid_print(&grid);
+}
+
+static void add_attachment(struct grid *grid,
+			   const struct cuckoo_attach *attach)
+{
+	bool waiting = attach->flags & CUCKOO_ATTACH_WAITING;
+	char options[ATTACH_TEXT_MAX];
+
+	grid_cell(grid, waiting ? STYLE_YELLOW : STYLE_PLAIN, "%s%s",
+		  PLACE(attach), waiting ? " (waiting)" : "");
+	grid_cell(grid, STYLE_PLAIN, "%s", attach->set.name);
+	for (int outcome = 0; outcome < CUCKOO_OUTCOMES; outcome++)
+		grid_cell(grid, STYLE_PLAIN, "%s",
+			  COUNT(attach->packets[outcome]));
+	grid_cell(grid, STYLE_PLAIN,
+		  attach->flags & CUCKOO_ATTACH_DRY_RUN ? "(%s)" : "%s",
+		  COUNT(attach->dropped));
+	attach_format(options, attach);
+	if (attach->priority == CUCKOO_PRIORITY_DEFAULT)
+		grid_cell(grid, STYLE_PLAIN, "%s", options);
+	else
+		grid_cell(grid, STYLE_PLAIN, "priority=%d%s%s",
+			  attach->priority, *options ? " " : "", options);
+}
+
+static void print_attachments(const struct overview *overview)
+{
+	const struct attachments *list = &overview->attachments;
+	struct grid grid = { .align = "llrrrrrl" };
+	const char *gap = "\n";
+
+	if (list->count) {
+		putchar('\n');
+		grid_headings(
+			&grid,
+			"HOOK|SET|HITS|MISSES|SKIPPED|MALFORMED|DROPPED|OPTIONS");
+		for (size_t i = 0; i < list->count; i++)
+			add_attachment(&grid, &list->at[i]);
+		grid_print(&grid);
+	}
+	for (size_t i = 0; i < overview->count; i++) {
+		const struct cuckoo_info *info = &overview->sets[i];
+
+		if (info->rules)
+			printf("%s%s is used by %u iptables rule%s.\n", gap,
+			       info->set.name, info->rules,
+			       plural(info->rules));
+		else if (!info->attachments)
+			printf("%s%s is not attached, and sees no packet.\n",
+			       gap, info->set.name);
+		else
+			continue;
+		gap = "";
+	}
+}
+
+static void print_figures(const struct cuckoo_info *info,
+			  const struct cuckoo_stats *stats)
+{
+	struct shape shape = shape_of(stats);
+	struct grid grid = { .align = "ll" };
+
+	grid_headings(&grid, "load");
+	grid_cell(&grid, STYLE_PLAIN, "%.1f%% of %s slots in %s bucket%s",
+		  100 * share(shape.used, shape.slots), COUNT(shape.slots),
+		  COUNT(shape.buckets), plural(shape.buckets));
+	if (info->entries) {
+		grid_headings(&grid, "memory");
+		grid_cell(&grid, STYLE_PLAIN, "%.1f bytes an entry",
+			  share(info->bytes, info->entries));
+	}
+	if (info->prefixes) {
+		grid_headings(&grid, "prefixes");
+		grid_cell(&grid, STYLE_PLAIN, "%s of the entries",
+			  COUNT(info->prefixes));
+	}
+	if (spec_is_filter(&info->spec)) {
+		__u32 bits = info->spec.bits;
+
+		grid_headings(&grid, "false positives");
+		grid_cell(&grid, STYLE_PLAIN, "%.2g%% now, %.2g%% when full",
+			  100 * false_positive_rate(stats, bits, shape.used),
+			  100 * false_positive_rate(stats, bits,
+						    info->spec.limit));
+	} else {
+		grid_headings(&grid, "second bucket");
+		grid_cell(&grid, STYLE_PLAIN, "%.1f%% of the keys",
+			  100 * share(stats->displaced, shape.used));
+		grid_headings(&grid, "rebuilds");
+		grid_cell(
+			&grid, STYLE_PLAIN,
+			"%s to grow, %s to shrink, %s to widen, %s for a new salt",
+			COUNT(stats->grown), COUNT(stats->shrunk),
+			COUNT(stats->widened), COUNT(stats->resalted));
+	}
+	putchar('\n');
+	grid_print(&grid);
+}
+
+/* With @open_ended the last bin is "or more", and empty bins end the rows. */
+static void print_histogram(const char *headings, const __u64 *bins, int count,
+			    bool open_ended)
+{
+	static const char bar[BAR_WIDTH + 1] = "########################";
+	struct grid grid = { .align = "rrrl" };
+	int last = count - 1;
+	uint64_t total = 0;
+
+	for (int i = 0; i < count; i++)
+		total += bins[i];
+	if (!total)
+		return;
+	while (open_ended && !bins[count - 1])
+		count--;
+
+	grid_headings(&grid, headings);
+	for (int i = 0; i < count; i++) {
+		double part = share(bins[i], total);
+
+		grid_cell(&grid, STYLE_PLAIN, "%d%s", i,
+			  open_ended && i == last ? "+" : "");
+		grid_cell(&grid, STYLE_PLAIN, "%s", COUNT(bins[i]));
+		grid_cell(&grid, STYLE_PLAIN, "%.1f%%", 100 * part);
+		grid_cell(&grid, STYLE_PLAIN, "%.*s",
+			  (int)(part * BAR_WIDTH + 0.5), bar);
+	}
+	putchar('\n');
+	grid_print(&grid);
+}
+
+int show_text(const struct overview *overview)
+{
+	struct cuckoo_stats stats;
+
+	if (!overview->count) {
+		summary("There are no sets; 'cuckooctl --help' shows how to start.");
+		return 0;
+	}
+	print_sets(overview);
+	print_attachments(overview);
+	if (!overview->named)
+		return 0;
+
+	if (device_stats(overview->sets->set.name, &stats))
+		return STATUS_ERROR;
+	print_figures(overview->sets, &stats);
+	print_histogram("OCCUPANCY|BUCKETS|SHARE|", stats.occupancy,
+			stats.bucket_slots + 1, false);
+	print_histogram("EVICTIONS|INSERTS|SHARE|", stats.paths,
+			CUCKOO_PATH_BINS, true);
+	return 0;
+}

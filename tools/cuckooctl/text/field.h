@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The single fields of a key, for the key, list and ipset parsers. Functions
+ * that return a string follow the convention of text.h.
+ */
+#ifndef CUCKOOCTL_TEXT_FIELD_H
+#define CUCKOOCTL_TEXT_FIELD_H
+
+#include "text/text.h"
+#include "text/span.h"
+
+#define FIELD_BIT(name) (1U << CUCKOO_FIELD_##name)
+#define ADDRESS_FIELDS (FIELD_BIT(SADDR) | FIELD_BIT(DADDR))
+#define MAC_FIELDS (FIELD_BIT(SMAC) | FIELD_BIT(DMAC))
+#define PORT_FIELDS (FIELD_BIT(SPORT) | FIELD_BIT(DPORT))
+#define FLOW_FIELDS (FIELD_BIT(PROTO) | ADDRESS_FIELDS | PORT_FIELDS)
+
+#define NO_PORT (-1)
+
+/* Members mean what they do in struct cuckoo_key. */
+struct address {
+	__u8 bytes[16];
+	__u8 family;
+	__u8 host_bits;
+};
+
+static inline bool field_in(__u8 field, unsigned int mask)
+{
+	return mask & 1U << field;
+}
+
+static inline unsigned int address_bits(const struct address *address)
+{
+	return address->family == 4 ? 32 : 128;
+}
+
+/* Reads a dotted quad at the start of @text. Returns its end, or NULL. */
+const char *ipv4_scan(struct span text, __u8 *bytes);
+
+/* An address and nothing else. IPv4-mapped ones stay IPv6. */
+bool host_parse(struct span text, struct address *address);
+
+/*
+ * An address with any of brackets, %ZONE, /LEN or /NETMASK, and :PORT. Host
+ * bits are left in. *@port is NO_PORT if there is none.
+ */
+const char *address_parse(struct span text, struct address *address, int *port);
+
+/* Turns an IPv4-mapped host into IPv4. */
+void address_unmap(struct address *address);
+/* Clears the host bits, and returns whether any was set. */
+bool address_clear(struct address *address);
+/* Returns the zero bits that end a contiguous netmask, or -1 if it is none. */
+int netmask_host_bits(const struct address *mask);
+
+/*
+ * Takes the largest prefix off the front of the range from *@first to @last,
+ * which is not empty. Returns false if nothing is left after it.
+ */
+bool range_take(struct address *first, const struct address *last,
+		struct address *prefix);
+
+bool mac_parse(struct span text, __u8 *mac);
+bool proto_lookup(struct span text, __u8 *proto);
+bool proto_has_ports(__u8 proto);
+
+/* The name that --key gives the field. */
+const char *field_name(__u8 field);
+unsigned int fields_count(const __u8 *fields);
+unsigned int fields_mask(const __u8 *fields);
+
+/* These set one field of a key that started as all zeros. */
+const char *key_set_address(struct cuckoo_key *key, __u8 field,
+			    const struct address *address);
+const char *key_set_port(struct cuckoo_key *key, __u8 field, int port);
+/* For any field but an address. */
+const char *key_set_text(struct cuckoo_key *key, __u8 field, struct span text);
+
+/* Refuses a finished key that the set cannot hold or no packet can have. */
+const char *key_check(const struct cuckoo_key *key, unsigned int mask,
+		      bool prefixes);
+
+/*
+ * Whether @text is meant as "[PROTO] SOURCE -> DESTINATION" or as a line from
+ * conntrack, for a key of several fields that these can supply.
+ */
+bool flow_meant(struct span text, unsigned int mask);
+/* Fills the fields in @mask from such a text. */
+const char *flow_parse(struct span text, unsigned int mask,
+		       struct cuckoo_key *key);
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Sets and attachments as plain values: their words, and the rules that can be
+ * checked without the kernel. Parsers and formatters follow text.h.
+ */
+#ifndef CUCKOOCTL_MODEL_H
+#define CUCKOOCTL_MODEL_H
+
+#include "text/text.h"
+
+const char *name_parse(const char *text, char *name);
+
+static inline bool spec_is_filter(const struct cuckoo_spec *spec)
+{
+	return spec->flags & CUCKOO_SET_FILTER;
+}
+
+bool spec_takes_prefixes(const struct cuckoo_spec *spec);
+const char *capacity_parse(const char *text, uint64_t *capacity);
+const char *bits_parse(const char *text, __u32 *bits);
+
+extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];
+extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];
+
+static inline bool hook_needs_dev(__u32 hook)
+{
+	return hook == CUCKOO_HOOK_INGRESS || hook == CUCKOO_HOOK_EGRESS;
+}
+
+/* Gives every option its default. */
+void attach_init(struct cuckoo_attach *attach);
+
+/*
+ * Parses the value of hook, dev, match, miss, proto, dport, malformed or
+ * priority.
+ */
+const char *attach_parse(struct cuckoo_attach *attach, const char *option,
+			 const char *text);
+
+/* Returns NULL, or a sentence on why the kernel would refuse @attach. */
+const char *attach_check(const struct cuckoo_attach *attach,
+			 const __u8 *fields);
+
+/* Whether the two have the same set, hook and device. */
+bool attach_same(const struct cuckoo_attach *a, const struct cuckoo_attach *b);
+
+#define ATTACH_TEXT_MAX 640
+
+/* "22,8000-8080". Like the next, it fills ATTACH_TEXT_MAX and returns @out. */
+const char *dports_format(char *out, const struct cuckoo_attach *attach);
+
+/* "match=dst miss=drop": all that is no default, but for the place it is in. */
+const char *attach_format(char *out, const struct cuckoo_attach *attach);
+
+/* A device name with \xNN for a backslash and all but graphic ASCII. */
+const char *dev_format(char *out, const char *dev);
+
+#endif
