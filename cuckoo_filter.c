@@ -24,9 +24,9 @@
 #define SLOTS CUCKOO_FILTER_SLOTS
 #define BUCKETS_BETWEEN_RESCHEDS 65536
 
-struct home {
+struct candidates {
 	u32 buckets[2];
-	u32 print;
+	u32 fingerprint;
 };
 
 /*
@@ -40,9 +40,10 @@ static u32 buckets_for(u64 capacity)
 	return buckets + buckets % 2;
 }
 
-static u32 other(const struct cuckoo_filter *filter, u32 bucket, u32 print)
+static u32 other(const struct cuckoo_filter *filter, u32 bucket,
+		 u32 fingerprint)
 {
-	u64 mixed = print * 0x9e3779b97f4a7c15ULL;
+	u64 mixed = fingerprint * 0x9e3779b97f4a7c15ULL;
 	u32 offset;
 
 	/* Evenly spaced offsets would keep a search going over the same buckets. */
@@ -53,14 +54,16 @@ static u32 other(const struct cuckoo_filter *filter, u32 bucket, u32 print)
 
 /* The top 40 bits choose the bucket, and the rest a fingerprint other than 0. */
 static void locate(const struct cuckoo_filter *filter, const u32 *key,
-		   unsigned int words, struct home *home)
+		   unsigned int words, struct candidates *candidates)
 {
 	u64 hash = siphash(key, words * sizeof(*key), &filter->key);
 
-	home->print = cuckoo_scale(hash << 8, (1U << filter->bits) - 1) + 1;
-	home->buckets[0] = mul_u64_u32_shr(hash >> 24, filter->buckets, 32) >>
-			   8;
-	home->buckets[1] = other(filter, home->buckets[0], home->print);
+	candidates->fingerprint =
+		cuckoo_scale(hash << 8, (1U << filter->bits) - 1) + 1;
+	candidates->buckets[0] =
+		mul_u64_u32_shr(hash >> 24, filter->buckets, 32) >> 8;
+	candidates->buckets[1] =
+		other(filter, candidates->buckets[0], candidates->fingerprint);
 }
 
 static size_t bucket_size(const struct cuckoo_filter *filter)
@@ -74,60 +77,65 @@ static u64 bucket_get(const struct cuckoo_filter *filter, u32 bucket)
 	return get_unaligned_le64(filter->data + bucket * bucket_size(filter));
 }
 
-static u32 print_get(const struct cuckoo_filter *filter, u32 bucket, u32 slot)
+static u32 fingerprint_get(const struct cuckoo_filter *filter, u32 bucket,
+			   u32 slot)
 {
 	return bucket_get(filter, bucket) >> slot * filter->bits &
 	       ((1U << filter->bits) - 1);
 }
 
-static void print_set(struct cuckoo_filter *filter, u32 bucket, u32 slot,
-		      u32 print)
+static void fingerprint_set(struct cuckoo_filter *filter, u32 bucket, u32 slot,
+			    u32 fingerprint)
 {
-	u64 change = print_get(filter, bucket, slot) ^ print;
+	u64 change = fingerprint_get(filter, bucket, slot) ^ fingerprint;
 
 	change <<= slot * filter->bits;
 	put_unaligned_le64(bucket_get(filter, bucket) ^ change,
 			   filter->data + bucket * bucket_size(filter));
 }
 
-/* Non-zero if a slot holds @print. The lowest bit set is in the first that does. */
-static u64 match(const struct cuckoo_filter *filter, u32 bucket, u32 print)
+/* Non-zero if a slot holds @fingerprint. The lowest bit set is in the first that does. */
+static u64 match(const struct cuckoo_filter *filter, u32 bucket,
+		 u32 fingerprint)
 {
-	u64 differ = bucket_get(filter, bucket) ^ filter->ones * print;
+	u64 differ = bucket_get(filter, bucket) ^ filter->ones * fingerprint;
 
 	return (differ - filter->ones) & ~differ &
 	       filter->ones << (filter->bits - 1);
 }
 
-static int find(const struct cuckoo_filter *filter, u32 bucket, u32 print)
+static int find(const struct cuckoo_filter *filter, u32 bucket, u32 fingerprint)
 {
-	u64 matches = match(filter, bucket, print);
+	u64 matches = match(filter, bucket, fingerprint);
 
 	return matches ? (u32)__ffs64(matches) / filter->bits : -1;
 }
 
-static u32 copies(const struct cuckoo_filter *filter, u32 bucket, u32 print)
+static u32 copies(const struct cuckoo_filter *filter, u32 bucket,
+		  u32 fingerprint)
 {
 	u32 slot, count = 0;
 
 	for (slot = 0; slot < SLOTS; slot++)
-		count += print_get(filter, bucket, slot) == print;
+		count += fingerprint_get(filter, bucket, slot) == fingerprint;
 	return count;
 }
 
 bool cuckoo_filter_lookup(const struct cuckoo_filter *filter, const u32 *key,
 			  unsigned int words)
 {
-	struct home home;
+	struct candidates candidates;
 	unsigned int seq;
 	u64 matches;
 
-	locate(filter, key, words, &home);
+	locate(filter, key, words, &candidates);
 	do {
 		seq = read_seqcount_begin(&filter->seq);
-		matches = match(filter, home.buckets[0], home.print);
+		matches = match(filter, candidates.buckets[0],
+				candidates.fingerprint);
 		cuckoo_pause(CUCKOO_PAUSE_READ);
-		matches |= match(filter, home.buckets[1], home.print);
+		matches |= match(filter, candidates.buckets[1],
+				 candidates.fingerprint);
 	} while (read_seqcount_retry(&filter->seq, seq));
 	return matches;
 }
@@ -154,7 +162,8 @@ static __always_inline int vacancy(const void *filter, u32 bucket)
 static __always_inline void others(const void *filter, u32 bucket, u32 slot,
 				   u32 *buckets)
 {
-	buckets[0] = other(filter, bucket, print_get(filter, bucket, slot));
+	buckets[0] =
+		other(filter, bucket, fingerprint_get(filter, bucket, slot));
 }
 
 static const struct cuckoo_graph graph = {
@@ -165,9 +174,10 @@ static const struct cuckoo_graph graph = {
 };
 
 static int find_room(const struct cuckoo_filter *filter,
-		     const struct home *home, struct cuckoo_path *path)
+		     const struct candidates *candidates,
+		     struct cuckoo_path *path)
 {
-	const u32 *buckets = home->buckets;
+	const u32 *buckets = candidates->buckets;
 	u32 best;
 
 	if (filter->count >= filter->capacity)
@@ -178,8 +188,8 @@ static int find_room(const struct cuckoo_filter *filter,
 		cuckoo_path_direct(path, best, vacancy(filter, best));
 		return 0;
 	}
-	if (copies(filter, buckets[0], home->print) == SLOTS &&
-	    copies(filter, buckets[1], home->print) == SLOTS)
+	if (copies(filter, buckets[0], candidates->fingerprint) == SLOTS &&
+	    copies(filter, buckets[1], candidates->fingerprint) == SLOTS)
 		return -EMLINK;
 	return cuckoo_path_find(path, &graph, filter, buckets);
 }
@@ -196,9 +206,10 @@ static unsigned int evict(struct cuckoo_filter *filter,
 		if (!cuckoo_path_back(path))
 			return moves;
 		write_begin(filter);
-		print_set(filter, bucket, slot,
-			  print_get(filter, path->at.bucket, path->slot));
-		print_set(filter, path->at.bucket, path->slot, 0);
+		fingerprint_set(filter, bucket, slot,
+				fingerprint_get(filter, path->at.bucket,
+						path->slot));
+		fingerprint_set(filter, path->at.bucket, path->slot, 0);
 		write_end(filter);
 		cuckoo_pause(CUCKOO_PAUSE_MOVE);
 	}
@@ -208,17 +219,18 @@ int cuckoo_filter_add(struct cuckoo_filter *filter, const u32 *key,
 		      unsigned int words)
 {
 	struct cuckoo_path path = {};
-	struct home home;
+	struct candidates candidates;
 	int err;
 
-	locate(filter, key, words, &home);
+	locate(filter, key, words, &candidates);
 	mutex_lock(&filter->lock);
-	err = find_room(filter, &home, &path);
+	err = find_room(filter, &candidates, &path);
 	if (!err) {
 		unsigned int moves = evict(filter, &path);
 
 		write_begin(filter);
-		print_set(filter, path.at.bucket, path.slot, home.print);
+		fingerprint_set(filter, path.at.bucket, path.slot,
+				candidates.fingerprint);
 		write_end(filter);
 		filter->count++;
 		filter->paths[min_t(u32, moves, CUCKOO_PATH_BINS - 1)]++;
@@ -231,17 +243,18 @@ int cuckoo_filter_add(struct cuckoo_filter *filter, const u32 *key,
 bool cuckoo_filter_del(struct cuckoo_filter *filter, const u32 *key,
 		       unsigned int words)
 {
-	struct home home;
+	struct candidates candidates;
 	int way, slot = -1;
 
-	locate(filter, key, words, &home);
+	locate(filter, key, words, &candidates);
 	mutex_lock(&filter->lock);
 	for (way = 0; way < 2 && slot < 0; way++) {
-		slot = find(filter, home.buckets[way], home.print);
+		slot = find(filter, candidates.buckets[way],
+			    candidates.fingerprint);
 		if (slot < 0)
 			continue;
 		write_begin(filter);
-		print_set(filter, home.buckets[way], slot, 0);
+		fingerprint_set(filter, candidates.buckets[way], slot, 0);
 		write_end(filter);
 		filter->count--;
 	}
@@ -359,8 +372,8 @@ u64 cuckoo_filter_count(struct cuckoo_filter *filter)
 }
 
 /* Returns the fingerprints in buckets [@first, @end), and tallies the buckets. */
-static u64 survey(const struct cuckoo_filter *filter, u32 first, u32 end,
-		  u64 *occupancy)
+static u64 count_fingerprints(const struct cuckoo_filter *filter, u32 first,
+			      u32 end, u64 *occupancy)
 {
 	u64 count = 0;
 
@@ -391,9 +404,9 @@ void cuckoo_filter_write(struct cuckoo_filter *filter, const u8 *seed,
 	mutex_lock(&filter->lock);
 	filter->key.key[0] = get_unaligned_le64(seed);
 	filter->key.key[1] = get_unaligned_le64(seed + 8);
-	filter->count -= survey(filter, first, end, NULL);
+	filter->count -= count_fingerprints(filter, first, end, NULL);
 	memcpy(filter->data + offset, piece, length);
-	filter->count += survey(filter, first, end, NULL);
+	filter->count += count_fingerprints(filter, first, end, NULL);
 	mutex_unlock(&filter->lock);
 }
 
@@ -404,7 +417,8 @@ const char *cuckoo_filter_check(struct cuckoo_filter *filter)
 	mutex_lock(&filter->lock);
 	if (raw_read_seqcount(&filter->seq) & 1)
 		fault = "a write section was left open";
-	else if (survey(filter, 0, filter->buckets, NULL) != filter->count)
+	else if (count_fingerprints(filter, 0, filter->buckets, NULL) !=
+		 filter->count)
 		fault = "the filter's count is wrong";
 	else if (get_unaligned_le64(filter->data + cuckoo_filter_size(filter)))
 		fault = "the filter was written past its end";
@@ -416,7 +430,7 @@ void cuckoo_filter_stats(struct cuckoo_filter *filter,
 			 struct cuckoo_stats *stats)
 {
 	mutex_lock(&filter->lock);
-	survey(filter, 0, filter->buckets, stats->occupancy);
+	count_fingerprints(filter, 0, filter->buckets, stats->occupancy);
 	memcpy(stats->paths, filter->paths, sizeof(stats->paths));
 	mutex_unlock(&filter->lock);
 }
@@ -426,20 +440,20 @@ int cuckoo_filter_explain(struct cuckoo_filter *filter, const u32 *key,
 {
 	struct cuckoo_path path = {};
 	struct cuckoo_cell *cell;
-	struct home home;
+	struct candidates candidates;
 	int err, i;
 
-	locate(filter, key, words, &home);
+	locate(filter, key, words, &candidates);
 	explain->buckets = filter->buckets;
 	explain->bucket_slots = SLOTS;
-	explain->tag = home.print;
+	explain->tag = candidates.fingerprint;
 
 	mutex_lock(&filter->lock);
-	err = find_room(filter, &home, &path);
+	err = find_room(filter, &candidates, &path);
 	explain->plan = err ? CUCKOO_PLAN_NO_PATH : CUCKOO_PLAN_PLACE;
-	cuckoo_path_draw(err ? NULL : &path, home.buckets, explain);
+	cuckoo_path_draw(err ? NULL : &path, candidates.buckets, explain);
 	for (i = 0; (cell = cuckoo_path_cell(explain, i)); i++)
-		cell->tag = print_get(filter, cell->bucket, cell->slot);
+		cell->tag = fingerprint_get(filter, cell->bucket, cell->slot);
 	mutex_unlock(&filter->lock);
 	cuckoo_path_free(&path);
 	return err == -ENOMEM ? err : 0;

@@ -176,15 +176,16 @@ static __always_inline void others(const void *context, u32 bucket, u32 slot,
 				   u32 *buckets)
 {
 	const struct store *store = context;
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 	unsigned int way;
 	const u32 *key;
 
 	key = cuckoo_array_slot(store->array, bucket * CUCKOO_SLOTS + slot);
-	cuckoo_array_home(store->array, hash_key(store->table, key), &home);
+	cuckoo_array_candidates(store->array, hash_key(store->table, key),
+				&candidates);
 	for (way = 0; way < CUCKOO_WAYS; way++)
-		if (home.buckets[way] != bucket)
-			*buckets++ = home.buckets[way];
+		if (candidates.buckets[way] != bucket)
+			*buckets++ = candidates.buckets[way];
 }
 
 static const struct cuckoo_graph graph = {
@@ -197,19 +198,22 @@ static const struct cuckoo_graph graph = {
 /* Taking the emptiest bucket puts off the day when a key finds them all full. */
 static int find_room(const struct cuckoo_table *table,
 		     const struct cuckoo_array *array,
-		     const struct cuckoo_home *home, struct cuckoo_path *path)
+		     const struct cuckoo_candidates *candidates,
+		     struct cuckoo_path *path)
 {
 	const struct store store = { table, array };
 	u32 way, best = 0, most = 0;
 
 	for (way = 0; way < CUCKOO_WAYS; way++) {
-		u32 free = cuckoo_tags_free(array->tags[home->buckets[way]]);
+		u32 free =
+			cuckoo_tags_free(array->tags[candidates->buckets[way]]);
 
-		best = free > most ? home->buckets[way] : best;
+		best = free > most ? candidates->buckets[way] : best;
 		most = max(free, most);
 	}
 	if (!most)
-		return cuckoo_path_find(path, &graph, &store, home->buckets);
+		return cuckoo_path_find(path, &graph, &store,
+					candidates->buckets);
 	cuckoo_path_direct(path, best, vacancy(&store, best));
 	return 0;
 }
@@ -244,40 +248,40 @@ static unsigned int evict(struct cuckoo_array *array, struct cuckoo_path *path)
 static int place(const struct cuckoo_table *table, struct cuckoo_array *array,
 		 const u32 *slot, unsigned int words, struct cuckoo_path *path)
 {
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 	int err;
 
-	cuckoo_array_home(array, hash_key(table, slot), &home);
-	err = find_room(table, array, &home, path);
+	cuckoo_array_candidates(array, hash_key(table, slot), &candidates);
+	err = find_room(table, array, &candidates, path);
 	if (err)
 		return err;
 	if (evict(array, path))
 		memset(cuckoo_array_slot(array, path_index(path)), 0,
 		       array->slot_words * sizeof(u32));
 	copy_words(cuckoo_array_slot(array, path_index(path)), slot, words);
-	set_tag(array, path_index(path), home.tag);
+	set_tag(array, path_index(path), candidates.tag);
 	array->count++;
 	return 0;
 }
 
-/* Copies the shard into @new, with @extra, if any, for the entry at the spot. */
-static int fill(const struct cuckoo_spot *spot, struct cuckoo_array *new,
+/* Copies the shard into @new, with @extra, if any, for the entry at the cursor. */
+static int fill(const struct cuckoo_cursor *cursor, struct cuckoo_array *new,
 		const u32 *extra)
 {
-	const struct cuckoo_array *old = spot->array;
+	const struct cuckoo_array *old = cursor->array;
 	u32 index, end = old ? capacity(old) : 0;
 	struct cuckoo_path path = {};
 	int err = 0;
 
 	if (extra)
-		err = place(spot->table, new, extra, new->slot_words, &path);
+		err = place(cursor->table, new, extra, new->slot_words, &path);
 	for (index = 0; index < end && !err; index++) {
 		if (index % SLOTS_BETWEEN_RESCHEDS == 0)
 			cond_resched();
 		if (!cuckoo_array_tag(old, index) ||
-		    (extra && index == spot->index))
+		    (extra && index == cursor->index))
 			continue;
-		err = place(spot->table, new, cuckoo_array_slot(old, index),
+		err = place(cursor->table, new, cuckoo_array_slot(old, index),
 			    old->slot_words, &path);
 		cuckoo_pause(CUCKOO_PAUSE_COPY);
 	}
@@ -285,46 +289,46 @@ static int fill(const struct cuckoo_spot *spot, struct cuckoo_array *new,
 	return err;
 }
 
-static void publish(struct cuckoo_spot *spot, struct cuckoo_array *new)
+static void publish(struct cuckoo_cursor *cursor, struct cuckoo_array *new)
 {
-	struct cuckoo_array *old = spot->array;
+	struct cuckoo_array *old = cursor->array;
 
-	lockdep_assert_held(&spot->table->shards[spot->shard].lock);
-	rcu_assign_pointer(spot->table->arrays[spot->shard], new);
-	spot->array = new;
-	spot->index = CUCKOO_NOWHERE;
+	lockdep_assert_held(&cursor->table->shards[cursor->shard].lock);
+	rcu_assign_pointer(cursor->table->arrays[cursor->shard], new);
+	cursor->array = new;
+	cursor->index = CUCKOO_NOWHERE;
 	if (old)
 		call_rcu(&old->rcu, array_free_rcu);
 }
 
 /* One try, with a new salt. Returns -ENOSPC if some entry finds no path. */
-static int rebuild(struct cuckoo_spot *spot, enum cuckoo_rebuild cause,
+static int rebuild(struct cuckoo_cursor *cursor, enum cuckoo_rebuild cause,
 		   u32 way_buckets, unsigned int slot_words, const u32 *extra)
 {
 	struct cuckoo_array *new;
 	int err;
 
-	new = array_new(way_buckets, spot->table->key_words, slot_words,
-			cause == CUCKOO_SHRUNK ? cuckoo_memory_borrow :
+	new = array_new(way_buckets, cursor->table->key_words, slot_words,
+			cause == CUCKOO_SHRUNK ? cuckoo_memory_alloc_uncapped :
 						 cuckoo_memory_alloc);
 	if (IS_ERR(new))
 		return PTR_ERR(new);
-	err = fill(spot, new, extra);
+	err = fill(cursor, new, extra);
 	if (err) {
 		array_free(new);
 		return err;
 	}
-	if (spot->array)
-		atomic_long_inc(&spot->table->rebuilds[cause]);
-	publish(spot, new);
+	if (cursor->array)
+		atomic_long_inc(&cursor->table->rebuilds[cause]);
+	publish(cursor, new);
 	return 0;
 }
 
 /* Stores @slot, which the present array cannot take, by rebuilding around it. */
-static int store_aside(struct cuckoo_spot *spot, enum cuckoo_rebuild cause,
+static int store_aside(struct cuckoo_cursor *cursor, enum cuckoo_rebuild cause,
 		       const u32 *slot, unsigned int words)
 {
-	const struct cuckoo_array *old = spot->array;
+	const struct cuckoo_array *old = cursor->array;
 	u32 buckets, count = old ? old->count + 1 : 1;
 	unsigned int try;
 	int err = -ENOSPC;
@@ -336,7 +340,7 @@ static int store_aside(struct cuckoo_spot *spot, enum cuckoo_rebuild cause,
 	else
 		buckets = old->way_buckets;
 	for (try = 0; try < REBUILD_TRIES && err == -ENOSPC; try++) {
-		err = rebuild(spot, cause, buckets, words, slot);
+		err = rebuild(cursor, cause, buckets, words, slot);
 		buckets = buckets_for(buckets * CUCKOO_WAYS * CUCKOO_SLOTS, 80,
 				      words);
 	}
@@ -344,40 +348,40 @@ static int store_aside(struct cuckoo_spot *spot, enum cuckoo_rebuild cause,
 }
 
 /* Failing to shrink does no harm, so nobody is told. */
-static void shrink(struct cuckoo_spot *spot, unsigned int load)
+static void shrink(struct cuckoo_cursor *cursor, unsigned int load)
 {
-	const struct cuckoo_array *old = spot->array;
+	const struct cuckoo_array *old = cursor->array;
 	u32 buckets;
 
 	if (!old->count) {
-		publish(spot, NULL);
+		publish(cursor, NULL);
 		return;
 	}
 	buckets = buckets_for(old->count, load, old->slot_words);
 	if (buckets < old->way_buckets)
-		rebuild(spot, CUCKOO_SHRUNK, buckets, old->slot_words, NULL);
+		rebuild(cursor, CUCKOO_SHRUNK, buckets, old->slot_words, NULL);
 }
 
-static bool must_grow(const struct cuckoo_spot *spot)
+static bool must_grow(const struct cuckoo_cursor *cursor)
 {
-	const struct cuckoo_array *array = spot->array;
+	const struct cuckoo_array *array = cursor->array;
 
-	return !array || (spot->index == CUCKOO_NOWHERE &&
+	return !array || (cursor->index == CUCKOO_NOWHERE &&
 			  100ULL * (array->count + 1) >
 				  (u64)CUCKOO_LOAD_MAX * capacity(array));
 }
 
-static int insert(struct cuckoo_spot *spot, const u32 *slot)
+static int insert(struct cuckoo_cursor *cursor, const u32 *slot)
 {
-	struct cuckoo_array *array = spot->array;
-	struct cuckoo_table *table = spot->table;
+	struct cuckoo_array *array = cursor->array;
+	struct cuckoo_table *table = cursor->table;
 	struct cuckoo_path path = {};
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 	unsigned int moves;
 	int err;
 
-	cuckoo_array_home(array, spot->hash, &home);
-	err = find_room(table, array, &home, &path);
+	cuckoo_array_candidates(array, cursor->hash, &candidates);
+	err = find_room(table, array, &candidates, &path);
 	if (err)
 		goto out;
 	moves = min_t(unsigned int, evict(array, &path), CUCKOO_PATH_BINS - 1);
@@ -385,159 +389,163 @@ static int insert(struct cuckoo_spot *spot, const u32 *slot)
 	write_begin(array);
 	copy_words(cuckoo_array_slot(array, path_index(&path)), slot,
 		   array->slot_words);
-	set_tag(array, path_index(&path), home.tag);
+	set_tag(array, path_index(&path), candidates.tag);
 	array->count++;
 	write_end(array);
 
 	if (moves)
 		atomic_long_inc(&table->paths[moves]);
 	else
-		table->shards[spot->shard].direct++;
+		table->shards[cursor->shard].direct++;
 out:
 	cuckoo_path_free(&path);
 	return err;
 }
 
-static void replace(struct cuckoo_spot *spot, const u32 *slot)
+static void replace(struct cuckoo_cursor *cursor, const u32 *slot)
 {
-	struct cuckoo_array *array = spot->array;
+	struct cuckoo_array *array = cursor->array;
 
 	if (array->slot_words == array->key_words)
 		return;
 	write_begin(array);
-	copy_words(cuckoo_array_slot(array, spot->index), slot,
+	copy_words(cuckoo_array_slot(array, cursor->index), slot,
 		   array->slot_words);
 	write_end(array);
 }
 
-int cuckoo_spot_store(struct cuckoo_spot *spot,
-		      const struct cuckoo_value *value)
+int cuckoo_cursor_store(struct cuckoo_cursor *cursor,
+			const struct cuckoo_value *value)
 {
-	unsigned int key_words = spot->table->key_words;
+	unsigned int key_words = cursor->table->key_words;
 	unsigned int words = key_words + CUCKOO_VALUE_WORDS;
 	u32 slot[CUCKOO_KEY_WORDS + CUCKOO_VALUE_WORDS];
-	bool new = spot->index == CUCKOO_NOWHERE;
+	bool new = cursor->index == CUCKOO_NOWHERE;
 	int err = 0;
 
-	lockdep_assert_held(&spot->table->shards[spot->shard].lock);
-	copy_words(slot, spot->key, key_words);
+	lockdep_assert_held(&cursor->table->shards[cursor->shard].lock);
+	copy_words(slot, cursor->key, key_words);
 	copy_words(slot + key_words, value->words, CUCKOO_VALUE_WORDS);
 	while (words > key_words && !slot[words - 1])
 		words--;
 
-	if (must_grow(spot)) {
-		err = store_aside(spot, CUCKOO_GROWN, slot, words);
-	} else if (words > spot->array->slot_words) {
-		err = store_aside(spot, CUCKOO_WIDENED, slot, words);
+	if (must_grow(cursor)) {
+		err = store_aside(cursor, CUCKOO_GROWN, slot, words);
+	} else if (words > cursor->array->slot_words) {
+		err = store_aside(cursor, CUCKOO_WIDENED, slot, words);
 	} else if (new) {
-		err = insert(spot, slot);
+		err = insert(cursor, slot);
 		if (err == -ENOSPC)
-			err = store_aside(spot, CUCKOO_RESALTED, slot, words);
+			err = store_aside(cursor, CUCKOO_RESALTED, slot, words);
 	} else {
-		replace(spot, slot);
+		replace(cursor, slot);
 	}
-	spot->gained += new && !err;
+	cursor->gained += new && !err;
 	return err;
 }
 
-void cuckoo_spot_erase(struct cuckoo_spot *spot)
+void cuckoo_cursor_erase(struct cuckoo_cursor *cursor)
 {
-	lockdep_assert_held(&spot->table->shards[spot->shard].lock);
-	write_begin(spot->array);
-	set_tag(spot->array, spot->index, 0);
-	spot->array->count--;
-	write_end(spot->array);
-	spot->gained--;
+	lockdep_assert_held(&cursor->table->shards[cursor->shard].lock);
+	write_begin(cursor->array);
+	set_tag(cursor->array, cursor->index, 0);
+	cursor->array->count--;
+	write_end(cursor->array);
+	cursor->gained--;
 }
 
-int cuckoo_spot_plan(const struct cuckoo_spot *spot, struct cuckoo_path *path)
+int cuckoo_cursor_plan(const struct cuckoo_cursor *cursor,
+		       struct cuckoo_path *path)
 {
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 	int err;
 
-	if (must_grow(spot))
+	if (must_grow(cursor))
 		return CUCKOO_PLAN_GROW;
-	if (spot->index != CUCKOO_NOWHERE) {
-		cuckoo_path_direct(path, spot->index / CUCKOO_SLOTS,
-				   spot->index % CUCKOO_SLOTS);
+	if (cursor->index != CUCKOO_NOWHERE) {
+		cuckoo_path_direct(path, cursor->index / CUCKOO_SLOTS,
+				   cursor->index % CUCKOO_SLOTS);
 		return CUCKOO_PLAN_PRESENT;
 	}
-	cuckoo_array_home(spot->array, spot->hash, &home);
-	err = find_room(spot->table, spot->array, &home, path);
+	cuckoo_array_candidates(cursor->array, cursor->hash, &candidates);
+	err = find_room(cursor->table, cursor->array, &candidates, path);
 	if (err == -ENOSPC)
 		return CUCKOO_PLAN_NO_PATH;
 	return err ?: CUCKOO_PLAN_PLACE;
 }
 
 u32 cuckoo_table_walk(struct cuckoo_table *table, u32 shard,
-		      struct cuckoo_spot *spot)
+		      struct cuckoo_cursor *cursor)
 {
 	struct mutex *lock = &table->shards[shard].lock;
 
 	mutex_lock(lock);
-	spot->table = table;
-	spot->array = rcu_dereference_protected(table->arrays[shard],
-						lockdep_is_held(lock));
-	spot->shard = shard;
-	spot->index = CUCKOO_NOWHERE;
-	spot->gained = 0;
-	return spot->array ? spot->array->count : 0;
+	cursor->table = table;
+	cursor->array = rcu_dereference_protected(table->arrays[shard],
+						  lockdep_is_held(lock));
+	cursor->shard = shard;
+	cursor->index = CUCKOO_NOWHERE;
+	cursor->gained = 0;
+	return cursor->array ? cursor->array->count : 0;
 }
 
-bool cuckoo_spot_next(struct cuckoo_spot *spot, struct cuckoo_value *value)
+bool cuckoo_cursor_next(struct cuckoo_cursor *cursor,
+			struct cuckoo_value *value)
 {
-	const struct cuckoo_array *array = spot->array;
+	const struct cuckoo_array *array = cursor->array;
 
 	/* CUCKOO_NOWHERE is one before the first. */
-	while (array && ++spot->index < capacity(array)) {
-		if (spot->index % SLOTS_BETWEEN_RESCHEDS == 0)
+	while (array && ++cursor->index < capacity(array)) {
+		if (cursor->index % SLOTS_BETWEEN_RESCHEDS == 0)
 			cond_resched();
-		if (!cuckoo_array_tag(array, spot->index))
+		if (!cuckoo_array_tag(array, cursor->index))
 			continue;
-		spot->key = cuckoo_array_slot(array, spot->index);
-		cuckoo_array_value(array, spot->index, array->key_words, value);
+		cursor->key = cuckoo_array_slot(array, cursor->index);
+		cuckoo_array_value(array, cursor->index, array->key_words,
+				   value);
 		return true;
 	}
 	return false;
 }
 
 bool cuckoo_table_seek(struct cuckoo_table *table, const u32 *key,
-		       struct cuckoo_spot *spot, struct cuckoo_value *value)
+		       struct cuckoo_cursor *cursor, struct cuckoo_value *value)
 {
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 
-	spot->key = key;
-	spot->hash = hash_key(table, key);
-	if (!cuckoo_table_walk(table, cuckoo_shard_of(spot->hash), spot))
+	cursor->key = key;
+	cursor->hash = hash_key(table, key);
+	if (!cuckoo_table_walk(table, cuckoo_shard_of(cursor->hash), cursor))
 		return false;
-	cuckoo_array_home(spot->array, spot->hash, &home);
-	spot->index =
-		cuckoo_array_find(spot->array, &home, key, table->key_words);
-	if (spot->index == CUCKOO_NOWHERE)
+	cuckoo_array_candidates(cursor->array, cursor->hash, &candidates);
+	cursor->index = cuckoo_array_find(cursor->array, &candidates, key,
+					  table->key_words);
+	if (cursor->index == CUCKOO_NOWHERE)
 		return false;
-	cuckoo_array_value(spot->array, spot->index, table->key_words, value);
+	cuckoo_array_value(cursor->array, cursor->index, table->key_words,
+			   value);
 	return true;
 }
 
-void cuckoo_spot_leave(struct cuckoo_spot *spot)
+void cuckoo_cursor_leave(struct cuckoo_cursor *cursor)
 {
-	const struct cuckoo_array *array = spot->array;
+	const struct cuckoo_array *array = cursor->array;
 
-	if (spot->gained < 0 &&
+	if (cursor->gained < 0 &&
 	    100ULL * array->count < (u64)LOAD_SPARSE * capacity(array))
-		shrink(spot, LOAD_REBUILT);
-	mutex_unlock(&spot->table->shards[spot->shard].lock);
+		shrink(cursor, LOAD_REBUILT);
+	mutex_unlock(&cursor->table->shards[cursor->shard].lock);
 }
 
 void cuckoo_table_fit(struct cuckoo_table *table)
 {
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 shard;
 
 	for (shard = 0; shard < CUCKOO_SHARDS; shard++) {
-		if (cuckoo_table_walk(table, shard, &spot))
-			shrink(&spot, LOAD_FITTED);
-		cuckoo_spot_leave(&spot);
+		if (cuckoo_table_walk(table, shard, &cursor))
+			shrink(&cursor, LOAD_FITTED);
+		cuckoo_cursor_leave(&cursor);
 	}
 }
 

@@ -6,8 +6,8 @@
  * A lookup needs rcu_read_lock(), in any context but hard interrupts. It takes no
  * lock, writes nothing shared, and may run beside all but cuckoo_table_free().
  *
- * All else sleeps. Writers work through a spot, which locks one shard, so that
- * those on different shards run in parallel. A task holds one spot at a time.
+ * All else sleeps. Writers work through a cursor, which locks one shard, so that
+ * those on different shards run in parallel. A task holds one cursor at a time.
  */
 #ifndef CUCKOO_TABLE_H
 #define CUCKOO_TABLE_H
@@ -97,13 +97,13 @@ struct cuckoo_table {
 };
 
 /* Where a key may be in one array. */
-struct cuckoo_home {
+struct cuckoo_candidates {
 	u32 buckets[CUCKOO_WAYS];
 	u8 tag;
 };
 
 /* A writer's place in a table: a key's slot, or a step of a walk. */
-struct cuckoo_spot {
+struct cuckoo_cursor {
 	struct cuckoo_table *table;
 	struct cuckoo_array *array; /* NULL if the shard is empty */
 	const u32 *key;
@@ -139,9 +139,9 @@ static inline u8 cuckoo_array_tag(const struct cuckoo_array *array, u32 index)
  * half, which leaves the lowest byte for the tag. The multipliers are the
  * fractions of the golden ratio and of pi.
  */
-static __always_inline void cuckoo_array_home(const struct cuckoo_array *array,
-					      u64 hash,
-					      struct cuckoo_home *home)
+static __always_inline void
+cuckoo_array_candidates(const struct cuckoo_array *array, u64 hash,
+			struct cuckoo_candidates *candidates)
 {
 	u64 mixed[] = {
 		cuckoo_fold(hash ^ array->salt, 0x9e3779b97f4a7c15ULL),
@@ -150,10 +150,10 @@ static __always_inline void cuckoo_array_home(const struct cuckoo_array *array,
 	u32 way, n = array->way_buckets;
 
 	for (way = 0; way < CUCKOO_WAYS; way++)
-		home->buckets[way] =
+		candidates->buckets[way] =
 			way * n +
 			cuckoo_scale(mixed[way / 2] >> way % 2 * 32, n);
-	home->tag = max_t(u32, mixed[0] & 0xff, 2);
+	candidates->tag = max_t(u32, mixed[0] & 0xff, 2);
 }
 
 /*
@@ -178,26 +178,28 @@ static __always_inline u32 cuckoo_tags_free(u64 tags)
  * into one word, bit slot * 8 + way, so that a miss is one predictable branch and
  * no branch asks which bucket holds a hit.
  */
-static __always_inline u32 cuckoo_array_find(const struct cuckoo_array *array,
-					     const struct cuckoo_home *home,
-					     const u32 *key, unsigned int words)
+static __always_inline u32
+cuckoo_array_find(const struct cuckoo_array *array,
+		  const struct cuckoo_candidates *candidates, const u32 *key,
+		  unsigned int words)
 {
 	unsigned int way, i;
 	u64 matches = 0;
 
 	for (way = 0; way < CUCKOO_WAYS; way++) {
-		u64 tags = READ_ONCE(array->tags[home->buckets[way]]);
+		u64 tags = READ_ONCE(array->tags[candidates->buckets[way]]);
 
-		matches |= cuckoo_tags_match(tags, home->tag) >> (7 - way);
+		matches |= cuckoo_tags_match(tags, candidates->tag) >>
+			   (7 - way);
 		cuckoo_pause(CUCKOO_PAUSE_READ);
 	}
 	for (; matches; matches &= matches - 1) {
 		unsigned int bit = __ffs64(matches);
-		u32 index = home->buckets[0], differ = 0;
+		u32 index = candidates->buckets[0], differ = 0;
 		const u32 *slot;
 
 		for (way = 1; way < CUCKOO_WAYS; way++)
-			index += (home->buckets[way] - index) &
+			index += (candidates->buckets[way] - index) &
 				 -(bit % 8 == way);
 		index = index * CUCKOO_SLOTS + bit / 8;
 		slot = cuckoo_array_slot(array, index);
@@ -239,7 +241,7 @@ static __always_inline int cuckoo_table_try(const struct cuckoo_table *table,
 					    struct cuckoo_value *value)
 {
 	u64 hash = cuckoo_hash(&table->secret, key, words);
-	struct cuckoo_home home = {};
+	struct cuckoo_candidates candidates = {};
 	struct cuckoo_array *array;
 	unsigned int seq;
 	u32 index;
@@ -247,9 +249,9 @@ static __always_inline int cuckoo_table_try(const struct cuckoo_table *table,
 	array = rcu_dereference(table->arrays[cuckoo_shard_of(hash)]);
 	if (!array)
 		return CUCKOO_ABSENT;
-	cuckoo_array_home(array, hash, &home);
+	cuckoo_array_candidates(array, hash, &candidates);
 	seq = read_seqcount_begin(&array->seq);
-	index = cuckoo_array_find(array, &home, key, words);
+	index = cuckoo_array_find(array, &candidates, key, words);
 	if (index == CUCKOO_NOWHERE)
 		return read_seqcount_retry(&array->seq, seq) ? CUCKOO_AGAIN :
 							       CUCKOO_ABSENT;
@@ -279,24 +281,27 @@ size_t cuckoo_table_bytes(struct cuckoo_table *table);
 
 /* Locks the key's shard, and fills @value if it is there. @key is not copied. */
 bool cuckoo_table_seek(struct cuckoo_table *table, const u32 *key,
-		       struct cuckoo_spot *spot, struct cuckoo_value *value);
+		       struct cuckoo_cursor *cursor,
+		       struct cuckoo_value *value);
 /* Locks a shard for a walk, and returns how many entries it has. */
 u32 cuckoo_table_walk(struct cuckoo_table *table, u32 shard,
-		      struct cuckoo_spot *spot);
-/* Steps a walk to its next entry, which is then in spot->key and @value. */
-bool cuckoo_spot_next(struct cuckoo_spot *spot, struct cuckoo_value *value);
+		      struct cuckoo_cursor *cursor);
+/* Steps a walk to its next entry, which is then in cursor->key and @value. */
+bool cuckoo_cursor_next(struct cuckoo_cursor *cursor,
+			struct cuckoo_value *value);
 /*
  * Adds or replaces the key that was sought; once for each seek. On failure the
  * table is as it was: -ENOSPC if no rebuild helps, or the allocator's error.
  */
-int cuckoo_spot_store(struct cuckoo_spot *spot,
-		      const struct cuckoo_value *value);
+int cuckoo_cursor_store(struct cuckoo_cursor *cursor,
+			const struct cuckoo_value *value);
 /* Erases the entry that was found or stepped to. */
-void cuckoo_spot_erase(struct cuckoo_spot *spot);
+void cuckoo_cursor_erase(struct cuckoo_cursor *cursor);
 /* Unlocks the shard, after shrinking it if that is due. */
-void cuckoo_spot_leave(struct cuckoo_spot *spot);
+void cuckoo_cursor_leave(struct cuckoo_cursor *cursor);
 /* What storing the key sought would do: an &enum cuckoo_plan, or -ENOMEM. */
-int cuckoo_spot_plan(const struct cuckoo_spot *spot, struct cuckoo_path *path);
+int cuckoo_cursor_plan(const struct cuckoo_cursor *cursor,
+		       struct cuckoo_path *path);
 
 /* In core/table_check.c. Both lock each shard in turn. */
 

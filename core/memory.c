@@ -101,7 +101,7 @@ void *cuckoo_memory_alloc(size_t size)
 	return alloc(size, (u64)READ_ONCE(max_memory_mb) * SZ_1M);
 }
 
-void *cuckoo_memory_borrow(size_t size)
+void *cuckoo_memory_alloc_uncapped(size_t size)
 {
 	return alloc(size, U64_MAX);
 }

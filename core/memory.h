@@ -19,7 +19,7 @@ size_t cuckoo_memory_size(size_t size);
 void *cuckoo_memory_alloc(size_t size);
 
 /* The same for what replaces something larger: the cap must not prevent that. */
-void *cuckoo_memory_borrow(size_t size);
+void *cuckoo_memory_alloc_uncapped(size_t size);
 
 /* Takes the size that was asked for. It may be called from an RCU callback. */
 void cuckoo_memory_free(void *memory, size_t size);

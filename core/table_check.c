@@ -5,34 +5,36 @@
 #include "cuckoo_table.h"
 
 /* Returns the hash of the entry that a walk is at. */
-static u64 rehash(const struct cuckoo_spot *spot, struct cuckoo_home *home)
+static u64 rehash(const struct cuckoo_cursor *cursor,
+		  struct cuckoo_candidates *candidates)
 {
-	const struct cuckoo_table *table = spot->table;
-	u64 hash = cuckoo_hash(&table->secret, spot->key, table->key_words);
+	const struct cuckoo_table *table = cursor->table;
+	u64 hash = cuckoo_hash(&table->secret, cursor->key, table->key_words);
 
-	cuckoo_array_home(spot->array, hash, home);
+	cuckoo_array_candidates(cursor->array, hash, candidates);
 	return hash;
 }
 
-static const char *check_shard(struct cuckoo_spot *spot, u32 count)
+static const char *check_shard(struct cuckoo_cursor *cursor, u32 count)
 {
-	struct cuckoo_array *array = spot->array;
+	struct cuckoo_array *array = cursor->array;
 	struct cuckoo_value value;
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 	u32 found;
 
 	if (array && raw_read_seqcount(&array->seq) & 1)
 		return "a write section was left open";
-	while (cuckoo_spot_next(spot, &value)) {
-		if (cuckoo_shard_of(rehash(spot, &home)) != spot->shard)
+	while (cuckoo_cursor_next(cursor, &value)) {
+		if (cuckoo_shard_of(rehash(cursor, &candidates)) !=
+		    cursor->shard)
 			return "a key is in the wrong shard";
-		if (home.tag != cuckoo_array_tag(array, spot->index))
+		if (candidates.tag != cuckoo_array_tag(array, cursor->index))
 			return "a key has the wrong tag";
-		found = cuckoo_array_find(array, &home, spot->key,
+		found = cuckoo_array_find(array, &candidates, cursor->key,
 					  array->key_words);
 		if (found == CUCKOO_NOWHERE)
 			return "a key is in none of its buckets";
-		if (found != spot->index)
+		if (found != cursor->index)
 			return "a key is stored twice";
 		count--;
 	}
@@ -42,13 +44,13 @@ static const char *check_shard(struct cuckoo_spot *spot, u32 count)
 const char *cuckoo_table_check(struct cuckoo_table *table, u64 *count)
 {
 	const char *fault = NULL;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 shard, entries;
 
 	for (shard = 0; shard < CUCKOO_SHARDS && !fault; shard++) {
-		entries = cuckoo_table_walk(table, shard, &spot);
-		fault = check_shard(&spot, entries);
-		cuckoo_spot_leave(&spot);
+		entries = cuckoo_table_walk(table, shard, &cursor);
+		fault = check_shard(&cursor, entries);
+		cuckoo_cursor_leave(&cursor);
 		*count += entries;
 	}
 	return fault;
@@ -69,14 +71,14 @@ static void count_buckets(const struct cuckoo_array *array,
 
 void cuckoo_table_stats(struct cuckoo_table *table, struct cuckoo_stats *stats)
 {
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 i;
 
 	for (i = 0; i < CUCKOO_SHARDS; i++) {
-		if (cuckoo_table_walk(table, i, &spot))
-			count_buckets(spot.array, stats);
+		if (cuckoo_table_walk(table, i, &cursor))
+			count_buckets(cursor.array, stats);
 		stats->paths[0] += table->shards[i].direct;
-		cuckoo_spot_leave(&spot);
+		cuckoo_cursor_leave(&cursor);
 		cond_resched();
 	}
 	for (i = 1; i < CUCKOO_PATH_BINS; i++)

@@ -75,7 +75,7 @@ struct call {
 	union argument arg;
 };
 
-static int breathe(void)
+static int resched_killable(void)
 {
 	cond_resched();
 	return fatal_signal_pending(current) ? -EINTR : 0;
@@ -165,7 +165,7 @@ static int in_chunks(struct call *call, chunk_fn *fn)
 		return -ENOMEM;
 	do {
 		before = batch->done;
-		err = breathe();
+		err = resched_killable();
 		if (!err)
 			err = fn(call, chunk, user + before,
 				 min(batch->count - before, CHUNK_ENTRIES));
@@ -306,7 +306,7 @@ static int move_image(struct cuckoo_filter *filter, struct cuckoo_image *image,
 				cuckoo_filter_write(filter, image->seed, offset,
 						    chunk, length);
 		}
-		err = err ? -EFAULT : breathe();
+		err = err ? -EFAULT : resched_killable();
 		done += length;
 	} while (!err && done < image->length);
 	kvfree(chunk);

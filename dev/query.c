@@ -122,15 +122,15 @@ static const char *check_map(struct cuckoo_contents *contents,
 {
 	const char *fault = cuckoo_map_check(map, count);
 	struct cuckoo_value value;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 part;
 
 	for (part = 0; part < CUCKOO_MAP_PARTS && !fault; part++) {
-		if (cuckoo_map_walk(map, part, &spot) < 0)
+		if (cuckoo_map_walk(map, part, &cursor) < 0)
 			continue;
-		while (!fault && cuckoo_spot_next(&spot, &value))
+		while (!fault && cuckoo_cursor_next(&cursor, &value))
 			fault = check_value(contents, &value);
-		cuckoo_map_leave(map, &spot);
+		cuckoo_map_leave(map, &cursor);
 	}
 	return fault;
 }
@@ -174,29 +174,29 @@ void cuckoo_query_stats(struct cuckoo_contents *contents,
 	}
 }
 
-static int explain_spot(const struct cuckoo_spot *spot, u8 fields,
-			const struct cuckoo_packed *key,
-			struct cuckoo_explain *explain)
+static int explain_cursor(const struct cuckoo_cursor *cursor, u8 fields,
+			  const struct cuckoo_packed *key,
+			  struct cuckoo_explain *explain)
 {
-	const struct cuckoo_array *array = spot->array;
+	const struct cuckoo_array *array = cursor->array;
 	struct cuckoo_path path = {};
 	struct cuckoo_cell *cell;
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 	int plan, i;
 
-	explain->shard = spot->shard;
+	explain->shard = cursor->shard;
 	if (!array)
 		return 0;
-	plan = cuckoo_spot_plan(spot, &path);
+	plan = cuckoo_cursor_plan(cursor, &path);
 	if (plan < 0)
 		goto out;
-	cuckoo_array_home(array, spot->hash, &home);
+	cuckoo_array_candidates(array, cursor->hash, &candidates);
 	explain->plan = plan;
 	explain->buckets = cuckoo_array_buckets(array);
 	explain->bucket_slots = CUCKOO_SLOTS;
-	explain->tag = home.tag;
-	cuckoo_path_draw(plan > CUCKOO_PLAN_PLACE ? NULL : &path, home.buckets,
-			 explain);
+	explain->tag = candidates.tag;
+	cuckoo_path_draw(plan > CUCKOO_PLAN_PLACE ? NULL : &path,
+			 candidates.buckets, explain);
 	for (i = 0; (cell = cuckoo_path_cell(explain, i)); i++) {
 		u32 index = cell->bucket * CUCKOO_SLOTS + cell->slot;
 
@@ -216,7 +216,7 @@ int cuckoo_query_explain(struct cuckoo_contents *contents,
 {
 	struct cuckoo_value value;
 	struct cuckoo_packed key;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	struct cuckoo_map *map;
 	int err;
 
@@ -229,11 +229,11 @@ int cuckoo_query_explain(struct cuckoo_contents *contents,
 	cuckoo_contents_collect(contents);
 	explain->plan = CUCKOO_PLAN_GROW;
 	map = &contents->maps[key.v6];
-	if (cuckoo_map_seek(map, key.words, key.host_bits, false, &spot,
+	if (cuckoo_map_seek(map, key.words, key.host_bits, false, &cursor,
 			    &value) < 0)
 		return 0;
-	err = explain_spot(&spot, contents->fields, &key, explain);
-	cuckoo_map_leave(map, &spot);
+	err = explain_cursor(&cursor, contents->fields, &key, explain);
+	cuckoo_map_leave(map, &cursor);
 	return err;
 }
 
@@ -253,7 +253,7 @@ static int copy_next_part(struct cuckoo_listing *listing)
 	struct cuckoo_contents *contents = listing->contents;
 	size_t words = record_words(contents);
 	struct cuckoo_value value;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	struct cuckoo_map *map;
 	struct record record;
 	long count;
@@ -263,19 +263,19 @@ static int copy_next_part(struct cuckoo_listing *listing)
 	listing->copy = NULL;
 	map = &contents->maps[listing->parts_done / CUCKOO_MAP_PARTS];
 	count = cuckoo_map_walk(map, listing->parts_done % CUCKOO_MAP_PARTS,
-				&spot);
+				&cursor);
 	if (count > 0) {
 		listing->size =
 			array3_size(count, map->words + words, sizeof(u32));
 		at = cuckoo_memory_alloc(listing->size);
 		if (IS_ERR(at)) {
-			cuckoo_map_leave(map, &spot);
+			cuckoo_map_leave(map, &cursor);
 			return PTR_ERR(at);
 		}
 		listing->copy = at;
-		while (cuckoo_spot_next(&spot, &value)) {
+		while (cuckoo_cursor_next(&cursor, &value)) {
 			record_take(&record, &value);
-			memcpy(at, spot.key, map->words * sizeof(u32));
+			memcpy(at, cursor.key, map->words * sizeof(u32));
 			memcpy(at + map->words, &record, words * sizeof(u32));
 			at += map->words + words;
 		}
@@ -283,7 +283,7 @@ static int copy_next_part(struct cuckoo_listing *listing)
 		listing->end = at - listing->copy;
 	}
 	if (count >= 0)
-		cuckoo_map_leave(map, &spot);
+		cuckoo_map_leave(map, &cursor);
 	listing->parts_done++;
 	return 0;
 }

@@ -94,15 +94,16 @@ static void retire(const struct cuckoo_value *value)
 		call_rcu(&counter->rcu, counter_free_rcu);
 }
 
-static void erase(struct cuckoo_contents *contents, struct cuckoo_spot *spot,
+static void erase(struct cuckoo_contents *contents,
+		  struct cuckoo_cursor *cursor,
 		  const struct cuckoo_value *value)
 {
-	cuckoo_spot_erase(spot);
+	cuckoo_cursor_erase(cursor);
 	atomic_long_dec(&contents->count);
 	retire(value);
 }
 
-static unsigned long rest(struct cuckoo_contents *contents)
+static unsigned long collector_delay(struct cuckoo_contents *contents)
 {
 	s64 due = (s64)(u32)atomic_read(&contents->earliest) + 1 - cuckoo_now();
 	s64 least = 1 + atomic_long_read(&contents->count) / ENTRIES_A_SECOND;
@@ -119,7 +120,8 @@ static void expect_expiry(struct cuckoo_contents *contents, u32 expiry)
 		if (!expiry || expiry >= (u32)earliest)
 			return;
 	} while (!atomic_try_cmpxchg(&contents->earliest, &earliest, expiry));
-	mod_delayed_work(system_long_wq, &contents->collector, rest(contents));
+	mod_delayed_work(system_long_wq, &contents->collector,
+			 collector_delay(contents));
 }
 
 /* Returns the earliest expiry that is left. It locks one shard at a time. */
@@ -127,20 +129,20 @@ static u32 sweep(struct cuckoo_contents *contents, struct cuckoo_map *map)
 {
 	u32 part, now = cuckoo_now(), earliest = NEVER;
 	struct cuckoo_value value;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 
 	for (part = 0; part < CUCKOO_MAP_PARTS; part++) {
-		if (cuckoo_map_walk(map, part, &spot) < 0)
+		if (cuckoo_map_walk(map, part, &cursor) < 0)
 			continue;
-		while (cuckoo_spot_next(&spot, &value)) {
+		while (cuckoo_cursor_next(&cursor, &value)) {
 			u32 expiry = value.words[CUCKOO_VALUE_EXPIRY] ?: NEVER;
 
 			if (expiry < now)
-				erase(contents, &spot, &value);
+				erase(contents, &cursor, &value);
 			else
 				earliest = min(earliest, expiry);
 		}
-		cuckoo_map_leave(map, &spot);
+		cuckoo_map_leave(map, &cursor);
 	}
 	return earliest;
 }
@@ -166,7 +168,7 @@ static void collector(struct work_struct *work)
 	set_active_memcg(before);
 	if ((u32)atomic_read(&contents->earliest) != NEVER)
 		queue_delayed_work(system_long_wq, &contents->collector,
-				   rest(contents));
+				   collector_delay(contents));
 }
 
 int cuckoo_contents_key(const struct cuckoo_contents *contents,
@@ -210,7 +212,8 @@ static int encode(const struct cuckoo_spec *spec,
 	return 0;
 }
 
-static int store_new(struct cuckoo_contents *contents, struct cuckoo_spot *spot,
+static int store_new(struct cuckoo_contents *contents,
+		     struct cuckoo_cursor *cursor,
 		     const struct cuckoo_entry *entry,
 		     struct cuckoo_value value)
 {
@@ -219,7 +222,7 @@ static int store_new(struct cuckoo_contents *contents, struct cuckoo_spot *spot,
 	if (contents->spec.flags & CUCKOO_SET_COUNTERS)
 		err = counter_new(&value, entry);
 	if (!err)
-		err = cuckoo_spot_store(spot, &value);
+		err = cuckoo_cursor_store(cursor, &value);
 	if (err)
 		counter_free(cuckoo_value_counter(&value));
 	return err;
@@ -233,28 +236,28 @@ static int store(struct cuckoo_contents *contents,
 	long limit = min_t(u64, contents->spec.limit ?: LONG_MAX, LONG_MAX);
 	struct cuckoo_map *map = &contents->maps[key->v6];
 	struct cuckoo_value old;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	int ret;
 
-	ret = cuckoo_map_seek(map, key->words, key->host_bits, true, &spot,
+	ret = cuckoo_map_seek(map, key->words, key->host_bits, true, &cursor,
 			      &old);
 	if (ret < 0)
 		return ret;
 	if (ret && !cuckoo_value_expired(&old)) {
 		cuckoo_value_set_counter(&value, cuckoo_value_counter(&old));
-		ret = cuckoo_spot_store(&spot, &value);
+		ret = cuckoo_cursor_store(&cursor, &value);
 	} else if (ret) {
-		ret = store_new(contents, &spot, entry, value) ?: 1;
+		ret = store_new(contents, &cursor, entry, value) ?: 1;
 		if (ret > 0)
 			retire(&old);
 	} else if (atomic_long_add_unless(&contents->count, 1, limit)) {
-		ret = store_new(contents, &spot, entry, value) ?: 1;
+		ret = store_new(contents, &cursor, entry, value) ?: 1;
 		if (ret < 0)
 			atomic_long_dec(&contents->count);
 	} else {
 		ret = -EDQUOT;
 	}
-	cuckoo_map_leave(map, &spot);
+	cuckoo_map_leave(map, &cursor);
 	return ret;
 }
 
@@ -287,19 +290,19 @@ static int del(struct cuckoo_contents *contents,
 {
 	struct cuckoo_map *map = &contents->maps[key->v6];
 	struct cuckoo_value old;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	int found;
 
 	if (contents->filter)
 		return cuckoo_filter_del(contents->filter, key->words,
 					 key->length);
-	found = cuckoo_map_seek(map, key->words, key->host_bits, false, &spot,
+	found = cuckoo_map_seek(map, key->words, key->host_bits, false, &cursor,
 				&old);
 	if (found < 0)
 		return 0;
 	if (found)
-		erase(contents, &spot, &old);
-	cuckoo_map_leave(map, &spot);
+		erase(contents, &cursor, &old);
+	cuckoo_map_leave(map, &cursor);
 	return found && !cuckoo_value_expired(&old);
 }
 
@@ -379,15 +382,15 @@ struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec *spec,
 static void free_counters(struct cuckoo_map *map)
 {
 	struct cuckoo_value value;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 part;
 
 	for (part = 0; part < CUCKOO_MAP_PARTS; part++) {
-		if (cuckoo_map_walk(map, part, &spot) < 0)
+		if (cuckoo_map_walk(map, part, &cursor) < 0)
 			continue;
-		while (cuckoo_spot_next(&spot, &value))
+		while (cuckoo_cursor_next(&cursor, &value))
 			counter_free(cuckoo_value_counter(&value));
-		cuckoo_map_leave(map, &spot);
+		cuckoo_map_leave(map, &cursor);
 	}
 }
 

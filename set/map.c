@@ -167,15 +167,15 @@ static bool mark_all(struct cuckoo_map *map, struct cuckoo_index *index,
 		     bool set)
 {
 	struct cuckoo_value value;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	bool were = true;
 	u32 shard;
 
 	for (shard = 0; shard < CUCKOO_SHARDS; shard++) {
-		cuckoo_table_walk(map->prefixes, shard, &spot);
-		while (cuckoo_spot_next(&spot, &value))
-			were &= mark(index, spot.key, map->words, set);
-		cuckoo_spot_leave(&spot);
+		cuckoo_table_walk(map->prefixes, shard, &cursor);
+		while (cuckoo_cursor_next(&cursor, &value))
+			were &= mark(index, cursor.key, map->words, set);
+		cuckoo_cursor_leave(&cursor);
 	}
 	return were;
 }
@@ -246,7 +246,7 @@ static int expect_prefix(struct cuckoo_map *map)
 }
 
 static int seek_prefix(struct cuckoo_map *map, const u32 *key, bool storing,
-		       struct cuckoo_spot *spot, struct cuckoo_value *value)
+		       struct cuckoo_cursor *cursor, struct cuckoo_value *value)
 {
 	int err;
 
@@ -260,7 +260,7 @@ static int seek_prefix(struct cuckoo_map *map, const u32 *key, bool storing,
 		return err;
 	}
 	next_generation(map);
-	if (cuckoo_table_seek(map->prefixes, key, spot, value))
+	if (cuckoo_table_seek(map->prefixes, key, cursor, value))
 		return 1;
 	if (storing) {
 		mark(index_of(map), key, map->words, true);
@@ -270,13 +270,13 @@ static int seek_prefix(struct cuckoo_map *map, const u32 *key, bool storing,
 }
 
 int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
-		    bool storing, struct cuckoo_spot *spot,
+		    bool storing, struct cuckoo_cursor *cursor,
 		    struct cuckoo_value *value)
 {
 	int err;
 
 	if (prefix)
-		return seek_prefix(map, key, storing, spot, value);
+		return seek_prefix(map, key, storing, cursor, value);
 	if (!cuckoo_map_table(&map->hosts)) {
 		if (!storing)
 			return -ENOENT;
@@ -286,11 +286,12 @@ int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
 		if (err)
 			return err;
 	}
-	return cuckoo_table_seek(map->hosts, key, spot, value);
+	return cuckoo_table_seek(map->hosts, key, cursor, value);
 }
 
 /* The generation stays: a walk erases only what has expired, and is absent. */
-long cuckoo_map_walk(struct cuckoo_map *map, u32 part, struct cuckoo_spot *spot)
+long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
+		     struct cuckoo_cursor *cursor)
 {
 	bool prefix = part >= CUCKOO_SHARDS;
 	struct cuckoo_table *table;
@@ -300,25 +301,25 @@ long cuckoo_map_walk(struct cuckoo_map *map, u32 part, struct cuckoo_spot *spot)
 		return -ENOENT;
 	if (prefix)
 		mutex_lock(&map->lock);
-	return cuckoo_table_walk(table, part % CUCKOO_SHARDS, spot);
+	return cuckoo_table_walk(table, part % CUCKOO_SHARDS, cursor);
 }
 
-void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_spot *spot)
+void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor)
 {
 	struct cuckoo_index *index;
 
-	cuckoo_spot_leave(spot);
-	if (spot->table != READ_ONCE(map->prefixes))
+	cuckoo_cursor_leave(cursor);
+	if (cursor->table != READ_ONCE(map->prefixes))
 		return;
 
-	WRITE_ONCE(map->prefix_count, map->prefix_count + spot->gained);
+	WRITE_ONCE(map->prefix_count, map->prefix_count + cursor->gained);
 	index = index_of(map);
 	if (!map->prefix_count)
 		index_publish(map, NULL);
 	else if (index->marks > 2 * map->prefix_count)
 		/* A stale index is only slow, so this may fail. */
 		reindex(map, order_for(map->prefix_count),
-			cuckoo_memory_borrow);
+			cuckoo_memory_alloc_uncapped);
 	next_generation(map);
 	mutex_unlock(&map->lock);
 }

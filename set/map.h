@@ -5,7 +5,7 @@
  * that are one address, in network order, can be prefixes.
  *
  * The rules are the table's. cuckoo_map_lookup() needs rcu_read_lock(), and all
- * else sleeps. A spot from here goes back through cuckoo_map_leave(). Writers of
+ * else sleeps. A cursor from here goes back through cuckoo_map_leave(). Writers of
  * hosts run in parallel, and writers of prefixes one at a time.
  */
 #ifndef CUCKOO_PREFIX_H
@@ -162,16 +162,16 @@ unsigned int cuckoo_prefix_decode(u32 *key, unsigned int words);
 
 /*
  * As cuckoo_table_seek(), with a @key that is encoded if it is a @prefix. An
- * expired entry is found too. Returns 1 or 0 with the spot held, or else an
+ * expired entry is found too. Returns 1 or 0 with the cursor held, or else an
  * error: the allocator's if @storing, and if not, -ENOENT for want of a table.
  */
 int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
-		    bool storing, struct cuckoo_spot *spot,
+		    bool storing, struct cuckoo_cursor *cursor,
 		    struct cuckoo_value *value);
 /* As cuckoo_table_walk(), or -ENOENT, holding nothing, for want of a table. */
 long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
-		     struct cuckoo_spot *spot);
-void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_spot *spot);
+		     struct cuckoo_cursor *cursor);
+void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor);
 
 /* Returns NULL or a broken invariant, and adds the entries to *@count. */
 const char *cuckoo_map_check(struct cuckoo_map *map, u64 *count);

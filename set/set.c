@@ -86,7 +86,7 @@ static void set_put(struct cuckoo_set *set)
 	cuckoo_memory_free(set, sizeof(*set));
 }
 
-static void enrol(struct cuckoo_net *cn, struct cuckoo_set *set)
+static void set_register(struct cuckoo_net *cn, struct cuckoo_set *set)
 {
 	lockdep_assert_held(&cn->lock);
 	set->id = ++cn->last_id;
@@ -126,7 +126,7 @@ int cuckoo_set_create(struct net *net, const char *name,
 	mutex_lock(&cn->lock);
 	ret = may_create(cn, name, spec);
 	if (!ret)
-		enrol(cn, set);
+		set_register(cn, set);
 	mutex_unlock(&cn->lock);
 	if (ret)
 		set_put(set);
@@ -305,7 +305,7 @@ static void install(struct cuckoo_net *cn, struct cuckoo_set *staged)
 	struct cuckoo_contents *old;
 
 	if (!set) {
-		enrol(cn, staged);
+		set_register(cn, staged);
 		return;
 	}
 	old = rcu_replace_pointer(set->contents, contents_of(staged),
@@ -352,7 +352,7 @@ int cuckoo_set_flush(struct net *net, const char *name)
 		cuckoo_filter_clear(contents->filter);
 	else
 		err = stage(&stages, name, id, &contents->spec,
-			    cuckoo_memory_borrow);
+			    cuckoo_memory_alloc_uncapped);
 	cuckoo_contents_put(contents);
 	if (!err)
 		err = cuckoo_set_commit(net, &stages);

@@ -45,15 +45,16 @@ static void other_bucket_is_its_own_inverse_at_any_size(struct kunit *test)
 	u32 round;
 
 	for (round = 0; round < 100000; round++) {
-		u32 print = below(65535) + 1, bucket, second;
+		u32 fingerprint = below(65535) + 1, bucket, second;
 
 		shape.buckets =
 			buckets_for(below(CUCKOO_CAPACITY_MAX) >> below(32));
 		bucket = below(shape.buckets);
-		second = other(&shape, bucket, print);
+		second = other(&shape, bucket, fingerprint);
 		KUNIT_ASSERT_TRUE(test,
 				  second < shape.buckets && second != bucket);
-		KUNIT_ASSERT_EQ(test, other(&shape, second, print), bucket);
+		KUNIT_ASSERT_EQ(test, other(&shape, second, fingerprint),
+				bucket);
 	}
 }
 
@@ -152,14 +153,15 @@ static void move_key(struct kunit *test, int where)
 {
 	struct cuckoo_hop from = { .from = CUCKOO_HOP_ROOT };
 	struct cuckoo_path path = { .hops = &from };
-	struct home home;
+	struct candidates candidates;
 	u32 key = 1;
 
 	if (pauses++)
 		return;
-	locate(filter, &key, 1, &home);
-	from.bucket = home.buckets[!match(filter, home.buckets[0], home.print)];
-	path.at.bucket = other(filter, from.bucket, home.print);
+	locate(filter, &key, 1, &candidates);
+	from.bucket = candidates.buckets[!match(filter, candidates.buckets[0],
+						candidates.fingerprint)];
+	path.at.bucket = other(filter, from.bucket, candidates.fingerprint);
 	mutex_lock(&filter->lock);
 	KUNIT_EXPECT_EQ(test, evict(filter, &path), 1);
 	mutex_unlock(&filter->lock);
@@ -187,7 +189,7 @@ static void reader_sees_a_key_that_moves_behind_it(struct kunit *test)
 static void hash_and_layout_match_their_vectors(struct kunit *test)
 {
 	static const struct vector {
-		u32 capacity, bits, words, buckets, print, first, second;
+		u32 capacity, bits, words, buckets, fingerprint, first, second;
 	} vectors[] = {
 		{ 1, 8, 1, 4, 114, 3, 0 },
 		{ 1000, 8, 2, 272, 147, 157, 224 },
@@ -197,7 +199,7 @@ static void hash_and_layout_match_their_vectors(struct kunit *test)
 	};
 	const struct vector *v;
 	u8 bytes[40] __aligned(8);
-	struct home home;
+	struct candidates candidates;
 	u32 i, bit;
 
 	for (i = 0; i < sizeof(bytes); i++)
@@ -205,18 +207,18 @@ static void hash_and_layout_match_their_vectors(struct kunit *test)
 	for (v = vectors; v < vectors + ARRAY_SIZE(vectors); v++) {
 		begin(test, v->capacity, v->bits);
 		cuckoo_filter_write(filter, bytes, 0, bytes, 0);
-		locate(filter, (u32 *)bytes, v->words, &home);
+		locate(filter, (u32 *)bytes, v->words, &candidates);
 		KUNIT_EXPECT_EQ(test, filter->buckets, v->buckets);
-		KUNIT_EXPECT_EQ(test, home.print, v->print);
-		KUNIT_EXPECT_EQ(test, home.buckets[0], v->first);
-		KUNIT_EXPECT_EQ(test, home.buckets[1], v->second);
+		KUNIT_EXPECT_EQ(test, candidates.fingerprint, v->fingerprint);
+		KUNIT_EXPECT_EQ(test, candidates.buckets[0], v->first);
+		KUNIT_EXPECT_EQ(test, candidates.buckets[1], v->second);
 
 		cuckoo_filter_add(filter, (u32 *)bytes, v->words);
 		for (i = 0; i < v->bits; i++) {
 			bit = v->first * SLOTS * v->bits + i;
 			KUNIT_EXPECT_EQ(test,
 					filter->data[bit / 8] >> bit % 8 & 1,
-					v->print >> i & 1);
+					v->fingerprint >> i & 1);
 		}
 		finish(test, 1);
 	}

@@ -40,21 +40,21 @@ static bool covers(const struct entry *entry, const u8 *address)
 static void change(struct kunit *test, struct entry *entry, bool present)
 {
 	struct cuckoo_value old, value = { { entry->expiry, entry - model } };
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	int found, err = 0;
 	u32 key[4];
 
 	memcpy(key, entry->address, sizeof(key));
 	if (entry->host_bits)
 		cuckoo_prefix_encode(key, map.words, entry->host_bits);
-	found = cuckoo_map_seek(&map, key, entry->host_bits, present, &spot,
+	found = cuckoo_map_seek(&map, key, entry->host_bits, present, &cursor,
 				&old);
 	if (found >= 0) {
 		if (present)
-			err = cuckoo_spot_store(&spot, &value);
+			err = cuckoo_cursor_store(&cursor, &value);
 		else if (found)
-			cuckoo_spot_erase(&spot);
-		cuckoo_map_leave(&map, &spot);
+			cuckoo_cursor_erase(&cursor);
+		cuckoo_map_leave(&map, &cursor);
 	}
 	KUNIT_EXPECT_EQ(test, err, 0);
 	KUNIT_EXPECT_EQ(test, found > 0, entry->present);

@@ -9,7 +9,7 @@
 #endif
 
 #define ONE_SHARD (U64_MAX >> CUCKOO_SHARD_BITS)
-#define HOME_SLOTS (CUCKOO_WAYS * CUCKOO_SLOTS)
+#define CANDIDATE_SLOTS (CUCKOO_WAYS * CUCKOO_SLOTS)
 #define UNIVERSE 3000
 
 /* The naive model: key number n is model[n]. */
@@ -50,12 +50,12 @@ static const u32 *key_of(u32 n, u32 *key)
 static int put_key(const u32 *key, const struct cuckoo_value *value)
 {
 	struct cuckoo_value old;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	int err;
 
-	cuckoo_table_seek(table, key, &spot, &old);
-	err = cuckoo_spot_store(&spot, value);
-	cuckoo_spot_leave(&spot);
+	cuckoo_table_seek(table, key, &cursor, &old);
+	err = cuckoo_cursor_store(&cursor, value);
+	cuckoo_cursor_leave(&cursor);
 	return err;
 }
 
@@ -97,15 +97,15 @@ static bool del(u32 n)
 {
 	struct cuckoo_value value;
 	u32 key[CUCKOO_KEY_WORDS];
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	bool found;
 
 	if (n < UNIVERSE)
 		model[n].present = false;
-	found = cuckoo_table_seek(table, key_of(n, key), &spot, &value);
+	found = cuckoo_table_seek(table, key_of(n, key), &cursor, &value);
 	if (found)
-		cuckoo_spot_erase(&spot);
-	cuckoo_spot_leave(&spot);
+		cuckoo_cursor_erase(&cursor);
+	cuckoo_cursor_leave(&cursor);
 	return found;
 }
 
@@ -183,7 +183,7 @@ static void constant_hash_agrees_with_a_model(struct kunit *test)
 {
 	hash_mask = 0;
 	begin(test, 2);
-	KUNIT_EXPECT_GT(test, churn(test, HOME_SLOTS + 4, 300), 0);
+	KUNIT_EXPECT_GT(test, churn(test, CANDIDATE_SLOTS + 4, 300), 0);
 	finish(test, assert_all_agree(test));
 }
 
@@ -194,10 +194,10 @@ static void keys_with_no_place_are_refused_with_memory_flat(struct kunit *test)
 
 	hash_mask = 0;
 	begin(test, 1);
-	for (n = 0; n < HOME_SLOTS; n++)
+	for (n = 0; n < CANDIDATE_SLOTS; n++)
 		KUNIT_ASSERT_EQ(test, put(n, 1), 0);
 	bytes = cuckoo_table_bytes(table);
-	for (; n < HOME_SLOTS + 20; n++)
+	for (; n < CANDIDATE_SLOTS + 20; n++)
 		KUNIT_ASSERT_EQ(test, put(n, 1), -ENOSPC);
 	KUNIT_EXPECT_EQ(test, cuckoo_table_bytes(table), bytes);
 	KUNIT_EXPECT_EQ(test, put(0, 2), 0);
@@ -229,7 +229,7 @@ static void dense(struct kunit *test, unsigned int words,
 {
 	const u32 count = 65536, mean = count / CUCKOO_SHARDS;
 	struct cuckoo_value value = {};
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 n, key[2];
 
 	begin(test, words);
@@ -245,9 +245,9 @@ static void dense(struct kunit *test, unsigned int words,
 		KUNIT_ASSERT_EQ(test, has_key(key, &value), n < count);
 	}
 	for (n = 0; n < CUCKOO_SHARDS; n++) {
-		int entries = cuckoo_table_walk(table, n, &spot);
+		int entries = cuckoo_table_walk(table, n, &cursor);
 
-		cuckoo_spot_leave(&spot);
+		cuckoo_cursor_leave(&cursor);
 		KUNIT_EXPECT_LT(test, abs(entries - (int)mean), mean / 5);
 	}
 	finish(test, count);
@@ -386,15 +386,16 @@ static void move_key(struct kunit *test, int where)
 		rcu_dereference_protected(table->arrays[0], 1);
 	struct cuckoo_hop from = { .from = CUCKOO_HOP_ROOT };
 	struct cuckoo_path path = { .hops = &from };
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 	u32 key = 1, index;
 
 	if (pauses[where]++)
 		return;
-	cuckoo_array_home(array, hash_key(table, &key), &home);
-	index = cuckoo_array_find(array, &home, &key, 1);
+	cuckoo_array_candidates(array, hash_key(table, &key), &candidates);
+	index = cuckoo_array_find(array, &candidates, &key, 1);
 	from.bucket = index / CUCKOO_SLOTS;
-	path.at.bucket = home.buckets[from.bucket == home.buckets[0]];
+	path.at.bucket =
+		candidates.buckets[from.bucket == candidates.buckets[0]];
 	path.at.slot = index % CUCKOO_SLOTS;
 	KUNIT_EXPECT_EQ(test, evict(array, &path), 1);
 }
@@ -439,17 +440,17 @@ static void check_names_the_damage(struct kunit *test)
 {
 	struct cuckoo_value value;
 	struct cuckoo_array *array;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 key = 1, index;
 	u64 count = 0;
 	u8 tag;
 
 	begin(test, 1);
 	KUNIT_ASSERT_EQ(test, put(key, 0), 0);
-	cuckoo_table_seek(table, &key, &spot, &value);
-	cuckoo_spot_leave(&spot);
-	array = spot.array;
-	index = spot.index;
+	cuckoo_table_seek(table, &key, &cursor, &value);
+	cuckoo_cursor_leave(&cursor);
+	array = cursor.array;
+	index = cursor.index;
 	tag = cuckoo_array_tag(array, index);
 
 	set_tag(array, index, tag ^ 0x80 ?: 2);

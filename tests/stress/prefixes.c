@@ -38,21 +38,21 @@ static struct cuckoo_value value_of(const u32 *address, unsigned int host_bits,
 static void edit(const u32 *address, unsigned int host_bits, bool adding)
 {
 	struct cuckoo_value value;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 key[4];
 
 	memcpy(key, address, sizeof(key));
 	if (host_bits)
 		cuckoo_prefix_encode(key, map.words, host_bits);
-	expect(cuckoo_map_seek(&map, key, host_bits, adding, &spot, &value) ==
+	expect(cuckoo_map_seek(&map, key, host_bits, adding, &cursor, &value) ==
 		       !adding,
 	       "a writer found the wrong entries");
 	value = value_of(address, host_bits, !draw(256));
 	if (adding)
-		expect(!cuckoo_spot_store(&spot, &value), "a store failed");
+		expect(!cuckoo_cursor_store(&cursor, &value), "a store failed");
 	else
-		cuckoo_spot_erase(&spot);
-	cuckoo_map_leave(&map, &spot);
+		cuckoo_cursor_erase(&cursor);
+	cuckoo_map_leave(&map, &cursor);
 }
 
 static void begin(void)

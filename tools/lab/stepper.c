@@ -42,13 +42,13 @@ static const u32 *key_at(u32 index)
 	return cuckoo_array_slot(array(), index);
 }
 
-static struct cuckoo_home home_of(const u32 *key)
+static struct cuckoo_candidates home_of(const u32 *key)
 {
-	struct cuckoo_home home;
+	struct cuckoo_candidates candidates;
 
-	cuckoo_array_home(array(), cuckoo_hash(&table->secret, key, WORDS),
-			  &home);
-	return home;
+	cuckoo_array_candidates(
+		array(), cuckoo_hash(&table->secret, key, WORDS), &candidates);
+	return candidates;
 }
 
 /* The way's letter and the row, as in B3. Two results are good at a time. */
@@ -124,17 +124,19 @@ void shim_pause(int where)
 
 static u32 index_of(const u32 *key)
 {
-	struct cuckoo_home home = home_of(key);
+	struct cuckoo_candidates candidates = home_of(key);
 
-	return cuckoo_array_find(array(), &home, key, WORDS);
+	return cuckoo_array_find(array(), &candidates, key, WORDS);
 }
 
 /* Where the first key in @bucket would go next. */
 static u32 onward(u32 bucket)
 {
-	struct cuckoo_home home = home_of(key_at(bucket * CUCKOO_SLOTS));
+	struct cuckoo_candidates candidates =
+		home_of(key_at(bucket * CUCKOO_SLOTS));
 
-	return home.buckets[(bucket / array()->way_buckets + 1) % CUCKOO_WAYS];
+	return candidates
+		.buckets[(bucket / array()->way_buckets + 1) % CUCKOO_WAYS];
 }
 
 /* With no path, every bucket on the way is full, so this must meet itself. */
@@ -167,18 +169,19 @@ static void tell_path(struct cuckoo_path path)
 
 static void tell_plan(const u32 *key, int plan, const struct cuckoo_path *path)
 {
-	struct cuckoo_home home = home_of(key);
+	struct cuckoo_candidates candidates = home_of(key);
 
 	printf(NAME " may live in", name_of(key));
 	for (u32 way = 0; way < CUCKOO_WAYS; way++)
-		printf("%s %s", way ? " or" : "", label(home.buckets[way]));
+		printf("%s %s", way ? " or" : "",
+		       label(candidates.buckets[way]));
 	puts(".");
 	if (plan == CUCKOO_PLAN_GROW) {
 		puts("Every slot is in use, so the table must grow.");
 	} else if (plan == CUCKOO_PLAN_NO_PATH) {
 		puts("No chain of evictions ends in a free slot:");
 		for (u32 way = 0; way < CUCKOO_WAYS; way++)
-			tell_cycle(home.buckets[way]);
+			tell_cycle(candidates.buckets[way]);
 	} else if (path->at.from != CUCKOO_HOP_ROOT) {
 		printf("There is no room, but there is a path, taken from its free end:\n   ");
 		tell_path(*path);
@@ -194,7 +197,7 @@ static void add(const u32 *key)
 	const struct cuckoo_array *before = array();
 	struct cuckoo_path path = {};
 	struct cuckoo_value value = {};
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	u32 had = slots();
 	int plan;
 
@@ -203,17 +206,17 @@ static void add(const u32 *key)
 		       KEYS_MAX);
 		return;
 	}
-	if (cuckoo_table_seek(table, key, &spot, &value)) {
+	if (cuckoo_table_seek(table, key, &cursor, &value)) {
 		printf(NAME " is there already.\n", name_of(key));
 		goto out;
 	}
-	plan = cuckoo_spot_plan(&spot, &path);
+	plan = cuckoo_cursor_plan(&cursor, &path);
 	if (plan < 0)
 		errx(2, "%s", strerror(-plan));
 	if (before)
 		tell_plan(key, plan, &path);
 	taking = plan == CUCKOO_PLAN_PLACE ? &path : NULL;
-	if (cuckoo_spot_store(&spot, &value))
+	if (cuckoo_cursor_store(&cursor, &value))
 		errx(2, "the table could not be rebuilt");
 	taking = NULL;
 	if (before && array() != before)
@@ -222,7 +225,7 @@ static void add(const u32 *key)
 	printf(NAME " goes into %s.\n", name_of(key),
 	       label(index_of(key) / CUCKOO_SLOTS));
 out:
-	cuckoo_spot_leave(&spot);
+	cuckoo_cursor_leave(&cursor);
 	cuckoo_path_free(&path);
 	draw(index_of(key));
 }
@@ -251,18 +254,19 @@ static void write_graph(const char *name)
 	for (u32 index = 0; index < slots(); index++) {
 		u32 bucket = index / CUCKOO_SLOTS;
 		const u32 *key = key_at(index);
-		struct cuckoo_home home;
+		struct cuckoo_candidates candidates;
 
 		fprintf(file, "\t%s%s;\n", label(bucket),
 			key ? " [style=filled]" : "");
 		if (!key)
 			continue;
-		home = home_of(key);
+		candidates = home_of(key);
 		for (u32 way = 0; way < CUCKOO_WAYS; way++)
-			if (home.buckets[way] != bucket)
+			if (candidates.buckets[way] != bucket)
 				fprintf(file,
 					"\t%s -> %s [label=\"" NAME "\"];\n",
-					label(bucket), label(home.buckets[way]),
+					label(bucket),
+					label(candidates.buckets[way]),
 					name_of(key));
 	}
 	fputs("}\n", file);

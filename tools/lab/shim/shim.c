@@ -132,7 +132,7 @@ void *cuckoo_memory_alloc(size_t size)
 	return memset(memory, 0, size);
 }
 
-void *cuckoo_memory_borrow(size_t size)
+void *cuckoo_memory_alloc_uncapped(size_t size)
 {
 	return cuckoo_memory_alloc(size);
 }

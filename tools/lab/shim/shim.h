@@ -44,12 +44,12 @@ static inline int table_put(struct cuckoo_table *table, const u32 *key,
 {
 	static const struct cuckoo_value none;
 	struct cuckoo_value old;
-	struct cuckoo_spot spot;
+	struct cuckoo_cursor cursor;
 	int error;
 
-	cuckoo_table_seek(table, key, &spot, &old);
-	error = cuckoo_spot_store(&spot, value ?: &none);
-	cuckoo_spot_leave(&spot);
+	cuckoo_table_seek(table, key, &cursor, &old);
+	error = cuckoo_cursor_store(&cursor, value ?: &none);
+	cuckoo_cursor_leave(&cursor);
 	return error;
 }
 
@@ -57,12 +57,12 @@ static inline int table_put(struct cuckoo_table *table, const u32 *key,
 static inline bool table_del(struct cuckoo_table *table, const u32 *key)
 {
 	struct cuckoo_value old;
-	struct cuckoo_spot spot;
-	bool found = cuckoo_table_seek(table, key, &spot, &old);
+	struct cuckoo_cursor cursor;
+	bool found = cuckoo_table_seek(table, key, &cursor, &old);
 
 	if (found)
-		cuckoo_spot_erase(&spot);
-	cuckoo_spot_leave(&spot);
+		cuckoo_cursor_erase(&cursor);
+	cuckoo_cursor_leave(&cursor);
 	return found;
 }
 
