@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 
 CUCKOOCTL_SOURCES := $(wildcard tools/cuckooctl/*.c tools/cuckooctl/*/*.c)
+CUCKOOCTL_OBJECTS := $(CUCKOOCTL_SOURCES:tools/cuckooctl/%.c=build/tool/%.o)
+CUCKOOCTL_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
+	-DRELEASE='"$(RELEASE)"' -Iinclude/uapi -Itools/cuckooctl
+CUCKOOCTL_LIBS = -ljansson
 
 E2E_PACKAGES += curl strace
 
@@ -8,14 +12,14 @@ E2E_PACKAGES += curl strace
 
 cuckooctl: build/cuckooctl ## build the tool, build/cuckooctl
 
-build/cuckooctl: $(CUCKOOCTL_SOURCES) $(wildcard tools/cuckooctl/*.h tools/cuckooctl/*/*.h) \
-		include/uapi/linux/cuckoo.h VERSION
-	@$(CC) $(CPPFLAGS) -E -include jansson.h -xc /dev/null >/dev/null 2>&1 || \
-		$(NEED) gcc libc6-dev libjansson-dev
+build/cuckooctl: $(CUCKOOCTL_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CUCKOOCTL_LIBS)
+
+build/tool/%.o: tools/cuckooctl/%.c VERSION
 	@mkdir -p $(@D)
-	$(CC) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
-		-DRELEASE='"$(RELEASE)"' -Iinclude/uapi -Itools/cuckooctl $(CPPFLAGS) $(WARNINGS) \
-		$(CFLAGS) $(LDFLAGS) -o $@ $(CUCKOOCTL_SOURCES) -ljansson
+	@$(CC) $(CUCKOOCTL_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(CUCKOOCTL_OBJECTS:.o=.d)
 
 # Unpacked, since installing its package would start a server.
 e2e-ready: build/promtool
