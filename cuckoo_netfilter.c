@@ -23,7 +23,7 @@ enum quick {
 
 void cuckoo_netfilter_prepare(struct cuckoo_attachment *attachment, u8 fields)
 {
-	const struct cuckoo_attach *options = &attachment->options;
+	const struct cuckoo_attach_ext *options = &attachment->options;
 	struct cuckoo_scope *scope = &attachment->scope;
 
 	if (options->hook == CUCKOO_HOOK_EGRESS)
@@ -115,7 +115,7 @@ static noinline int act_without_key(const struct cuckoo_attachment *at,
 	return act(at, skb, outcome, action);
 }
 
-static bool port_wanted(const struct cuckoo_attach *options, u16 port)
+static bool port_wanted(const struct cuckoo_attach_ext *options, u16 port)
 {
 	unsigned int i;
 

@@ -34,7 +34,7 @@ struct cuckoo_attachment {
 	u8 quick; /* the short cut to try first, if any */
 	bool swap; /* for the short cut */
 	struct cuckoo_scope scope;
-	struct cuckoo_attach options;
+	struct cuckoo_attach_ext options;
 
 	struct list_head order; /* in the namespace */
 	struct cuckoo_chain *chain;

@@ -16,6 +16,7 @@
 #include "hook/attach.h"
 #include "dev/ioctl.h"
 #include "dev/query.h"
+#include "dev/short.h"
 #include "set/set.h"
 
 /* What is copied in or out at once, between looks at the scheduler. */
@@ -43,6 +44,12 @@ static_assert(sizeof(struct cuckoo_explain) == 2168);
 static_assert(sizeof(struct cuckoo_attach) == 256);
 static_assert(sizeof(struct cuckoo_detach) == 64);
 static_assert(sizeof(struct cuckoo_attachments) == 16);
+static_assert(sizeof(struct cuckoo_entry_ext) == 360);
+static_assert(sizeof(struct cuckoo_spec_ext) == 56);
+static_assert(sizeof(struct cuckoo_note) == 272);
+static_assert(sizeof(struct cuckoo_info_ext) == 472);
+static_assert(sizeof(struct cuckoo_attach_ext) == 368);
+static_assert(sizeof(struct cuckoo_detach_ext) == 96);
 
 struct client {
 	struct net *net;
@@ -55,16 +62,16 @@ struct client {
 union argument {
 	struct cuckoo_target target;
 	struct cuckoo_version version;
-	struct cuckoo_define define;
-	struct cuckoo_info info;
+	struct cuckoo_define_ext define;
+	struct cuckoo_info_ext info;
 	struct cuckoo_batch batch;
 	struct cuckoo_get get;
 	struct cuckoo_image image;
 	struct cuckoo_check check;
 	struct cuckoo_stats stats;
 	struct cuckoo_explain explain;
-	struct cuckoo_attach attach;
-	struct cuckoo_detach detach;
+	struct cuckoo_attach_ext attach;
+	struct cuckoo_detach_ext detach;
 	struct cuckoo_attachments attachments;
 };
 
@@ -72,6 +79,7 @@ union argument {
 struct call {
 	struct client *client;
 	struct cuckoo_contents *contents;
+	bool long_form;
 	union argument arg;
 };
 
@@ -98,7 +106,7 @@ static int do_version(struct call *call)
 
 static int do_create(struct call *call)
 {
-	const struct cuckoo_define *define = &call->arg.define;
+	const struct cuckoo_define_ext *define = &call->arg.define;
 	int err = cuckoo_spec_check(&define->spec);
 
 	if (err)
@@ -117,7 +125,7 @@ static int do_flush(struct call *call)
 	return cuckoo_set_flush(call->client->net, call->arg.target.name);
 }
 
-static int open_target(struct call *call, struct cuckoo_info *info)
+static int open_target(struct call *call, struct cuckoo_info_ext *info)
 {
 	struct cuckoo_contents *contents;
 
@@ -131,32 +139,36 @@ static int open_target(struct call *call, struct cuckoo_info *info)
 
 static int do_info(struct call *call)
 {
-	struct cuckoo_info *info = &call->arg.info;
+	struct cuckoo_info_ext *info = &call->arg.info;
 	int err;
 
 	if (info->set.flags & CUCKOO_F_STAGED &&
 	    info->set.flags & CUCKOO_F_NEXT)
 		return -EINVAL;
 	err = open_target(call, info);
-	if (!err)
-		cuckoo_query_info(call->contents, info);
-	return err;
+	if (err)
+		return err;
+	cuckoo_query_info(call->contents, info);
+	memcpy(&info->short_spec, &info->spec, sizeof(info->short_spec));
+	return call->long_form || cuckoo_spec_is_short(&info->spec) ? 0 :
+								      -E2BIG;
 }
 
 /* Moves up to @count entries between @chunk and the user's array. */
 typedef int chunk_fn(struct call *call, struct cuckoo_entry *chunk,
-		     struct cuckoo_entry __user *user, u32 count);
+		     u8 __user *user, u32 count);
 
 /* Runs until the array is done, or a chunk fails or gets nowhere. */
 static int in_chunks(struct call *call, chunk_fn *fn)
 {
 	struct cuckoo_batch *batch = &call->arg.batch;
-	struct cuckoo_entry __user *user = u64_to_user_ptr(batch->entries);
+	u8 __user *user = u64_to_user_ptr(batch->entries);
 	struct cuckoo_entry *chunk;
 	u32 before;
 	int err;
 
-	if (batch->entry_size != sizeof(*chunk) ||
+	if ((batch->entry_size != sizeof(*chunk) &&
+	     batch->entry_size < sizeof(struct cuckoo_entry_ext)) ||
 	    batch->count > CUCKOO_BATCH_MAX)
 		return -EINVAL;
 	chunk = kvmalloc_array(min(batch->count, CHUNK_ENTRIES), sizeof(*chunk),
@@ -167,40 +179,57 @@ static int in_chunks(struct call *call, chunk_fn *fn)
 		before = batch->done;
 		err = resched_killable();
 		if (!err)
-			err = fn(call, chunk, user + before,
+			err = fn(call, chunk,
+				 user + (size_t)before * batch->entry_size,
 				 min(batch->count - before, CHUNK_ENTRIES));
 	} while (!err && batch->done > before && batch->done < batch->count);
 	kvfree(chunk);
 	return err;
 }
 
-static int add_chunk(struct call *call, struct cuckoo_entry *chunk,
-		     struct cuckoo_entry __user *user, u32 count)
+static int entries_from_user(struct call *call, struct cuckoo_entry *chunk,
+			     u8 __user *user, u32 count)
 {
-	if (copy_from_user(chunk, user, count * sizeof(*chunk)))
-		return -EFAULT;
-	return cuckoo_contents_add(call->contents, chunk, count,
-				   &call->arg.batch);
+	size_t size = call->arg.batch.entry_size;
+	int err = 0;
+
+	if (size == sizeof(*chunk))
+		return copy_from_user(chunk, user, count * size) ? -EFAULT : 0;
+	for (; count-- && !err; user += size)
+		err = copy_struct_from_user(chunk++, sizeof(*chunk), user,
+					    size);
+	return err;
+}
+
+static int add_chunk(struct call *call, struct cuckoo_entry *chunk,
+		     u8 __user *user, u32 count)
+{
+	return entries_from_user(call, chunk, user, count) ?:
+		       cuckoo_contents_add(call->contents, chunk, count,
+					   &call->arg.batch);
 }
 
 static int del_chunk(struct call *call, struct cuckoo_entry *chunk,
-		     struct cuckoo_entry __user *user, u32 count)
+		     u8 __user *user, u32 count)
 {
-	if (copy_from_user(chunk, user, count * sizeof(*chunk)))
-		return -EFAULT;
-	return cuckoo_contents_del(call->contents, chunk, count,
-				   &call->arg.batch);
+	return entries_from_user(call, chunk, user, count) ?:
+		       cuckoo_contents_del(call->contents, chunk, count,
+					   &call->arg.batch);
 }
 
 static int list_chunk(struct call *call, struct cuckoo_entry *chunk,
-		      struct cuckoo_entry __user *user, u32 count)
+		      u8 __user *user, u32 count)
 {
-	int filled = cuckoo_listing_read(&call->client->listing, chunk, count);
+	size_t size = call->arg.batch.entry_size;
+	int i, filled = cuckoo_listing_read(&call->client->listing, chunk,
+					    count);
 
 	if (filled < 0)
 		return filled;
-	if (copy_to_user(user, chunk, filled * sizeof(*chunk)))
-		return -EFAULT;
+	for (i = 0; i < filled; i++, user += size)
+		if (copy_to_user(user, &chunk[i], sizeof(*chunk)) ||
+		    clear_user(user + sizeof(*chunk), size - sizeof(*chunk)))
+			return -EFAULT;
 	call->arg.batch.done += filled;
 	return 0;
 }
@@ -249,8 +278,8 @@ static int do_get(struct call *call)
 
 static int do_stage(struct call *call)
 {
-	const struct cuckoo_define *define = &call->arg.define;
-	const struct cuckoo_spec *spec = NULL;
+	const struct cuckoo_define_ext *define = &call->arg.define;
+	const struct cuckoo_spec_ext *spec = NULL;
 	int err = 0;
 
 	if (define->set.flags & CUCKOO_F_DEFINE) {
@@ -380,18 +409,24 @@ static int do_detach(struct call *call)
 static int do_attachments(struct call *call)
 {
 	struct cuckoo_attachments *list = &call->arg.attachments;
-	u32 room = list->count;
-	struct cuckoo_attach *all;
+	u8 __user *user = u64_to_user_ptr(list->entries);
+	u32 i, room = list->count;
+	struct cuckoo_attach_ext *all;
+	size_t size = min_t(size_t, list->entry_size, sizeof(*all));
 	int err = 0;
 
-	if (list->entry_size != sizeof(*all))
+	if (size != sizeof(*all) && size != sizeof(struct cuckoo_attach))
 		return -EINVAL;
 	all = cuckoo_attach_list(call->client->net, &list->count);
 	if (!all)
 		return -ENOMEM;
-	if (copy_to_user(u64_to_user_ptr(list->entries), all,
-			 min(room, list->count) * sizeof(*all)))
-		err = -EFAULT;
+	for (i = 0; i < min(room, list->count) && !err; i++) {
+		if (size < sizeof(*all) && !cuckoo_attach_is_short(&all[i]))
+			err = -E2BIG;
+		else if (copy_to_user(user, &all[i], size))
+			err = -EFAULT;
+		user += list->entry_size;
+	}
 	kvfree(all);
 	return err;
 }
@@ -409,18 +444,21 @@ static const struct command {
 	int (*handler)(struct call *call);
 	u32 traits;
 	u32 flags; /* those that its target may have */
+	unsigned int long_number;
 } commands[] = {
 	COMMAND(CUCKOO_VERSION, do_version),
-	COMMAND(CUCKOO_CREATE, do_create, NAMED),
+	COMMAND(CUCKOO_CREATE, do_create, NAMED, 0, CUCKOO_CREATE_EXT),
 	COMMAND(CUCKOO_DESTROY, do_destroy, NAMED),
 	COMMAND(CUCKOO_FLUSH, do_flush, NAMED),
 	COMMAND(CUCKOO_INFO, do_info, NAMED,
-		CUCKOO_F_STAGED | CUCKOO_F_NEXT | CUCKOO_F_ROUGH),
+		CUCKOO_F_STAGED | CUCKOO_F_NEXT | CUCKOO_F_ROUGH,
+		CUCKOO_INFO_EXT),
 	COMMAND(CUCKOO_ADD, do_add, OPENED | BATCH, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_DEL, do_del, OPENED | BATCH, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_GET, do_get, OPENED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_LIST, do_list, BATCH, CUCKOO_F_STAGED | CUCKOO_F_START),
-	COMMAND(CUCKOO_STAGE, do_stage, NAMED, CUCKOO_F_DEFINE),
+	COMMAND(CUCKOO_STAGE, do_stage, NAMED, CUCKOO_F_DEFINE,
+		CUCKOO_STAGE_EXT),
 	COMMAND(CUCKOO_COMMIT, do_commit),
 	COMMAND(CUCKOO_ABORT, do_abort),
 	COMMAND(CUCKOO_READ_IMAGE, do_read_image, NAMED, CUCKOO_F_START),
@@ -428,8 +466,8 @@ static const struct command {
 	COMMAND(CUCKOO_CHECK, do_check, OPENED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_STATS, do_stats, OPENED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_EXPLAIN, do_explain, OPENED),
-	COMMAND(CUCKOO_ATTACH, do_attach, NAMED),
-	COMMAND(CUCKOO_DETACH, do_detach, NAMED),
+	COMMAND(CUCKOO_ATTACH, do_attach, NAMED, 0, CUCKOO_ATTACH_EXT),
+	COMMAND(CUCKOO_DETACH, do_detach, NAMED, 0, CUCKOO_DETACH_EXT),
 	COMMAND(CUCKOO_ATTACHMENTS, do_attachments),
 };
 
@@ -502,6 +540,10 @@ static long cuckoo_ioctl(struct file *file, unsigned int number,
 	if (!call)
 		return -ENOMEM;
 	call->client = client;
+	call->long_form = command->long_number &&
+			  given >= _IOC_SIZE(command->long_number);
+	if (call->long_form)
+		known = _IOC_SIZE(command->long_number);
 
 	if (number & IOC_IN)
 		err = copy_struct_from_user(&call->arg, known, user, given);

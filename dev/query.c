@@ -77,7 +77,7 @@ int cuckoo_query_get(struct cuckoo_contents *contents,
 }
 
 void cuckoo_query_info(struct cuckoo_contents *contents,
-		       struct cuckoo_info *info)
+		       struct cuckoo_info_ext *info)
 {
 	unsigned int i;
 

@@ -21,7 +21,7 @@ int cuckoo_query_get(struct cuckoo_contents *contents,
 		     struct cuckoo_entry *entry);
 /* Fills the spec and the counts of entries, and adds to the bytes. */
 void cuckoo_query_info(struct cuckoo_contents *contents,
-		       struct cuckoo_info *info);
+		       struct cuckoo_info_ext *info);
 /* Returns NULL or a broken invariant. Writers wait meanwhile. */
 const char *cuckoo_query_check(struct cuckoo_contents *contents);
 /* These two want what they fill to be zero. */

@@ -52,7 +52,7 @@ static bool dev_name_valid(const char *name)
 	       !memchr_inv(name + length, 0, CUCKOO_DEV_SIZE - length);
 }
 
-static bool ports_valid(const struct cuckoo_attach *options)
+static bool ports_valid(const struct cuckoo_attach_ext *options)
 {
 	unsigned int i;
 
@@ -63,7 +63,7 @@ static bool ports_valid(const struct cuckoo_attach *options)
 	return options->dport_count <= CUCKOO_PORT_RANGES_MAX;
 }
 
-static int check_options(const struct cuckoo_attach *options)
+static int check_options(const struct cuckoo_attach_ext *options)
 {
 	if (options->hook >= ARRAY_SIZE(hooks) ||
 	    options->match > CUCKOO_MATCH_BOTH ||
@@ -149,15 +149,15 @@ static struct notifier_block device_notifier = {
 	.notifier_call = device_event,
 };
 
-static bool same_chain(const struct cuckoo_attach *a,
-		       const struct cuckoo_attach *b)
+static bool same_chain(const struct cuckoo_attach_ext *a,
+		       const struct cuckoo_attach_ext *b)
 {
 	return a->hook == b->hook && a->priority == b->priority &&
 	       (!on_device(a->hook) || !strcmp(a->dev, b->dev));
 }
 
 static struct cuckoo_chain *chain_for(struct cuckoo_net *cn,
-				      const struct cuckoo_attach *options)
+				      const struct cuckoo_attach_ext *options)
 {
 	struct cuckoo_attachment *at;
 	struct cuckoo_chain *chain;
@@ -268,7 +268,7 @@ static void succeed(struct net *net, struct cuckoo_attachment *old,
 }
 
 static bool is_named(const struct cuckoo_attachment *at,
-		     const struct cuckoo_detach *which)
+		     const struct cuckoo_detach_ext *which)
 {
 	return !strcmp(at->set->name, which->set.name) &&
 	       (which->flags & CUCKOO_DETACH_ANY_HOOK ||
@@ -278,9 +278,10 @@ static bool is_named(const struct cuckoo_attachment *at,
 }
 
 static struct cuckoo_attachment *find(struct cuckoo_net *cn,
-				      const struct cuckoo_attach *options)
+				      const struct cuckoo_attach_ext *options)
 {
-	struct cuckoo_detach which = { options->set, .hook = options->hook };
+	struct cuckoo_detach_ext which = { options->set,
+					   .hook = options->hook };
 	struct cuckoo_attachment *at;
 
 	memcpy(which.dev, options->dev, sizeof(which.dev));
@@ -339,7 +340,7 @@ static int prepare(struct net *net, struct cuckoo_attachment *at)
 	return at->tally ? 0 : -ENOMEM;
 }
 
-int cuckoo_attach(struct net *net, const struct cuckoo_attach *options)
+int cuckoo_attach(struct net *net, const struct cuckoo_attach_ext *options)
 {
 	struct cuckoo_attachment *at;
 	LIST_HEAD(unhooked);
@@ -368,7 +369,7 @@ int cuckoo_attach(struct net *net, const struct cuckoo_attach *options)
 	return err;
 }
 
-int cuckoo_detach(struct net *net, const struct cuckoo_detach *which)
+int cuckoo_detach(struct net *net, const struct cuckoo_detach_ext *which)
 {
 	struct cuckoo_attachment *at, *next;
 	struct cuckoo_contents *contents;
@@ -395,7 +396,7 @@ int cuckoo_detach(struct net *net, const struct cuckoo_detach *which)
 }
 
 static void describe(const struct cuckoo_attachment *at,
-		     struct cuckoo_attach *out)
+		     struct cuckoo_attach_ext *out)
 {
 	unsigned int cpu, i;
 
@@ -413,11 +414,11 @@ static void describe(const struct cuckoo_attachment *at,
 	}
 }
 
-struct cuckoo_attach *cuckoo_attach_list(struct net *net, u32 *count)
+struct cuckoo_attach_ext *cuckoo_attach_list(struct net *net, u32 *count)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_attachment *at;
-	struct cuckoo_attach *all;
+	struct cuckoo_attach_ext *all;
 
 	*count = 0;
 	rtnl_lock();

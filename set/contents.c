@@ -42,7 +42,7 @@ bool cuckoo_action_valid(const struct cuckoo_action *action)
 	       !action->mask;
 }
 
-int cuckoo_spec_check(const struct cuckoo_spec *spec)
+int cuckoo_spec_check(const struct cuckoo_spec_ext *spec)
 {
 	if (!cuckoo_fields_import(spec->fields) || !spec->action.type ||
 	    !cuckoo_action_valid(&spec->action) ||
@@ -182,7 +182,7 @@ int cuckoo_contents_key(const struct cuckoo_contents *contents,
 }
 
 /* All of an entry's value but its counter. */
-static int encode(const struct cuckoo_spec *spec,
+static int encode(const struct cuckoo_spec_ext *spec,
 		  const struct cuckoo_entry *entry, struct cuckoo_value *value)
 {
 	const struct cuckoo_action *action = &entry->action;
@@ -349,7 +349,7 @@ void cuckoo_contents_fit(struct cuckoo_contents *contents)
 	cuckoo_map_fit(&contents->maps[1]);
 }
 
-struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec *spec,
+struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 					    void *(*alloc)(size_t size))
 {
 	struct cuckoo_contents *contents = alloc(sizeof(*contents));

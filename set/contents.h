@@ -35,7 +35,7 @@ struct cuckoo_counter {
 
 struct cuckoo_contents {
 	struct cuckoo_filter *filter; /* if set, the maps stay empty */
-	struct cuckoo_spec spec;
+	struct cuckoo_spec_ext spec;
 	u8 fields;
 	struct cuckoo_map maps[2]; /* IPv4 or no address; IPv6 */
 
@@ -96,10 +96,10 @@ bool cuckoo_contents_lookup(const struct cuckoo_contents *contents,
 			    struct cuckoo_value *value);
 
 bool cuckoo_action_valid(const struct cuckoo_action *action);
-int cuckoo_spec_check(const struct cuckoo_spec *spec);
+int cuckoo_spec_check(const struct cuckoo_spec_ext *spec);
 
 /* Returns empty contents for a valid spec, or ERR_PTR(). */
-struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec *spec,
+struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 					    void *(*alloc)(size_t size));
 void cuckoo_contents_put(struct cuckoo_contents *contents);
 

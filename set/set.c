@@ -52,13 +52,14 @@ static bool in_use(const struct cuckoo_set *set)
 	       atomic_read(&set->users[CUCKOO_USER_RULE]);
 }
 
-static bool defined_as(struct cuckoo_set *set, const struct cuckoo_spec *spec)
+static bool defined_as(struct cuckoo_set *set,
+		       const struct cuckoo_spec_ext *spec)
 {
 	return !memcmp(&contents_of(set)->spec, spec, sizeof(*spec));
 }
 
 static struct cuckoo_set *set_new(const char *name,
-				  const struct cuckoo_spec *spec,
+				  const struct cuckoo_spec_ext *spec,
 				  void *(*alloc)(size_t size))
 {
 	struct cuckoo_set *set = alloc(sizeof(*set));
@@ -96,7 +97,7 @@ static void set_register(struct cuckoo_net *cn, struct cuckoo_set *set)
 
 /* Returns 1 if the set is there, 0 if it may be made, or an error. */
 static int may_create(struct cuckoo_net *cn, const char *name,
-		      const struct cuckoo_spec *spec)
+		      const struct cuckoo_spec_ext *spec)
 {
 	struct cuckoo_set *set = find(&cn->sets, name);
 
@@ -107,7 +108,7 @@ static int may_create(struct cuckoo_net *cn, const char *name,
 }
 
 int cuckoo_set_create(struct net *net, const char *name,
-		      const struct cuckoo_spec *spec)
+		      const struct cuckoo_spec_ext *spec)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_set *set;
@@ -173,7 +174,7 @@ void cuckoo_set_exit_net(struct net *net)
 struct cuckoo_contents *cuckoo_set_open(struct net *net,
 					struct list_head *stages,
 					const struct cuckoo_target *target,
-					struct cuckoo_info *info)
+					struct cuckoo_info_ext *info)
 {
 	struct cuckoo_contents *contents = ERR_PTR(-ENOENT);
 	struct cuckoo_net *cn = cuckoo_net(net);
@@ -228,7 +229,8 @@ void cuckoo_set_release(struct cuckoo_set *set, enum cuckoo_user user)
 EXPORT_SYMBOL_GPL(cuckoo_set_release);
 
 static int stage(struct list_head *stages, const char *name, u64 id,
-		 const struct cuckoo_spec *spec, void *(*alloc)(size_t size))
+		 const struct cuckoo_spec_ext *spec,
+		 void *(*alloc)(size_t size))
 {
 	struct cuckoo_set *set;
 	unsigned int count = 0;
@@ -251,7 +253,7 @@ static struct cuckoo_contents *open_live(struct net *net, const char *name,
 					 u64 *id)
 {
 	struct cuckoo_contents *contents;
-	struct cuckoo_info info = {};
+	struct cuckoo_info_ext info = {};
 
 	memcpy(info.set.name, name, sizeof(info.set.name));
 	contents = cuckoo_set_open(net, NULL, &info.set, &info);
@@ -260,7 +262,7 @@ static struct cuckoo_contents *open_live(struct net *net, const char *name,
 }
 
 int cuckoo_set_stage(struct net *net, struct list_head *stages,
-		     const char *name, const struct cuckoo_spec *spec)
+		     const char *name, const struct cuckoo_spec_ext *spec)
 {
 	struct cuckoo_contents *contents;
 	u64 id;

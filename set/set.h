@@ -31,7 +31,7 @@ struct cuckoo_set {
 bool cuckoo_name_valid(const char *name);
 
 int cuckoo_set_create(struct net *net, const char *name,
-		      const struct cuckoo_spec *spec);
+		      const struct cuckoo_spec_ext *spec);
 int cuckoo_set_destroy(struct net *net, const char *name);
 int cuckoo_set_flush(struct net *net, const char *name);
 /* Destroys them all. No packet may be looking at any. */
@@ -44,7 +44,7 @@ void cuckoo_set_exit_net(struct net *net);
 struct cuckoo_contents *cuckoo_set_open(struct net *net,
 					struct list_head *stages,
 					const struct cuckoo_target *target,
-					struct cuckoo_info *info);
+					struct cuckoo_info_ext *info);
 
 /*
  * Returns a set for packets to look at, or ERR_PTR(-ENOENT). It stays, with the
@@ -56,7 +56,7 @@ void cuckoo_set_release(struct cuckoo_set *set, enum cuckoo_user user);
 
 /* With no @spec, the stage is bound to the set of that name. */
 int cuckoo_set_stage(struct net *net, struct list_head *stages,
-		     const char *name, const struct cuckoo_spec *spec);
+		     const char *name, const struct cuckoo_spec_ext *spec);
 int cuckoo_set_commit(struct net *net, struct list_head *stages);
 void cuckoo_set_discard(struct list_head *stages);
 

@@ -22,11 +22,10 @@ FILE *fuzz_open(const void *data, size_t size)
 	return in;
 }
 
-void check_entry(const __u8 *fields, bool prefixes,
-		 const struct cuckoo_entry *entry)
+void check_entry(const __u8 *fields, bool prefixes, const struct entry *entry)
 {
-	struct cuckoo_entry back = { .packets = entry->packets,
-				     .bytes = entry->bytes };
+	struct entry back = { .packets = entry->packets,
+			      .bytes = entry->bytes };
 	char text[TEXT_MAX];
 	bool cleared;
 

@@ -15,8 +15,7 @@ void fuzz_fields(uint8_t choice, __u8 *fields);
 FILE *fuzz_open(const void *data, size_t size);
 
 /* It obeys the ABI, and what is written for it is read back unchanged. */
-void check_entry(const __u8 *fields, bool prefixes,
-		 const struct cuckoo_entry *entry);
+void check_entry(const __u8 *fields, bool prefixes, const struct entry *entry);
 /* It can do nothing to a terminal. */
 void check_printable(const char *text);
 

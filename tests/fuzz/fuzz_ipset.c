@@ -3,10 +3,10 @@
 #include "read/ipset.h"
 #include "text/model.h"
 
-static struct cuckoo_define sets[CUCKOO_SETS_MAX];
+static struct cuckoo_define_ext sets[CUCKOO_SETS_MAX];
 static size_t count;
 
-static const struct cuckoo_spec *find(const char *set)
+static const struct cuckoo_spec_ext *find(const char *set)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!strcmp(sets[i].set.name, set))
@@ -14,7 +14,7 @@ static const struct cuckoo_spec *find(const char *set)
 	return NULL;
 }
 
-static bool define(void *context, const char *set, struct cuckoo_spec *spec,
+static bool define(void *context, const char *set, struct cuckoo_spec_ext *spec,
 		   uint64_t line)
 {
 	assert(!find(set) && !name_parse(set, sets[count].set.name));
@@ -24,10 +24,10 @@ static bool define(void *context, const char *set, struct cuckoo_spec *spec,
 	return true;
 }
 
-static bool add(void *context, const char *set,
-		const struct cuckoo_entry *entry, uint64_t line)
+static bool add(void *context, const char *set, const struct entry *entry,
+		uint64_t line)
 {
-	const struct cuckoo_spec *spec = find(set);
+	const struct cuckoo_spec_ext *spec = find(set);
 
 	assert(spec);
 	assert(spec->flags & CUCKOO_SET_COUNTERS ||

@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	__u8 fields[CUCKOO_FIELDS_MAX], other[CUCKOO_FIELDS_MAX];
-	struct cuckoo_entry entry = {};
+	struct entry entry = {};
 	char *text, out[TEXT_MAX];
 	bool prefixes;
 
@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (key_parse(text, fields, prefixes, &entry.key, NULL)) {
 		/* Any key will do, to carry an action or a duration. */
 		fields_parse("vlan", fields);
-		entry.key = (struct cuckoo_key){};
+		entry.key = (struct key){};
 	}
 	action_parse(text, &entry.action);
 	duration_parse(text, &entry.timeout);

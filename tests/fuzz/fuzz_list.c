@@ -10,7 +10,7 @@ struct outcome {
 	struct list_report report;
 };
 
-static bool take(void *context, const struct cuckoo_entry *entry, uint64_t line)
+static bool take(void *context, const struct entry *entry, uint64_t line)
 {
 	struct outcome *outcome = context;
 	uint64_t words[sizeof(*entry) / 8];

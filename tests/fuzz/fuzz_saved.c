@@ -4,8 +4,9 @@
 
 static void check_item(const struct saved *saved, enum saved_item item)
 {
-	const struct cuckoo_define *set = &saved->sets[saved->set_count - 1];
-	const struct cuckoo_attach *attach;
+	const struct cuckoo_define_ext *set =
+		&saved->sets[saved->set_count - 1];
+	const struct cuckoo_attach_ext *attach;
 	char text[ATTACH_TEXT_MAX];
 
 	switch (item) {

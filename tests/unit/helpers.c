@@ -35,12 +35,12 @@ static void random_bytes(__u8 *bytes, size_t count)
 						     255;
 }
 
-struct cuckoo_entry random_entry(const __u8 *fields)
+struct entry random_entry(const __u8 *fields)
 {
 	unsigned int mask = fields_mask(fields);
 	__u8 family = random_below(2) ? 4 : 6;
-	struct cuckoo_entry entry = {};
-	struct cuckoo_key *key = &entry.key;
+	struct entry entry = {};
+	struct key *key = &entry.key;
 
 	if (mask & FIELD_BIT(PROTO))
 		key->proto = random_below(2) ? 6 : random_below(256);
@@ -89,8 +89,7 @@ struct cuckoo_entry random_entry(const __u8 *fields)
 	return entry;
 }
 
-void entry_print(FILE *out, const __u8 *fields,
-		 const struct cuckoo_entry *entry)
+void entry_print(FILE *out, const __u8 *fields, const struct entry *entry)
 {
 	char text[TEXT_MAX];
 
@@ -109,8 +108,7 @@ struct printer {
 	const __u8 *fields;
 };
 
-static bool print(void *context, const struct cuckoo_entry *entry,
-		  uint64_t line)
+static bool print(void *context, const struct entry *entry, uint64_t line)
 {
 	struct printer *printer = context;
 

@@ -4,4 +4,4 @@
 PARSERS := $(filter-out %/input.c %/seen.c, \
 	$(wildcard $(addprefix tools/cuckooctl/,text/*.c read/*.c)))
 PARSER_FLAGS := -g -O1 $(WARNINGS) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
-	-Iinclude/uapi -Itools/cuckooctl -fno-sanitize-recover=all -MMD -MP
+	-I. -Iinclude/uapi -Itools/cuckooctl -fno-sanitize-recover=all -MMD -MP

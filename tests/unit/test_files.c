@@ -79,7 +79,7 @@ TEST(a_line_end_may_fall_anywhere_in_a_block)
 	}
 }
 
-static bool stop(void *context, const struct cuckoo_entry *entry, uint64_t line)
+static bool stop(void *context, const struct entry *entry, uint64_t line)
 {
 	*(uint64_t *)context += line;
 	return false;

@@ -8,7 +8,7 @@ struct printer {
 	__u8 fields[CUCKOO_FIELDS_MAX];
 };
 
-static bool define(void *context, const char *set, struct cuckoo_spec *spec,
+static bool define(void *context, const char *set, struct cuckoo_spec_ext *spec,
 		   uint64_t line)
 {
 	char fields[TEXT_MAX], action[TEXT_MAX];
@@ -23,8 +23,8 @@ static bool define(void *context, const char *set, struct cuckoo_spec *spec,
 	return true;
 }
 
-static bool add(void *context, const char *set,
-		const struct cuckoo_entry *entry, uint64_t line)
+static bool add(void *context, const char *set, const struct entry *entry,
+		uint64_t line)
 {
 	struct printer *printer = context;
 

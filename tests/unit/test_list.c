@@ -345,7 +345,7 @@ TEST(whatever_list_prints_loads_again)
 		stpcpy(how + fields_format(how, fields),
 		       " strict attributes counters");
 		for (int n = 0; n < 50; n++) {
-			struct cuckoo_entry entry = random_entry(fields);
+			struct entry entry = random_entry(fields);
 
 			entry_print(out, fields, &entry);
 			fputc('\n', out);

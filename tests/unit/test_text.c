@@ -14,7 +14,7 @@ static const char *outcome(const char *error)
 static const char *key(const char *kind, const char *text)
 {
 	__u8 fields[CUCKOO_FIELDS_MAX];
-	struct cuckoo_key parsed;
+	struct key parsed;
 	const char *error;
 	bool cleared;
 
@@ -266,7 +266,7 @@ TEST(what_is_written_is_read_back)
 {
 	for (int i = 0; i < 20000; i++) {
 		__u8 fields[CUCKOO_FIELDS_MAX], fields_back[CUCKOO_FIELDS_MAX];
-		struct cuckoo_entry entry, back = {};
+		struct entry entry, back = {};
 		char text[TEXT_MAX];
 
 		random_fields(fields);

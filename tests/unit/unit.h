@@ -40,11 +40,10 @@ bool test_outcome(const char *input, const char *got, const char *want,
 /* Each test starts from the run's seed. */
 uint32_t random_below(uint64_t limit);
 void random_fields(__u8 *fields);
-struct cuckoo_entry random_entry(const __u8 *fields);
+struct entry random_entry(const __u8 *fields);
 
 /* KEY and its attributes, as "list" prints them. */
-void entry_print(FILE *out, const __u8 *fields,
-		 const struct cuckoo_entry *entry);
+void entry_print(FILE *out, const __u8 *fields, const struct entry *entry);
 
 /*
  * Reads a list named "f". @how is a --key and then words like "columns=2,3" and

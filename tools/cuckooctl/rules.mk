@@ -3,7 +3,7 @@
 CUCKOOCTL_SOURCES := $(wildcard tools/cuckooctl/*.c tools/cuckooctl/*/*.c)
 CUCKOOCTL_OBJECTS := $(CUCKOOCTL_SOURCES:tools/cuckooctl/%.c=build/tool/%.o)
 CUCKOOCTL_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
-	-DRELEASE='"$(RELEASE)"' -Iinclude/uapi -Itools/cuckooctl
+	-DRELEASE='"$(RELEASE)"' -I. -Iinclude/uapi -Itools/cuckooctl
 CUCKOOCTL_LIBS = -ljansson
 
 E2E_PACKAGES += curl strace

@@ -7,9 +7,18 @@
  * one file run one at a time; calls on different files run in parallel.
  *
  * Structures are laid out alike on 32 and 64 bits. Reserved fields, unknown
- * flags and the bytes after the end of a name must be zero. The argument of a
- * call may grow at its end: the kernel goes by the size in the ioctl number,
- * and takes a longer argument when the part that it does not know is zero.
+ * flags and the bytes after the end of a name or a text must be zero.
+ *
+ * No structure ever changes. One that must say more gets a long form, NAME_ext,
+ * which starts with the same bytes, and in which zero means what the short form
+ * meant. The size says which form a program speaks: that in the ioctl number, or
+ * an array's @entry_size. Then:
+ *
+ * - The kernel takes every form. It takes one that is longer than it knows when
+ *   the part that it does not know is zero, and leaves that part alone.
+ * - It never answers with less than the truth. What a form cannot hold fails with
+ *   E2BIG, as do the values and flags marked "long form". Comments and notes
+ *   decide no verdict, so they are left out instead.
  *
  * A call that fails changes nothing, except where it says so. Each cause has
  * one error:
@@ -18,7 +27,7 @@
  * ENOTTY		no such call
  * EFAULT		a bad pointer
  * EINVAL		an argument breaks a rule in this file
- * E2BIG		an argument has a non-zero part that is too new
+ * E2BIG		the argument is too new for the kernel, or the answer for it
  * EINTR		a fatal signal
  * ENOENT		no such set, or nothing staged under that name
  * EEXIST		the name is taken by a different set, or already staged
@@ -30,6 +39,10 @@
  * EOPNOTSUPP		this kind of set cannot do that
  * EADDRNOTAVAIL	the hook cannot supply the set's key
  * EPROTONOSUPPORT	the kernel was built without the hook
+ * EXFULL		netfilter has all the hooks there that it may
+ * ENOPKG		the kernel has no connection tracking
+ * ENOPROTOOPT		the kernel has no helpers to reject packets with
+ * EUNATCH		the kernel has no such logger
  * EDQUOT		the set's own limit is reached
  * ENOSPC		the filter is full, or the table found no place
  * EMLINK		the filter holds too many copies of this key
@@ -45,17 +58,20 @@
 #include <linux/types.h>
 
 #define CUCKOO_DEVICE "/dev/cuckoo"
-#define CUCKOO_ABI 1
+#define CUCKOO_ABI 2 /* the long forms came with 2 */
 
 /* A name is 1 to 31 of A-Z a-z 0-9 _ . - and does not start with '-'. */
 #define CUCKOO_NAME_SIZE 32
 #define CUCKOO_DEV_SIZE 16
+/* A text is up to 255 bytes, with no ASCII control character. */
+#define CUCKOO_TEXT_SIZE 256
 #define CUCKOO_SETS_MAX 1024 /* in a namespace, and staged on a file */
 #define CUCKOO_ATTACHMENTS_MAX 1024 /* in a namespace */
 #define CUCKOO_PORT_RANGES_MAX 32
 #define CUCKOO_BATCH_MAX 65536 /* entries in one call */
 #define CUCKOO_CAPACITY_MAX 4000000000ULL
 #define CUCKOO_TIMEOUT_MAX (3653 * 86400) /* any ten years, in seconds */
+#define CUCKOO_RATE_MAX 1000000 /* a second; the most for a burst too */
 
 enum cuckoo_field {
 	CUCKOO_FIELD_NONE,
@@ -67,6 +83,7 @@ enum cuckoo_field {
 	CUCKOO_FIELD_DADDR,
 	CUCKOO_FIELD_SPORT,
 	CUCKOO_FIELD_DPORT,
+	CUCKOO_FIELD_DEV, /* long form */
 };
 
 #define CUCKOO_FIELDS_MAX 8
@@ -83,8 +100,9 @@ enum cuckoo_field {
  * @proto: IP protocol
  * @family: 4 or 6; 0 in a set whose key has no address
  * @host_bits: 0 for one address; for a prefix, 32 or 128 less its length. That
- *	many low bits of the address must be zero. Only tables whose key is one
- *	address take prefixes (EOPNOTSUPP).
+ *	many low bits of the address must be zero. It is of the first address in
+ *	the set's fields. A filter takes no prefixes (EOPNOTSUPP), and an entry with
+ *	a prefix in a key of several fields is long form.
  * @reserved: zero
  */
 struct cuckoo_key {
@@ -107,6 +125,7 @@ enum cuckoo_action_type {
 	CUCKOO_ACTION_ACCEPT,
 	CUCKOO_ACTION_PASS,
 	CUCKOO_ACTION_MARK,
+	CUCKOO_ACTION_REJECT, /* long form */
 };
 
 /**
@@ -146,13 +165,29 @@ struct cuckoo_entry {
 	__aligned_u64 bytes;
 };
 
+/**
+ * struct cuckoo_entry_ext - the long form of an entry, and of the key in it
+ * @base: the short form
+ * @dev: the key's device name, in a set that has that field
+ * @comment: a text. A filter takes none (EOPNOTSUPP).
+ */
+struct cuckoo_entry_ext {
+	struct cuckoo_entry base;
+	char dev[CUCKOO_DEV_SIZE];
+	char comment[CUCKOO_TEXT_SIZE];
+};
+
 #define CUCKOO_SET_COUNTERS (1U << 0)
 #define CUCKOO_SET_FILTER (1U << 1)
+/* Long form. At its limit, a new key replaces one that would soon expire. */
+#define CUCKOO_SET_EVICT (1U << 2)
+/* Long form. A key is a hit while its packets come faster than a rate. */
+#define CUCKOO_SET_METER (1U << 3)
 
 /**
  * struct cuckoo_spec - the definition of a set
- * @fields: the key: distinct &enum cuckoo_field values, then zeros. Their order
- *	is kept for the user's sake and does not affect matching.
+ * @fields: the key: distinct &enum cuckoo_field values, then zeros. The first
+ *	address among them takes prefixes; their order does nothing else.
  * @action: for entries that name none
  * @timeout: likewise, in seconds; 0 for none
  * @limit: most entries, 0 for no limit. For a filter, its capacity.
@@ -168,6 +203,57 @@ struct cuckoo_spec {
 	__u32 bits;
 };
 
+/* @count in @seconds, which is 1, 60 or 3600. Both are zero for none. */
+struct cuckoo_rate {
+	__u32 count;
+	__u32 seconds;
+};
+
+/**
+ * struct cuckoo_spec_ext - the long form of a definition
+ * @fields: as in &struct cuckoo_spec
+ * @action: likewise
+ * @timeout: likewise
+ * @limit: likewise. A meter needs one, as does CUCKOO_SET_EVICT.
+ * @flags: likewise
+ * @bits: likewise
+ * @rate: a meter's, for each key
+ * @burst: the packets that a meter's key may send at once, from 1
+ * @netmask: the IPv4 and the IPv6 length that the first address of every key is
+ *	cut to, unless it is a shorter prefix; both 0 for no cut
+ * @reserved: zero
+ */
+struct cuckoo_spec_ext {
+	__u8 fields[CUCKOO_FIELDS_MAX];
+	struct cuckoo_action action;
+	__u32 timeout;
+	__aligned_u64 limit;
+	__u32 flags;
+	__u32 bits;
+
+	struct cuckoo_rate rate;
+	__u32 burst;
+	__u8 netmask[2];
+	__u8 reserved[2];
+};
+
+/* A description names the set, and may remove it. */
+#define CUCKOO_NOTE_DESCRIBED (1U << 0)
+
+/**
+ * struct cuckoo_note - what a set remembers for its operator
+ * @loaded: when it was last loaded, in seconds since 1970, or 0
+ * @flags: CUCKOO_NOTE_*
+ * @reserved: zero
+ * @source: a text: what it was loaded from
+ */
+struct cuckoo_note {
+	__aligned_u64 loaded;
+	__u32 flags;
+	__u32 reserved;
+	char source[CUCKOO_TEXT_SIZE];
+};
+
 /* Act on what this file has staged under the name, not on the live set. */
 #define CUCKOO_F_STAGED (1U << 0)
 /* CUCKOO_INFO: go by id, not by name. */
@@ -178,6 +264,14 @@ struct cuckoo_spec {
 #define CUCKOO_F_START (1U << 3)
 /* CUCKOO_INFO: do not wait while expired entries are swept; they may count. */
 #define CUCKOO_F_ROUGH (1U << 4)
+/* CUCKOO_STAGE: at the commit, keys that stay keep their counts. */
+#define CUCKOO_F_CARRY (1U << 5)
+/*
+ * CUCKOO_STAGE, with CUCKOO_F_DEFINE: these contents were saved. They may hold
+ * more than their limit, as a listing of a busy set can, and whatever fitted
+ * under max_memory_mb fits again, beside the contents that it replaces.
+ */
+#define CUCKOO_F_RESTORE (1U << 6)
 
 /* How the argument of every call about one set starts. */
 struct cuckoo_target {
@@ -195,6 +289,11 @@ struct cuckoo_version {
 struct cuckoo_define {
 	struct cuckoo_target set;
 	struct cuckoo_spec spec;
+};
+
+struct cuckoo_define_ext {
+	struct cuckoo_target set;
+	struct cuckoo_spec_ext spec;
 };
 
 /**
@@ -222,10 +321,64 @@ struct cuckoo_info {
 };
 
 /**
+ * struct cuckoo_info_ext - the long form of a set at a glance
+ * @set: as in &struct cuckoo_info
+ * @id: likewise
+ * @short_spec: the start of @spec, and all that ABI 1 fills of it
+ * @entries: as in &struct cuckoo_info
+ * @prefixes: likewise
+ * @bytes: likewise
+ * @attachments: likewise, with those that add to the set
+ * @rules: likewise
+ * @added: keys that packets added
+ * @evicted: keys that made way for others
+ * @refused: keys that packets found no room for
+ * @note: its note
+ * @spec: its definition
+ */
+struct cuckoo_info_ext {
+	struct cuckoo_target set;
+	__aligned_u64 id;
+	struct cuckoo_spec short_spec;
+	__aligned_u64 entries;
+	__aligned_u64 prefixes;
+	__aligned_u64 bytes;
+	__u32 attachments;
+	__u32 rules;
+
+	__aligned_u64 added;
+	__aligned_u64 evicted;
+	__aligned_u64 refused;
+	struct cuckoo_note note;
+	struct cuckoo_spec_ext spec;
+};
+
+/* Flags: CUCKOO_F_STAGED. */
+struct cuckoo_annotate {
+	struct cuckoo_target set;
+	struct cuckoo_note note;
+};
+
+/**
+ * struct cuckoo_compare - how staged contents differ from the live ones
+ * @set: no flags
+ * @came: out: keys that are only staged
+ * @went: out: keys that are only live
+ * @changed: out: keys of both whose action or comment differs, or that expire in
+ *	only one. Time left and counts are no difference.
+ */
+struct cuckoo_compare {
+	struct cuckoo_target set;
+	__aligned_u64 came;
+	__aligned_u64 went;
+	__aligned_u64 changed;
+};
+
+/**
  * struct cuckoo_batch - many entries of one set
  * @set: flags CUCKOO_F_STAGED, and for CUCKOO_LIST, CUCKOO_F_START
  * @entries: the address of an array of &struct cuckoo_entry
- * @entry_size: sizeof(struct cuckoo_entry)
+ * @entry_size: sizeof(struct cuckoo_entry), or of its long form
  * @count: the array's length, at most CUCKOO_BATCH_MAX
  * @done: out, on failure too: entries dealt with, so the index of the one that
  *	failed. Those before it stay added or deleted.
@@ -244,6 +397,11 @@ struct cuckoo_batch {
 struct cuckoo_get {
 	struct cuckoo_target set;
 	struct cuckoo_entry entry;
+};
+
+struct cuckoo_get_ext {
+	struct cuckoo_target set;
+	struct cuckoo_entry_ext entry;
 };
 
 /**
@@ -347,6 +505,13 @@ struct cuckoo_explain {
 	struct cuckoo_cell path[CUCKOO_EXPLAIN_CELLS];
 };
 
+struct cuckoo_explain_ext {
+	struct cuckoo_explain base;
+	char dev[CUCKOO_DEV_SIZE]; /* of the key */
+	char candidate_devs[2][8][CUCKOO_DEV_SIZE]; /* out: of the cells' keys */
+	char path_devs[CUCKOO_EXPLAIN_CELLS][CUCKOO_DEV_SIZE];
+};
+
 enum cuckoo_hook {
 	CUCKOO_HOOK_PREROUTING,
 	CUCKOO_HOOK_INPUT,
@@ -380,6 +545,15 @@ enum cuckoo_outcome {
 #define CUCKOO_ATTACH_FIRST (1U << 3) /* in only: go ahead of the others */
 #define CUCKOO_ATTACH_LAST (1U << 4) /* in only: go behind, even if not new */
 #define CUCKOO_ATTACH_WAITING (1U << 5) /* out only: no device has the name */
+/* The rest are long form. */
+#define CUCKOO_ATTACH_STATE_NEW \
+	(1U << 6) /* skip what is answered, and answers */
+#define CUCKOO_ATTACH_SYN (1U << 7) /* only TCP with SYN and without ACK */
+#define CUCKOO_ATTACH_NFLOG \
+	(1U << 8) /* log to @log_group, not the kernel log */
+#define CUCKOO_ATTACH_NEIGHBOURS (1U << 9) /* judge what ARP and ND announce */
+#define CUCKOO_ATTACH_LEARN (1U << 10) /* add absent keys; renew the others */
+#define CUCKOO_ATTACH_REFRESH (1U << 11) /* a hit restarts its timeout */
 
 struct cuckoo_port_range {
 	__u16 first;
@@ -418,8 +592,54 @@ struct cuckoo_attach {
 	__aligned_u64 dropped;
 };
 
+/**
+ * struct cuckoo_attach_ext - the long form of an attachment
+ * @set: as in &struct cuckoo_attach
+ * @dev: likewise
+ * @hook: likewise
+ * @priority: likewise
+ * @flags: likewise
+ * @miss: likewise
+ * @match: likewise
+ * @proto: likewise; of several protocols, the lowest
+ * @dport_count: likewise
+ * @reserved: zero
+ * @dports: as in &struct cuckoo_attach
+ * @packets: likewise
+ * @dropped: likewise, with those rejected
+ * @name: empty, or as a set's. It is part of what identifies the attachment.
+ * @protos: the protocols after @proto: number N is bit N % 8 of byte N / 8
+ * @log: log what is dropped, rejected or marked, up to this rate
+ * @log_group: see CUCKOO_ATTACH_NFLOG; zero without it
+ * @unused: zero
+ * @add_to: empty, or a set that each hit adds the packet's key to
+ */
+struct cuckoo_attach_ext {
+	struct cuckoo_target set;
+	char dev[CUCKOO_DEV_SIZE];
+	__u32 hook;
+	__s32 priority;
+	__u32 flags;
+	struct cuckoo_action miss;
+	__u8 match;
+	__u8 proto;
+	__u8 dport_count;
+	__u8 reserved[5];
+	struct cuckoo_port_range dports[CUCKOO_PORT_RANGES_MAX];
+	__aligned_u64 packets[CUCKOO_OUTCOMES];
+	__aligned_u64 dropped;
+
+	char name[CUCKOO_NAME_SIZE];
+	__u8 protos[32];
+	struct cuckoo_rate log;
+	__u16 log_group;
+	__u8 unused[6];
+	char add_to[CUCKOO_NAME_SIZE];
+};
+
 #define CUCKOO_DETACH_ANY_HOOK (1U << 0)
 #define CUCKOO_DETACH_ANY_DEV (1U << 1)
+#define CUCKOO_DETACH_NAMED (1U << 2) /* without it, every name matches */
 
 struct cuckoo_detach {
 	struct cuckoo_target set;
@@ -428,10 +648,19 @@ struct cuckoo_detach {
 	__u32 flags;
 };
 
+struct cuckoo_detach_ext {
+	struct cuckoo_target set;
+	char dev[CUCKOO_DEV_SIZE];
+	__u32 hook;
+	__u32 flags;
+
+	char name[CUCKOO_NAME_SIZE];
+};
+
 /**
  * struct cuckoo_attachments - the namespace's attachments at one instant
  * @entries: the address of an array of &struct cuckoo_attach
- * @entry_size: sizeof(struct cuckoo_attach)
+ * @entry_size: sizeof(struct cuckoo_attach), or of its long form
  * @count: in, the array's length; out, how many exist, which may be more
  *
  * Those that share a hook and priority run in the order given.
@@ -452,7 +681,7 @@ struct cuckoo_attachments {
 #define CUCKOO_FLUSH _IOW(CUCKOO_IOC, 0x83, struct cuckoo_target)
 #define CUCKOO_INFO _IOWR(CUCKOO_IOC, 0x84, struct cuckoo_info)
 
-/* Adds entries; a key that is there gets the new action and timeout. */
+/* Adds entries; a key that is there gets the new action, timeout and comment. */
 #define CUCKOO_ADD _IOWR(CUCKOO_IOC, 0x85, struct cuckoo_batch)
 /* Deletes the entries' keys; an absent key is no error. */
 #define CUCKOO_DEL _IOWR(CUCKOO_IOC, 0x86, struct cuckoo_batch)
@@ -499,5 +728,35 @@ struct cuckoo_attachments {
 #define CUCKOO_ATTACH _IOW(CUCKOO_IOC, 0x91, struct cuckoo_attach)
 #define CUCKOO_DETACH _IOW(CUCKOO_IOC, 0x92, struct cuckoo_detach)
 #define CUCKOO_ATTACHMENTS _IOWR(CUCKOO_IOC, 0x93, struct cuckoo_attachments)
+
+/* The same calls with long forms. */
+#define CUCKOO_CREATE_EXT _IOW(CUCKOO_IOC, 0x81, struct cuckoo_define_ext)
+#define CUCKOO_INFO_EXT _IOWR(CUCKOO_IOC, 0x84, struct cuckoo_info_ext)
+#define CUCKOO_GET_EXT _IOWR(CUCKOO_IOC, 0x87, struct cuckoo_get_ext)
+#define CUCKOO_STAGE_EXT _IOW(CUCKOO_IOC, 0x89, struct cuckoo_define_ext)
+#define CUCKOO_EXPLAIN_EXT _IOWR(CUCKOO_IOC, 0x90, struct cuckoo_explain_ext)
+#define CUCKOO_ATTACH_EXT _IOW(CUCKOO_IOC, 0x91, struct cuckoo_attach_ext)
+#define CUCKOO_DETACH_EXT _IOW(CUCKOO_IOC, 0x92, struct cuckoo_detach_ext)
+
+/*
+ * Adds the entries that are staged under the name to the live set, and discards
+ * them. They are an exact set with the same fields, also for a filter. No signal
+ * stops it once it has begun. @done and @changed come out as from CUCKOO_ADD, and
+ * the array is empty.
+ */
+#define CUCKOO_MERGE _IOWR(CUCKOO_IOC, 0x94, struct cuckoo_batch)
+/*
+ * Gives a set a new definition, and keeps its entries. The fields, the netmask and
+ * the kind of set must be as they were (EEXIST).
+ */
+#define CUCKOO_CHANGE _IOW(CUCKOO_IOC, 0x95, struct cuckoo_define_ext)
+/* Clears the counts of a set, its entries and its attachments. */
+#define CUCKOO_ZERO _IOW(CUCKOO_IOC, 0x96, struct cuckoo_target)
+/*
+ * Replaces a set's note. A stage that is bound to a set starts with that set's
+ * flags, the present time and no source.
+ */
+#define CUCKOO_ANNOTATE _IOW(CUCKOO_IOC, 0x97, struct cuckoo_annotate)
+#define CUCKOO_COMPARE _IOWR(CUCKOO_IOC, 0x98, struct cuckoo_compare)
 
 #endif

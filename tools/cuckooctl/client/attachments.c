@@ -4,8 +4,8 @@
 #include "client/attachments.h"
 #include "client/device.h"
 
-static bool runs_before(const struct cuckoo_attach *a,
-			const struct cuckoo_attach *b)
+static bool runs_before(const struct cuckoo_attach_ext *a,
+			const struct cuckoo_attach_ext *b)
 {
 	static const int rank[] = {
 		[CUCKOO_HOOK_INGRESS] = 0,     [CUCKOO_HOOK_BRIDGE] = 1,
@@ -23,7 +23,7 @@ static bool runs_before(const struct cuckoo_attach *a,
 void attachments_sort(struct attachments *list)
 {
 	for (size_t sorted = 1; sorted < list->count; sorted++) {
-		struct cuckoo_attach attach = list->at[sorted];
+		struct cuckoo_attach_ext attach = list->at[sorted];
 		size_t i = sorted;
 
 		for (; i && runs_before(&attach, &list->at[i - 1]); i--)
@@ -40,7 +40,6 @@ static void make_room(struct attachments *list, size_t count)
 int attachments_read(struct attachments *list)
 {
 	struct cuckoo_attachments request = {
-		.entry_size = sizeof(*list->at),
 		.count = CUCKOO_ATTACHMENTS_MAX,
 	};
 	int error;
@@ -48,6 +47,8 @@ int attachments_read(struct attachments *list)
 	if (device_open())
 		return STATUS_ERROR;
 	make_room(list, request.count);
+	request.entry_size = device_is_current() ? sizeof(*list->at) :
+						   sizeof(struct cuckoo_attach);
 	request.entries = (uintptr_t)list->at;
 	error = device_call(CUCKOO_ATTACHMENTS, &request);
 	if (error)
@@ -56,6 +57,15 @@ int attachments_read(struct attachments *list)
 		return fail(
 			"the module has more attachments than this tool can read; install the tool that came with it");
 	list->count = request.count;
+	/* Short forms are spread out from the last, which overwrites none. */
+	for (size_t i = list->count;
+	     request.entry_size < sizeof(*list->at) && i--;) {
+		struct cuckoo_attach_ext attach = {};
+
+		memcpy(&attach, (char *)list->at + i * request.entry_size,
+		       request.entry_size);
+		list->at[i] = attach;
+	}
 	return 0;
 }
 
@@ -65,8 +75,9 @@ void attachments_free(struct attachments *list)
 	*list = (struct attachments){};
 }
 
-struct cuckoo_attach *attachments_find(const struct attachments *list,
-				       const struct cuckoo_attach *attach)
+struct cuckoo_attach_ext *
+attachments_find(const struct attachments *list,
+		 const struct cuckoo_attach_ext *attach)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (attach_same(&list->at[i], attach))
@@ -75,9 +86,9 @@ struct cuckoo_attach *attachments_find(const struct attachments *list,
 }
 
 void attachments_put(struct attachments *list,
-		     const struct cuckoo_attach *attach)
+		     const struct cuckoo_attach_ext *attach)
 {
-	struct cuckoo_attach *old = attachments_find(list, attach);
+	struct cuckoo_attach_ext *old = attachments_find(list, attach);
 	size_t place;
 
 	if (old &&
@@ -94,14 +105,15 @@ void attachments_put(struct attachments *list,
 	list->at[place] = *attach;
 }
 
-void attachments_remove(struct attachments *list, struct cuckoo_attach *attach)
+void attachments_remove(struct attachments *list,
+			struct cuckoo_attach_ext *attach)
 {
 	list->count--;
 	memmove(attach, attach + 1,
 		(list->at + list->count - attach) * sizeof(*attach));
 }
 
-const char *place_format(char *out, const struct cuckoo_attach *attach)
+const char *place_format(char *out, const struct cuckoo_attach_ext *attach)
 {
 	char *at = stpcpy(out, hook_names[attach->hook]);
 

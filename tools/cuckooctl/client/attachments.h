@@ -8,7 +8,7 @@
 
 /* In the kernel's order, which decides among those of one hook and priority. */
 struct attachments {
-	struct cuckoo_attach *at;
+	struct cuckoo_attach_ext *at;
 	size_t count;
 };
 
@@ -23,16 +23,18 @@ void attachments_free(struct attachments *list);
 void attachments_sort(struct attachments *list);
 
 /* The one with the set, hook and device of @attach, or NULL. */
-struct cuckoo_attach *attachments_find(const struct attachments *list,
-				       const struct cuckoo_attach *attach);
+struct cuckoo_attach_ext *
+attachments_find(const struct attachments *list,
+		 const struct cuckoo_attach_ext *attach);
 
 /* Does to @list what CUCKOO_ATTACH does. */
 void attachments_put(struct attachments *list,
-		     const struct cuckoo_attach *attach);
-void attachments_remove(struct attachments *list, struct cuckoo_attach *attach);
+		     const struct cuckoo_attach_ext *attach);
+void attachments_remove(struct attachments *list,
+			struct cuckoo_attach_ext *attach);
 
 /* "prerouting" or "ingress on eth0", into TEXT_MAX bytes. */
-const char *place_format(char *out, const struct cuckoo_attach *attach);
+const char *place_format(char *out, const struct cuckoo_attach_ext *attach);
 #define PLACE(attach) place_format(TEXT_BUFFER, attach)
 
 #endif

@@ -17,11 +17,77 @@ int device_open(void)
 	return device < 0 ? module_fail(errno) : 0;
 }
 
+bool device_is_current(void)
+{
+	static struct cuckoo_version version;
+
+	if (!version.abi)
+		ioctl(device, CUCKOO_VERSION, &version);
+	return version.abi >= CUCKOO_ABI;
+}
+
 int device_call(unsigned long request, void *argument)
 {
-	holding |= request == CUCKOO_STAGE || request == CUCKOO_LIST ||
+	struct cuckoo_info_ext *info = argument;
+
+	holding |= request == CUCKOO_STAGE_EXT || request == CUCKOO_LIST ||
 		   request == CUCKOO_READ_IMAGE;
-	return ioctl(device, request, argument) < 0 ? errno : 0;
+	if (ioctl(device, request, argument) < 0)
+		return errno;
+	if (request == CUCKOO_INFO_EXT)
+		memcpy(&info->spec, &info->short_spec,
+		       sizeof(info->short_spec));
+	return 0;
+}
+
+static void entry_export(struct cuckoo_entry *to, const struct entry *from)
+{
+	memcpy(&to->key, &from->key, sizeof(to->key));
+	to->action = from->action;
+	to->timeout = from->timeout;
+	to->packets = from->packets;
+	to->bytes = from->bytes;
+}
+
+static void entry_export_long(struct cuckoo_entry_ext *to,
+			      const struct entry *from)
+{
+	entry_export(&to->base, from);
+	memcpy(to->dev, from->key.dev, sizeof(to->dev));
+	strncpy(to->comment, from->comment ?: "", sizeof(to->comment) - 1);
+	to->comment[sizeof(to->comment) - 1] = '\0';
+}
+
+static void entry_import(struct entry *to, const struct cuckoo_entry *from)
+{
+	*to = (struct entry){
+		.action = from->action,
+		.timeout = from->timeout,
+		.packets = from->packets,
+		.bytes = from->bytes,
+	};
+	memcpy(&to->key, &from->key, sizeof(from->key));
+}
+
+static void entry_import_long(struct entry *to,
+			      const struct cuckoo_entry_ext *from)
+{
+	entry_import(to, &from->base);
+	memcpy(to->key.dev, from->dev, sizeof(from->dev));
+	to->comment = from->comment[0] ? from->comment : NULL;
+}
+
+int device_get(const struct cuckoo_target *set, const struct key *key,
+	       struct entry *entry)
+{
+	static struct cuckoo_get_ext request;
+	int error;
+
+	request.set = *set;
+	entry_export_long(&request.entry, &(struct entry){ .key = *key });
+	error = device_call(CUCKOO_GET_EXT, &request);
+	entry_import_long(entry, &request.entry);
+	return error;
 }
 
 struct cuckoo_target device_target(const char *set, __u32 flags)
@@ -111,13 +177,13 @@ int device_do(unsigned long request, void *argument)
 	return error ? fail("%s", device_reason(error, target->name)) : 0;
 }
 
-int device_info(const char *set, __u32 flags, struct cuckoo_info *info)
+int device_info(const char *set, __u32 flags, struct cuckoo_info_ext *info)
 {
-	*info = (struct cuckoo_info){ .set = device_target(set, flags) };
-	return device_do(CUCKOO_INFO, info);
+	*info = (struct cuckoo_info_ext){ .set = device_target(set, flags) };
+	return device_do(CUCKOO_INFO_EXT, info);
 }
 
-int device_spec(const char *set, struct cuckoo_info *info)
+int device_spec(const char *set, struct cuckoo_info_ext *info)
 {
 	return device_info(set, CUCKOO_F_ROUGH, info);
 }
@@ -128,7 +194,7 @@ int device_stats(const char *set, struct cuckoo_stats *stats)
 	return device_do(CUCKOO_STATS, stats);
 }
 
-int device_sets(struct cuckoo_info **sets, size_t *count)
+int device_sets(struct cuckoo_info_ext **sets, size_t *count)
 {
 	uint64_t id = 0;
 
@@ -137,9 +203,9 @@ int device_sets(struct cuckoo_info **sets, size_t *count)
 	if (device_open())
 		return STATUS_ERROR;
 	for (;;) {
-		struct cuckoo_info info = { .set.flags = CUCKOO_F_NEXT,
-					    .id = id };
-		int error = device_call(CUCKOO_INFO, &info);
+		struct cuckoo_info_ext info = { .set.flags = CUCKOO_F_NEXT,
+						.id = id };
+		int error = device_call(CUCKOO_INFO_EXT, &info);
 
 		if (error == ENOENT)
 			return 0;
@@ -153,17 +219,21 @@ int device_sets(struct cuckoo_info **sets, size_t *count)
 }
 
 int device_list(const char *set,
-		int (*visit)(void *context, const struct cuckoo_entry *entries,
+		int (*visit)(void *context, const struct entry *entries,
 			     size_t count),
 		void *context)
 {
-	static struct cuckoo_entry entries[DEVICE_BATCH];
+	static struct cuckoo_entry_ext longs[DEVICE_BATCH];
+	const struct cuckoo_entry *shorts = &longs->base;
+	static struct entry entries[DEVICE_BATCH];
+	bool is_long = !device_open() && device_is_current();
 
 	for (__u32 flags = CUCKOO_F_START;; flags = 0) {
 		struct cuckoo_batch batch = {
 			.set = device_target(set, flags),
-			.entries = (uintptr_t)entries,
-			.entry_size = sizeof(*entries),
+			.entries = (uintptr_t)longs,
+			.entry_size = is_long ? sizeof(*longs) :
+						sizeof(*shorts),
 			.count = DEVICE_BATCH,
 		};
 
@@ -171,20 +241,26 @@ int device_list(const char *set,
 			return STATUS_ERROR;
 		if (!batch.done)
 			return 0;
+		for (size_t i = 0; i < batch.done; i++) {
+			if (is_long)
+				entry_import_long(&entries[i], &longs[i]);
+			else
+				entry_import(&entries[i], &shorts[i]);
+		}
 		if (visit(context, entries, batch.done))
 			return STATUS_ERROR;
 	}
 }
 
-int device_stage(const char *set, const struct cuckoo_spec *spec)
+int device_stage(const char *set, const struct cuckoo_spec_ext *spec)
 {
-	struct cuckoo_define define = {
+	struct cuckoo_define_ext define = {
 		.set = device_target(set, spec ? CUCKOO_F_DEFINE : 0),
 	};
 
 	if (spec)
 		define.spec = *spec;
-	return device_do(CUCKOO_STAGE, &define);
+	return device_do(CUCKOO_STAGE_EXT, &define);
 }
 
 void device_abort(void)
@@ -200,14 +276,25 @@ void feed_start(struct feed *feed, unsigned long request, const char *set,
 	memset(feed, 0, offsetof(struct feed, lines));
 	feed->set = device_target(set, flags);
 	feed->request = request;
+	feed->entry_size = sizeof(struct cuckoo_entry);
 }
 
-int feed_put(struct feed *feed, const struct cuckoo_entry *entry, uint64_t line)
+int feed_put(struct feed *feed, const struct entry *entry, uint64_t line)
 {
+	bool is_long = feed->entry_size == sizeof(struct cuckoo_entry_ext);
+
+	if (!is_long && (entry->comment || entry->key.dev[0])) {
+		feed_flush(feed);
+		feed->entry_size = sizeof(struct cuckoo_entry_ext);
+		is_long = true;
+	}
 	if (feed->error)
 		return feed->error;
-	feed->lines[feed->count] = line;
-	feed->entries[feed->count++] = *entry;
+	if (is_long)
+		entry_export_long(&feed->entries.longs[feed->count], entry);
+	else
+		entry_export(&feed->entries.shorts[feed->count], entry);
+	feed->lines[feed->count++] = line;
 	return feed->count == DEVICE_BATCH ? feed_flush(feed) : 0;
 }
 
@@ -215,8 +302,8 @@ int feed_flush(struct feed *feed)
 {
 	struct cuckoo_batch batch = {
 		.set = feed->set,
-		.entries = (uintptr_t)feed->entries,
-		.entry_size = sizeof(*feed->entries),
+		.entries = (uintptr_t)&feed->entries,
+		.entry_size = feed->entry_size,
 		.count = feed->count,
 	};
 

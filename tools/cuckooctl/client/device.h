@@ -23,22 +23,29 @@ const char *device_reason(int error, const char *set);
 /* Opens, calls and reports. @argument starts with a struct cuckoo_target. */
 int device_do(unsigned long request, void *argument);
 
-int device_info(const char *set, __u32 flags, struct cuckoo_info *info);
+int device_info(const char *set, __u32 flags, struct cuckoo_info_ext *info);
 /* The same for the definition alone. Exact counts can take a sweep of the set. */
-int device_spec(const char *set, struct cuckoo_info *info);
+int device_spec(const char *set, struct cuckoo_info_ext *info);
 int device_stats(const char *set, struct cuckoo_stats *stats);
 
 /* Every set, oldest first, in an array that the caller frees. */
-int device_sets(struct cuckoo_info **sets, size_t *count);
+int device_sets(struct cuckoo_info_ext **sets, size_t *count);
+
+/* Whether the open module knows the long forms, and the calls that came with them. */
+bool device_is_current(void);
+
+/* Returns an errno. The comment lasts until the next call. */
+int device_get(const struct cuckoo_target *set, const struct key *key,
+	       struct entry *entry);
 
 /* Calls @visit for each batch of a table's entries, and stops at a non-zero status. */
 int device_list(const char *set,
-		int (*visit)(void *context, const struct cuckoo_entry *entries,
+		int (*visit)(void *context, const struct entry *entries,
 			     size_t count),
 		void *context);
 
 /* Stages empty contents; with a @spec, for a set that is defined afresh. */
-int device_stage(const char *set, const struct cuckoo_spec *spec);
+int device_stage(const char *set, const struct cuckoo_spec_ext *spec);
 /* Discards all that is staged, and any listing. It follows every command. */
 void device_abort(void);
 
@@ -52,15 +59,19 @@ struct feed {
 	uint64_t error_line;
 	unsigned int count;
 	uint64_t lines[DEVICE_BATCH];
-	struct cuckoo_entry entries[DEVICE_BATCH];
+	/* The form that @entries has. The short one is quicker, while it will do. */
+	unsigned int entry_size;
+	union {
+		struct cuckoo_entry shorts[DEVICE_BATCH];
+		struct cuckoo_entry_ext longs[DEVICE_BATCH];
+	} entries;
 };
 
 /* @request is CUCKOO_ADD or CUCKOO_DEL. */
 void feed_start(struct feed *feed, unsigned long request, const char *set,
 		__u32 flags);
 /* Both return @feed->error and say nothing. @line is the caller's own. */
-int feed_put(struct feed *feed, const struct cuckoo_entry *entry,
-	     uint64_t line);
+int feed_put(struct feed *feed, const struct entry *entry, uint64_t line);
 int feed_flush(struct feed *feed);
 
 /* Says why opening the device failed with @error, and how to mend that. */

@@ -7,7 +7,7 @@
 
 /* Zeroed at first. */
 struct overview {
-	struct cuckoo_info *sets; /* oldest first */
+	struct cuckoo_info_ext *sets; /* oldest first */
 	size_t count;
 	bool named; /* one set was asked for */
 	struct attachments attachments; /* of those sets alone */

@@ -21,10 +21,10 @@ static void warn_if_waiting(const char *dev)
 
 static int run_attach(const struct args *args)
 {
-	struct cuckoo_attach request = args->attach;
+	struct cuckoo_attach_ext request = args->attach;
 	DECLARE_ATTACHMENTS(after);
 	struct change change = { .set = args->set, .attachments = &after };
-	struct cuckoo_info info;
+	struct cuckoo_info_ext info;
 	const char *fault;
 
 	request.set = device_target(args->set, 0);
@@ -42,7 +42,8 @@ static int run_attach(const struct args *args)
 	if (guard_miss(args, &request, &info.spec) || attachments_read(&after))
 		return STATUS_ERROR;
 	attachments_put(&after, &request);
-	if (guard_session(args, &change) || device_do(CUCKOO_ATTACH, &request))
+	if (guard_session(args, &change) ||
+	    device_do(CUCKOO_ATTACH_EXT, &request))
 		return STATUS_ERROR;
 
 	if (request.dev[0])
@@ -70,7 +71,8 @@ const struct command command_attach = {
 	.run = run_attach,
 };
 
-static bool is_named(const struct args *args, const struct cuckoo_attach *at)
+static bool is_named(const struct args *args,
+		     const struct cuckoo_attach_ext *at)
 {
 	return !strcmp(at->set.name, args->set) &&
 	       (!GIVEN(args, HOOK) || at->hook == args->attach.hook) &&
@@ -79,7 +81,8 @@ static bool is_named(const struct args *args, const struct cuckoo_attach *at)
 
 static int run_detach(const struct args *args)
 {
-	struct cuckoo_detach request = { .set = device_target(args->set, 0) };
+	struct cuckoo_detach_ext request = { .set = device_target(args->set,
+								  0) };
 	DECLARE_ATTACHMENTS(after);
 	struct change change = { .set = args->set, .attachments = &after };
 	int error;
@@ -99,7 +102,7 @@ static int run_detach(const struct args *args)
 	if (guard_session(args, &change))
 		return STATUS_ERROR;
 
-	error = device_call(CUCKOO_DETACH, &request);
+	error = device_call(CUCKOO_DETACH_EXT, &request);
 	if (!error ||
 	    ((error == ENOENT || error == ESRCH) && GIVEN(args, IF_EXISTS)))
 		return 0;

@@ -60,7 +60,7 @@ struct args {
 	__u32 bits;
 	unsigned int columns[CUCKOO_FIELDS_MAX];
 	unsigned int mark_column;
-	struct cuckoo_attach attach; /* with the defaults, and no set */
+	struct cuckoo_attach_ext attach; /* with the defaults, and no set */
 };
 
 struct command {

@@ -8,8 +8,8 @@
 #include "guard/guard.h"
 #include "text/model.h"
 
-int operand_key(const char *text, const struct cuckoo_spec *spec,
-		struct cuckoo_key *key)
+int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
+		struct key *key)
 {
 	char canonical[TEXT_MAX];
 	bool cleared = false;
@@ -27,10 +27,10 @@ int operand_key(const char *text, const struct cuckoo_spec *spec,
 	return 0;
 }
 
-int entry_template(const struct args *args, const struct cuckoo_spec *spec,
-		   struct cuckoo_entry *entry)
+int entry_template(const struct args *args, const struct cuckoo_spec_ext *spec,
+		   struct entry *entry)
 {
-	*entry = (struct cuckoo_entry){};
+	*entry = (struct entry){};
 	if (!spec_is_filter(spec)) {
 		entry->action = args->action;
 		entry->timeout = args->timeout;
@@ -73,8 +73,8 @@ static int send_entries(const struct args *args, const struct change *change)
 static int change_entries(const struct args *args, enum change_kind kind)
 {
 	struct change change = { .kind = kind, .set = args->set };
-	struct cuckoo_entry template;
-	struct cuckoo_info info;
+	struct entry template;
+	struct cuckoo_info_ext info;
 	int status = 0;
 
 	if (device_spec(args->set, &info) ||
@@ -139,8 +139,8 @@ const struct command command_del = {
 };
 
 /* Leaves out what a plain add to this set would give. */
-static int print_entry(const struct cuckoo_spec *spec,
-		       const struct cuckoo_entry *entry)
+static int print_entry(const struct cuckoo_spec_ext *spec,
+		       const struct entry *entry)
 {
 	char line[4 * TEXT_MAX], *at = line;
 
@@ -164,19 +164,21 @@ static int print_entry(const struct cuckoo_spec *spec,
 
 static int get(const struct args *args)
 {
-	struct cuckoo_get request = { .set = device_target(args->set, 0) };
-	struct cuckoo_info info;
+	struct cuckoo_target set = device_target(args->set, 0);
+	struct entry entry;
+	struct key key;
+	struct cuckoo_info_ext info;
 	int error;
 
 	if (device_spec(args->set, &info) ||
-	    operand_key(args->operands[0], &info.spec, &request.entry.key))
+	    operand_key(args->operands[0], &info.spec, &key))
 		return STATUS_ERROR;
-	error = device_call(CUCKOO_GET, &request);
+	error = device_get(&set, &key, &entry);
 	if (error == ENODATA)
 		return STATUS_NOT_FOUND;
 	if (error)
 		return fail("%s", device_reason(error, args->set));
-	return GIVEN(args, QUIET) ? 0 : print_entry(&info.spec, &request.entry);
+	return GIVEN(args, QUIET) ? 0 : print_entry(&info.spec, &entry);
 }
 
 const struct command command_get = {
@@ -191,8 +193,7 @@ const struct command command_get = {
 	.run = get,
 };
 
-static int print_entries(void *spec, const struct cuckoo_entry *entries,
-			 size_t count)
+static int print_entries(void *spec, const struct entry *entries, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (print_entry(spec, &entries[i]))
@@ -202,7 +203,7 @@ static int print_entries(void *spec, const struct cuckoo_entry *entries,
 
 static int list(const struct args *args)
 {
-	struct cuckoo_info info;
+	struct cuckoo_info_ext info;
 
 	if (device_spec(args->set, &info))
 		return STATUS_ERROR;

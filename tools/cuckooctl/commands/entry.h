@@ -5,11 +5,11 @@
 
 #include "commands/command.h"
 
-int operand_key(const char *text, const struct cuckoo_spec *spec,
-		struct cuckoo_key *key);
+int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
+		struct key *key);
 
 /* An entry with no key, and what --action and --timeout give. */
-int entry_template(const struct args *args, const struct cuckoo_spec *spec,
-		   struct cuckoo_entry *entry);
+int entry_template(const struct args *args, const struct cuckoo_spec_ext *spec,
+		   struct entry *entry);
 
 #endif

@@ -7,7 +7,7 @@
 
 struct drawing {
 	struct cuckoo_explain plan;
-	const struct cuckoo_spec *spec;
+	const struct cuckoo_spec_ext *spec;
 	int digits; /* of a tag */
 };
 
@@ -34,10 +34,13 @@ static const char *remark(const struct drawing *drawing,
 static const char *occupant(char *out, const struct drawing *drawing,
 			    const struct cuckoo_cell *cell)
 {
+	struct key key = {};
+
+	memcpy(&key, &cell->key, sizeof(cell->key));
 	if (spec_is_filter(drawing->spec))
 		sprintf(out, "%0*x", drawing->digits, cell->tag);
 	else
-		key_format(out, drawing->spec->fields, &cell->key);
+		key_format(out, drawing->spec->fields, &key);
 	return out;
 }
 
@@ -143,16 +146,18 @@ static void conclude(const struct drawing *drawing, const char *key)
 
 static int explain(const struct args *args)
 {
-	struct cuckoo_info info;
+	struct cuckoo_info_ext info;
 	struct drawing drawing = { .plan.set = device_target(args->set, 0),
 				   .spec = &info.spec };
 	struct cuckoo_explain *plan = &drawing.plan;
 	char key[TEXT_MAX];
+	struct key parsed;
 
 	if (device_spec(args->set, &info) ||
-	    operand_key(args->operands[0], &info.spec, &plan->key))
+	    operand_key(args->operands[0], &info.spec, &parsed))
 		return STATUS_ERROR;
-	key_format(key, info.spec.fields, &plan->key);
+	memcpy(&plan->key, &parsed, sizeof(plan->key));
+	key_format(key, info.spec.fields, &parsed);
 	if (device_do(CUCKOO_EXPLAIN, plan))
 		return STATUS_ERROR;
 	if (!plan->buckets) {

@@ -30,10 +30,10 @@ static bool flush(struct import *import)
 	return true;
 }
 
-static bool define(void *context, const char *set, struct cuckoo_spec *spec,
+static bool define(void *context, const char *set, struct cuckoo_spec_ext *spec,
 		   uint64_t line)
 {
-	struct cuckoo_info old = { .set = device_target(set, 0) };
+	struct cuckoo_info_ext old = { .set = device_target(set, 0) };
 	struct import *import = context;
 	const struct args *args = import->args;
 
@@ -41,7 +41,7 @@ static bool define(void *context, const char *set, struct cuckoo_spec *spec,
 	 * The dump has neither action nor direction. Importing it again must not
 	 * turn a set that accepts into one that drops.
 	 */
-	if (!device_call(CUCKOO_INFO, &old)) {
+	if (!device_call(CUCKOO_INFO_EXT, &old)) {
 		import->replaced++;
 		spec->action = old.spec.action;
 		if (ipset_fields_alike(spec->fields, old.spec.fields))
@@ -66,8 +66,8 @@ static bool define(void *context, const char *set, struct cuckoo_spec *spec,
 	return !device_stage(set, spec);
 }
 
-static bool add(void *context, const char *set,
-		const struct cuckoo_entry *entry, uint64_t line)
+static bool add(void *context, const char *set, const struct entry *entry,
+		uint64_t line)
 {
 	struct import *import = context;
 	struct feed *feed = &import->feed;

@@ -20,8 +20,8 @@
 
 struct load {
 	const struct args *args;
-	struct cuckoo_info info;
-	struct cuckoo_entry template;
+	struct cuckoo_info_ext info;
+	struct entry template;
 	struct list_options options;
 	struct list_report report;
 	struct input input;
@@ -62,7 +62,7 @@ static int open_spool(struct load *load)
 }
 
 /* Few keys can match one connection: a prefix of each length, at each end. */
-static void note_for_guard(struct load *load, const struct cuckoo_entry *entry)
+static void note_for_guard(struct load *load, const struct entry *entry)
 {
 	struct change *change = &load->change;
 	size_t i = 0;
@@ -90,8 +90,7 @@ static int fail_feed(const struct load *load)
 		       device_reason(load->feed.error, load->args->set));
 }
 
-static int take_entry(struct load *load, struct cuckoo_entry *entry,
-		      uint64_t line)
+static int take_entry(struct load *load, struct entry *entry, uint64_t line)
 {
 	if (++load->read % DEVICE_BATCH == 0)
 		input_progress(&load->input, "Loading", load->read);
@@ -118,9 +117,9 @@ static int take_entry(struct load *load, struct cuckoo_entry *entry,
 	return fwrite(entry, sizeof(*entry), 1, load->spool) ? 0 : fail_spool();
 }
 
-static bool sink(void *context, const struct cuckoo_entry *entry, uint64_t line)
+static bool sink(void *context, const struct entry *entry, uint64_t line)
 {
-	struct cuckoo_entry copy = *entry;
+	struct entry copy = *entry;
 
 	return !take_entry(context, &copy, line);
 }
@@ -154,7 +153,7 @@ static int read_file(struct load *load, const char *path)
 static int append(struct load *load)
 {
 	struct feed *feed = &load->feed;
-	struct cuckoo_entry entry;
+	struct entry entry;
 	off_t size = ftello(load->spool);
 
 	if (guard_session(load->args, &load->change))
@@ -178,7 +177,7 @@ static int append(struct load *load)
 static int replace(struct load *load)
 {
 	const struct args *args = load->args;
-	struct cuckoo_info live;
+	struct cuckoo_info_ext live;
 	int error;
 
 	if (device_info(args->set, 0, &live) ||
@@ -231,7 +230,7 @@ static void summarise(const struct load *load)
 
 static int set_options(struct load *load)
 {
-	const struct cuckoo_spec *spec = &load->info.spec;
+	const struct cuckoo_spec_ext *spec = &load->info.spec;
 	struct list_options *options = &load->options;
 	const struct args *args = load->args;
 	char key[TEXT_MAX];

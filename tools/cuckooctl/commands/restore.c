@@ -56,7 +56,7 @@ static void read_clock(struct restore *restore)
 static int stage_set(struct restore *restore)
 {
 	const struct saved *saved = &restore->saved;
-	struct cuckoo_define define = saved->sets[saved->set_count - 1];
+	struct cuckoo_define_ext define = saved->sets[saved->set_count - 1];
 	const char *name = define.set.name;
 	int error;
 
@@ -71,7 +71,7 @@ static int stage_set(struct restore *restore)
 	memcpy(restore->image.seed, saved->seed, sizeof(saved->seed));
 
 	define.set.flags = CUCKOO_F_DEFINE;
-	error = device_call(CUCKOO_STAGE, &define);
+	error = device_call(CUCKOO_STAGE_EXT, &define);
 	if (!error && spec_is_filter(&define.spec)) {
 		error = device_call(CUCKOO_WRITE_IMAGE, &restore->image);
 		if (!error && restore->image.size != saved->size)
@@ -156,11 +156,11 @@ static int stage(struct restore *restore)
 static void plan_attach(struct attachments *list, struct saved *saved,
 			size_t index)
 {
-	struct cuckoo_attach *attach = &saved->attachments[index];
-	const struct cuckoo_attach *old = attachments_find(list, attach);
+	struct cuckoo_attach_ext *attach = &saved->attachments[index];
+	const struct cuckoo_attach_ext *old = attachments_find(list, attach);
 
 	while (old && index--) {
-		const struct cuckoo_attach *earlier =
+		const struct cuckoo_attach_ext *earlier =
 			&saved->attachments[index];
 
 		if (earlier->hook != attach->hook ||
@@ -173,7 +173,8 @@ static void plan_attach(struct attachments *list, struct saved *saved,
 	attachments_put(list, attach);
 }
 
-static bool is_stale(struct saved *saved, const struct cuckoo_attach *attach)
+static bool is_stale(struct saved *saved,
+		     const struct cuckoo_attach_ext *attach)
 {
 	struct attachments wanted = { saved->attachments,
 				      saved->attachment_count };
@@ -207,10 +208,10 @@ static int commit(const struct saved *saved)
 	int error = device_call(CUCKOO_COMMIT, NULL);
 
 	for (size_t i = 0; error == EBUSY && i < saved->set_count; i++) {
-		const struct cuckoo_define *set = &saved->sets[i];
-		struct cuckoo_info live = { .set = set->set };
+		const struct cuckoo_define_ext *set = &saved->sets[i];
+		struct cuckoo_info_ext live = { .set = set->set };
 
-		if (!device_call(CUCKOO_INFO, &live) &&
+		if (!device_call(CUCKOO_INFO_EXT, &live) &&
 		    (live.attachments || live.rules) &&
 		    memcmp(live.spec.fields, set->spec.fields,
 			   CUCKOO_FIELDS_MAX))
@@ -227,8 +228,8 @@ static int attach_saved(struct saved *saved)
 	int status = 0;
 
 	for (size_t i = 0; i < saved->attachment_count; i++) {
-		struct cuckoo_attach *attach = &saved->attachments[i];
-		int error = device_call(CUCKOO_ATTACH, attach);
+		struct cuckoo_attach_ext *attach = &saved->attachments[i];
+		int error = device_call(CUCKOO_ATTACH_EXT, attach);
 
 		if (error)
 			status = fail(
@@ -246,13 +247,13 @@ static int detach_stale(struct saved *saved)
 	if (attachments_read(&list))
 		return STATUS_ERROR;
 	for (size_t i = 0; i < list.count; i++) {
-		const struct cuckoo_attach *attach = &list.at[i];
-		struct cuckoo_detach request = { .set = attach->set,
-						 .hook = attach->hook };
+		const struct cuckoo_attach_ext *attach = &list.at[i];
+		struct cuckoo_detach_ext request = { .set = attach->set,
+						     .hook = attach->hook };
 
 		memcpy(request.dev, attach->dev, sizeof(request.dev));
 		if (is_stale(saved, attach) &&
-		    device_do(CUCKOO_DETACH, &request))
+		    device_do(CUCKOO_DETACH_EXT, &request))
 			return STATUS_ERROR;
 	}
 	return 0;
@@ -265,9 +266,9 @@ static void summarise(const struct restore *restore)
 	uint64_t entries = 0;
 
 	for (size_t i = 0; i < saved->set_count; i++) {
-		struct cuckoo_info info = { .set = saved->sets[i].set };
+		struct cuckoo_info_ext info = { .set = saved->sets[i].set };
 
-		if (!device_call(CUCKOO_INFO, &info))
+		if (!device_call(CUCKOO_INFO_EXT, &info))
 			entries += info.entries;
 	}
 	if (restore->expired)

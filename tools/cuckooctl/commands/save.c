@@ -19,7 +19,7 @@
 struct save {
 	FILE *out;
 	const char *path;
-	const struct cuckoo_spec *spec; /* of the set being written */
+	const struct cuckoo_spec_ext *spec; /* of the set being written */
 	uint64_t entries;
 	bool progress; /* the state itself is not going to the terminal */
 };
@@ -47,8 +47,8 @@ static int put_line(const struct save *save, char *line, char *end)
 							fail_write(save->path);
 }
 
-static int write_entry(const struct save *save,
-		       const struct cuckoo_entry *entry, int64_t listed)
+static int write_entry(const struct save *save, const struct entry *entry,
+		       int64_t listed)
 {
 	char line[4 * TEXT_MAX], *at = stpcpy(line, "entry ");
 
@@ -67,7 +67,7 @@ static int write_entry(const struct save *save,
 	return put_line(save, line, at);
 }
 
-static int write_entries(void *context, const struct cuckoo_entry *entries,
+static int write_entries(void *context, const struct entry *entries,
 			 size_t count)
 {
 	/* Timeouts count from now, however long the writing is held up. */
@@ -83,7 +83,7 @@ static int write_entries(void *context, const struct cuckoo_entry *entries,
 	return 0;
 }
 
-static char *put_definition(char *at, const struct cuckoo_info *info)
+static char *put_definition(char *at, const struct cuckoo_info_ext *info)
 {
 	at += sprintf(at, "%s %s key=",
 		      spec_is_filter(&info->spec) ? "filter" : "set",
@@ -93,10 +93,10 @@ static char *put_definition(char *at, const struct cuckoo_info *info)
 	return at + action_format(at, &info->spec.action);
 }
 
-static int write_table(struct save *save, const struct cuckoo_info *info)
+static int write_table(struct save *save, const struct cuckoo_info_ext *info)
 {
 	char line[4 * TEXT_MAX], *at = put_definition(line, info);
-	const struct cuckoo_spec *spec = &info->spec;
+	const struct cuckoo_spec_ext *spec = &info->spec;
 
 	if (spec->timeout) {
 		at = stpcpy(at, " timeout=");
@@ -123,7 +123,7 @@ static int write_data(const struct save *save, const __u8 *data, size_t length)
 	return 0;
 }
 
-static int write_filter(struct save *save, const struct cuckoo_info *info)
+static int write_filter(struct save *save, const struct cuckoo_info_ext *info)
 {
 	char line[4 * TEXT_MAX], *at = put_definition(line, info);
 	static __u8 piece[IMAGE_PIECE];
@@ -152,7 +152,7 @@ static int write_filter(struct save *save, const struct cuckoo_info *info)
 }
 
 static int write_attach(const struct save *save,
-			const struct cuckoo_attach *attach)
+			const struct cuckoo_attach_ext *attach)
 {
 	char line[TEXT_MAX + ATTACH_TEXT_MAX], text[ATTACH_TEXT_MAX];
 	char *at = line;
@@ -180,7 +180,7 @@ static int write_state(struct save *save)
 		fprintf(save->out, "%s %s date=%s\n", SAVED_MAGIC,
 			SAVED_VERSION, date);
 	for (size_t i = 0; i < overview.count && !status; i++) {
-		const struct cuckoo_info *info = &overview.sets[i];
+		const struct cuckoo_info_ext *info = &overview.sets[i];
 
 		status = spec_is_filter(&info->spec) ?
 				 write_filter(save, info) :

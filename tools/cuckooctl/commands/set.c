@@ -35,8 +35,8 @@ static int check_kind(const struct args *args)
 static int fail_different(const char *set)
 {
 	char key[TEXT_MAX], action[TEXT_MAX], rest[2 * TEXT_MAX] = "";
-	const struct cuckoo_spec *spec;
-	struct cuckoo_info info;
+	const struct cuckoo_spec_ext *spec;
+	struct cuckoo_info_ext info;
 	char *at = rest;
 
 	if (device_spec(set, &info))
@@ -63,7 +63,7 @@ static int fail_different(const char *set)
 static int describe_filter(const char *set)
 {
 	struct cuckoo_stats stats;
-	struct cuckoo_info info;
+	struct cuckoo_info_ext info;
 	double rate;
 
 	if (device_info(set, 0, &info) || device_stats(set, &stats))
@@ -77,13 +77,13 @@ static int describe_filter(const char *set)
 
 static int create(const struct args *args)
 {
-	struct cuckoo_define define = {
+	struct cuckoo_define_ext define = {
 		.set = device_target(args->set, 0),
 		.spec.fields = { CUCKOO_FIELD_SADDR },
 		.spec.action.type = CUCKOO_ACTION_DROP,
 		.spec.limit = args->limit,
 	};
-	struct cuckoo_spec *spec = &define.spec;
+	struct cuckoo_spec_ext *spec = &define.spec;
 	int error;
 
 	if (check_kind(args) || device_open())
@@ -101,7 +101,7 @@ static int create(const struct args *args)
 		spec->bits = args->bits ?: DEFAULT_BITS;
 	}
 
-	error = device_call(CUCKOO_CREATE, &define);
+	error = device_call(CUCKOO_CREATE_EXT, &define);
 	if (error == EEXIST)
 		return fail_different(args->set);
 	if (error)
@@ -133,7 +133,7 @@ const struct command command_create = {
 static int fail_in_use(const char *set)
 {
 	DECLARE_ATTACHMENTS(list);
-	struct cuckoo_info info;
+	struct cuckoo_info_ext info;
 
 	if (device_spec(set, &info) || attachments_read(&list))
 		return STATUS_ERROR;

@@ -8,7 +8,7 @@
 
 static const char *const kinds[] = { "ip", "mac", "flow" };
 
-static bool is_loopback(const struct cuckoo_key *key)
+static bool is_loopback(const struct key *key)
 {
 	static const __u8 loopback[16] = { [15] = 1 };
 
@@ -38,7 +38,7 @@ static int parse_packet(const char *text, __u8 *fields, struct packet *packet)
 static const char *condition(char *out, const struct step *step,
 			     const struct packet *packet)
 {
-	const struct cuckoo_attach *attach = step->attach;
+	const struct cuckoo_attach_ext *attach = step->attach;
 	char text[ATTACH_TEXT_MAX], *at = out;
 
 	*at = '\0';

@@ -124,8 +124,8 @@ int guard_session(const struct args *args, const struct change *change)
 		cause_format(cause, &after), client);
 }
 
-int guard_miss(const struct args *args, const struct cuckoo_attach *attach,
-	       const struct cuckoo_spec *spec)
+int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,
+	       const struct cuckoo_spec_ext *spec)
 {
 	if (GIVEN(args, FORCE) || attach->miss.type != CUCKOO_ACTION_DROP)
 		return 0;
@@ -157,7 +157,7 @@ static bool network_packet(const struct ifaddrs *own, struct packet *packet)
 {
 	const struct sockaddr_in6 *v6 = (const void *)own->ifa_addr;
 	const struct sockaddr_in *v4 = (const void *)own->ifa_addr;
-	struct cuckoo_key *key = &packet->key;
+	struct key *key = &packet->key;
 
 	*packet =
 		(struct packet){ .known = ADDRESS_FIELDS, .hooks = ALL_HOOKS };

@@ -62,12 +62,12 @@ static bool take(const struct query *query, int type, void *data, size_t size)
 	return false;
 }
 
-static int family_of(const struct cuckoo_key *key)
+static int family_of(const struct key *key)
 {
 	return key->family == 4 ? AF_INET : AF_INET6;
 }
 
-static size_t address_size(const struct cuckoo_key *key)
+static size_t address_size(const struct key *key)
 {
 	return key->family == 4 ? 4 : 16;
 }
@@ -75,7 +75,7 @@ static size_t address_size(const struct cuckoo_key *key)
 /* Returns the index of the device that answers leave by, or 0. */
 static __u32 find_route(int netlink, const struct packet *packet, __u8 *hop)
 {
-	const struct cuckoo_key *key = &packet->key;
+	const struct key *key = &packet->key;
 	__u32 index = packet->dev[0] ? if_nametoindex(packet->dev) : 0;
 	size_t size = address_size(key);
 	struct query query = {

@@ -4,11 +4,10 @@
 #include "client/device.h"
 #include "guard/verdict.h"
 
-#define MEMBER(name, other)                                     \
-	{                                                       \
-		offsetof(struct cuckoo_key, name),              \
-			sizeof(((struct cuckoo_key *)0)->name), \
-			CUCKOO_FIELD_##other                    \
+#define MEMBER(name, other)                                                  \
+	{                                                                    \
+		offsetof(struct key, name), sizeof(((struct key *)0)->name), \
+			CUCKOO_FIELD_##other                                 \
 	}
 
 /* What CUCKOO_GET fails with when no entry matches. */
@@ -28,8 +27,8 @@ static const struct {
 	[CUCKOO_FIELD_DPORT] = MEMBER(dport, SPORT),
 };
 
-static void copy_field(struct cuckoo_key *to, enum cuckoo_field field,
-		       const struct cuckoo_key *from, enum cuckoo_field source)
+static void copy_field(struct key *to, enum cuckoo_field field,
+		       const struct key *from, enum cuckoo_field source)
 {
 	memcpy((char *)to + members[field].offset,
 	       (const char *)from + members[source].offset,
@@ -57,9 +56,9 @@ struct packet packet_reversed(const struct packet *packet)
 
 /* Returns false if a field of the key is not known. */
 static bool packet_key(const struct packet *packet, const __u8 *fields,
-		       bool swapped, struct cuckoo_key *key)
+		       bool swapped, struct key *key)
 {
-	*key = (struct cuckoo_key){};
+	*key = (struct key){};
 	for (int i = 0; i < CUCKOO_FIELDS_MAX && fields[i]; i++) {
 		enum cuckoo_field source =
 			swapped ? members[fields[i]].opposite : fields[i];
@@ -71,13 +70,13 @@ static bool packet_key(const struct packet *packet, const __u8 *fields,
 	return true;
 }
 
-static unsigned int key_bits(const struct cuckoo_key *key)
+static unsigned int key_bits(const struct key *key)
 {
 	return key->family == 4 ? 32 : 128;
 }
 
 /* Makes @key the prefix around it that has @host_bits. */
-static void widen(struct cuckoo_key *key, unsigned int host_bits)
+static void widen(struct key *key, unsigned int host_bits)
 {
 	unsigned int bits = key_bits(key);
 
@@ -88,7 +87,7 @@ static void widen(struct cuckoo_key *key, unsigned int host_bits)
 	}
 }
 
-static bool covers(const struct cuckoo_key *entry, struct cuckoo_key key)
+static bool covers(const struct key *entry, struct key key)
 {
 	if (entry->family != key.family || entry->host_bits < key.host_bits)
 		return false;
@@ -97,9 +96,9 @@ static bool covers(const struct cuckoo_key *entry, struct cuckoo_key key)
 }
 
 bool packet_matches(const struct packet *packet, const __u8 *fields,
-		    const struct cuckoo_key *entry)
+		    const struct key *entry)
 {
-	struct cuckoo_key key;
+	struct key key;
 
 	return (packet_key(packet, fields, false, &key) &&
 		covers(entry, key)) ||
@@ -108,7 +107,7 @@ bool packet_matches(const struct packet *packet, const __u8 *fields,
 
 /* A set as it will be. Functions of it return an errno, NO_ENTRY for a miss. */
 struct view {
-	struct cuckoo_info info;
+	struct cuckoo_info_ext info;
 	const struct change *change;
 };
 
@@ -121,42 +120,38 @@ static int view_open(struct view *view, const char *set,
 	view->change = change->set && !strcmp(change->set, set) ? change :
 								  &none;
 	if (change->kind == CHANGE_COMMIT) {
-		view->info = (struct cuckoo_info){
+		view->info = (struct cuckoo_info_ext){
 			.set = device_target(set, CUCKOO_F_STAGED),
 		};
-		error = device_call(CUCKOO_INFO, &view->info);
+		error = device_call(CUCKOO_INFO_EXT, &view->info);
 	}
 	if (error == ENOENT) {
-		view->info = (struct cuckoo_info){
+		view->info = (struct cuckoo_info_ext){
 			.set = device_target(set, CUCKOO_F_ROUGH),
 		};
-		error = device_call(CUCKOO_INFO, &view->info);
+		error = device_call(CUCKOO_INFO_EXT, &view->info);
 	}
 	return error;
 }
 
-static int get_present(const struct view *view, const struct cuckoo_key *key,
-		       struct cuckoo_entry *entry)
+static int get_present(const struct view *view, const struct key *key,
+		       struct entry *entry)
 {
-	struct cuckoo_get request = { .set = view->info.set,
-				      .entry.key = *key };
-	int error;
+	struct cuckoo_target set = view->info.set;
 
-	request.set.flags &= CUCKOO_F_STAGED;
-	error = device_call(CUCKOO_GET, &request);
-	*entry = request.entry;
-	return error;
+	set.flags &= CUCKOO_F_STAGED;
+	return device_get(&set, key, entry);
 }
 
-static int get_after_add(const struct view *view, const struct cuckoo_key *key,
-			 struct cuckoo_entry *entry)
+static int get_after_add(const struct view *view, const struct key *key,
+			 struct entry *entry)
 {
 	int error = get_present(view, key, entry);
 
 	if (error && error != NO_ENTRY)
 		return error;
 	for (size_t i = 0; i < view->change->count; i++) {
-		const struct cuckoo_entry *added = &view->change->entries[i];
+		const struct entry *added = &view->change->entries[i];
 
 		if (covers(&added->key, *key) &&
 		    (error || added->key.host_bits <= entry->key.host_bits)) {
@@ -167,8 +162,7 @@ static int get_after_add(const struct view *view, const struct cuckoo_key *key,
 	return error;
 }
 
-static bool is_deleted(const struct change *change,
-		       const struct cuckoo_key *key)
+static bool is_deleted(const struct change *change, const struct key *key)
 {
 	for (size_t i = 0; i < change->count; i++)
 		if (!memcmp(&change->entries[i].key, key, sizeof(*key)))
@@ -177,8 +171,8 @@ static bool is_deleted(const struct change *change,
 }
 
 /* A deleted entry uncovers the next shorter prefix around it. */
-static int get_after_delete(const struct view *view, struct cuckoo_key key,
-			    struct cuckoo_entry *entry)
+static int get_after_delete(const struct view *view, struct key key,
+			    struct entry *entry)
 {
 	for (;;) {
 		int error = get_present(view, &key, entry);
@@ -192,8 +186,8 @@ static int get_after_delete(const struct view *view, struct cuckoo_key key,
 	}
 }
 
-static int view_get(const struct view *view, const struct cuckoo_key *key,
-		    struct cuckoo_entry *entry)
+static int view_get(const struct view *view, const struct key *key,
+		    struct entry *entry)
 {
 	switch (view->change->kind) {
 	case CHANGE_ADD:
@@ -207,7 +201,7 @@ static int view_get(const struct view *view, const struct cuckoo_key *key,
 	}
 }
 
-static bool device_fits(const struct cuckoo_attach *attach,
+static bool device_fits(const struct cuckoo_attach_ext *attach,
 			const struct packet *packet, bool *partial)
 {
 	bool on_port = packet->port[0] && !strcmp(attach->dev, packet->port);
@@ -225,10 +219,10 @@ static bool device_fits(const struct cuckoo_attach *attach,
 	       (on_port && hook_needs_dev(attach->hook));
 }
 
-static bool service_fits(const struct cuckoo_attach *attach,
+static bool service_fits(const struct cuckoo_attach_ext *attach,
 			 const struct packet *packet, bool *partial)
 {
-	const struct cuckoo_key *key = &packet->key;
+	const struct key *key = &packet->key;
 
 	if (!(attach->flags & CUCKOO_ATTACH_PROTO) && !attach->dport_count)
 		return true;
@@ -248,7 +242,7 @@ static bool service_fits(const struct cuckoo_attach *attach,
 }
 
 /* Of two hits a drop wins, and otherwise the first, which is the source's. */
-static void record_hit(struct step *step, const struct cuckoo_entry *entry)
+static void record_hit(struct step *step, const struct entry *entry)
 {
 	struct cuckoo_action action = entry->action;
 
@@ -272,8 +266,8 @@ static int look_up(struct step *step, const struct view *view,
 	step->outcome = STEP_UNKNOWN;
 	for (int swapped = match == CUCKOO_MATCH_DST;
 	     swapped <= (match != CUCKOO_MATCH_SRC); swapped++) {
-		struct cuckoo_entry entry;
-		struct cuckoo_key key;
+		struct entry entry;
+		struct key key;
 		int error;
 
 		if (!packet_key(packet, step->spec.fields, swapped, &key)) {
@@ -296,8 +290,8 @@ static int look_up(struct step *step, const struct view *view,
 }
 
 /* Whether every packet that @later looks at passes the narrowing of @earlier. */
-static bool is_as_wide(const struct cuckoo_attach *earlier,
-		       const struct cuckoo_attach *later)
+static bool is_as_wide(const struct cuckoo_attach_ext *earlier,
+		       const struct cuckoo_attach_ext *later)
 {
 	if (earlier->dev[0] && strcmp(earlier->dev, later->dev))
 		return false;
@@ -309,9 +303,10 @@ static bool is_as_wide(const struct cuckoo_attach *earlier,
 	       !memcmp(earlier->dports, later->dports, sizeof(later->dports));
 }
 
-static bool stops(const struct step *step, const struct cuckoo_attach *later)
+static bool stops(const struct step *step,
+		  const struct cuckoo_attach_ext *later)
 {
-	const struct cuckoo_attach *attach = step->attach;
+	const struct cuckoo_attach_ext *attach = step->attach;
 	bool same_hook = attach->hook == later->hook;
 
 	if (step->partial && !(same_hook && is_as_wide(attach, later)))
@@ -331,7 +326,7 @@ static bool stops(const struct step *step, const struct cuckoo_attach *later)
 static int take_step(struct step *step, const struct step *first,
 		     const struct change *change, const struct packet *packet)
 {
-	const struct cuckoo_attach *attach = step->attach;
+	const struct cuckoo_attach_ext *attach = step->attach;
 	struct view view;
 	int error;
 

@@ -14,7 +14,7 @@
 
 /* A packet, or with fields and device unknown, a whole class of them. */
 struct packet {
-	struct cuckoo_key key;
+	struct key key;
 	unsigned int known; /* FIELD_BIT() bits */
 	unsigned int hooks; /* HOOK_BIT() bits: those on its way */
 	char dev[CUCKOO_DEV_SIZE]; /* empty if unknown */
@@ -26,7 +26,7 @@ struct packet packet_reversed(const struct packet *packet);
 
 /* Whether an @entry of a set with these @fields matches either end. */
 bool packet_matches(const struct packet *packet, const __u8 *fields,
-		    const struct cuckoo_key *entry);
+		    const struct key *entry);
 
 enum change_kind {
 	CHANGE_NONE, /* to the contents, that is */
@@ -39,7 +39,7 @@ enum change_kind {
 struct change {
 	enum change_kind kind;
 	const char *set;
-	struct cuckoo_entry *entries; /* added or deleted */
+	struct entry *entries; /* added or deleted */
 	size_t count;
 	struct attachments *attachments; /* NULL if they stay */
 };
@@ -54,10 +54,10 @@ enum step_outcome {
 
 /* What one attachment does. */
 struct step {
-	const struct cuckoo_attach *attach;
-	struct cuckoo_spec spec;
+	const struct cuckoo_attach_ext *attach;
+	struct cuckoo_spec_ext spec;
 	enum step_outcome outcome;
-	struct cuckoo_entry entry; /* of a hit */
+	struct entry entry; /* of a hit */
 	struct cuckoo_action action; /* of a hit or a miss */
 	bool partial; /* only to some packets of the class */
 };

@@ -50,7 +50,7 @@ static void put_counts(json_t *object, const __u64 *packets, uint64_t dropped)
 	put(object, "dropped", json_integer(dropped));
 }
 
-static json_t *attachment_json(const struct cuckoo_attach *attach)
+static json_t *attachment_json(const struct cuckoo_attach_ext *attach)
 {
 	json_t *object = json_object(), *dports = json_array();
 	char dev[TEXT_MAX], proto[TEXT_MAX];
@@ -86,7 +86,7 @@ static void put_attachments(json_t *object, const char *set,
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct cuckoo_attach *attach = &list->at[i];
+		const struct cuckoo_attach_ext *attach = &list->at[i];
 
 		if (strcmp(attach->set.name, set))
 			continue;
@@ -121,11 +121,11 @@ static json_t *structure_json(const struct cuckoo_stats *stats)
 	return object;
 }
 
-static json_t *set_json(const struct cuckoo_info *info,
+static json_t *set_json(const struct cuckoo_info_ext *info,
 			const struct cuckoo_stats *stats,
 			const struct attachments *list)
 {
-	const struct cuckoo_spec *spec = &info->spec;
+	const struct cuckoo_spec_ext *spec = &info->spec;
 	bool filter = spec_is_filter(spec);
 	json_t *object = json_object();
 	char key[TEXT_MAX];
@@ -161,7 +161,7 @@ int show_json(const struct overview *overview)
 	json_auto_t *sets = allocated(json_array());
 
 	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info *info = &overview->sets[i];
+		const struct cuckoo_info_ext *info = &overview->sets[i];
 		struct cuckoo_stats stats = { .set = device_target(
 						      info->set.name, 0) };
 		int error = device_call(CUCKOO_STATS, &stats);

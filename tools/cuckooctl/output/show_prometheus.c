@@ -9,14 +9,14 @@ static const struct {
 	size_t offset;
 } gauges[] = {
 	{ "entries", "Entries in the set, prefixes included.",
-	  offsetof(struct cuckoo_info, entries) },
+	  offsetof(struct cuckoo_info_ext, entries) },
 	{ "prefixes", "Entries of the set that are prefixes.",
-	  offsetof(struct cuckoo_info, prefixes) },
+	  offsetof(struct cuckoo_info_ext, prefixes) },
 	{ "entries_limit",
 	  "The set's limit, or a filter's capacity; 0 for none.",
-	  offsetof(struct cuckoo_info, spec.limit) },
+	  offsetof(struct cuckoo_info_ext, spec.limit) },
 	{ "memory_bytes", "Kernel memory that the set holds.",
-	  offsetof(struct cuckoo_info, bytes) },
+	  offsetof(struct cuckoo_info_ext, bytes) },
 };
 
 static const char *const outcomes[CUCKOO_OUTCOMES] = {
@@ -32,7 +32,8 @@ static void declare(const char *name, const char *type, const char *help)
 	       type);
 }
 
-static void print_sample(const char *name, const struct cuckoo_attach *attach,
+static void print_sample(const char *name,
+			 const struct cuckoo_attach_ext *attach,
 			 const char *outcome, uint64_t value)
 {
 	char dev[TEXT_MAX];
@@ -62,7 +63,7 @@ int show_prometheus(const struct overview *overview)
 	for (size_t g = 0; g < ARRAY_SIZE(gauges); g++) {
 		declare(gauges[g].name, "gauge", gauges[g].help);
 		for (size_t i = 0; i < overview->count; i++) {
-			const struct cuckoo_info *info = &overview->sets[i];
+			const struct cuckoo_info_ext *info = &overview->sets[i];
 			const __u64 *value =
 				(const void *)info + gauges[g].offset;
 

@@ -8,7 +8,7 @@
 
 #define BAR_WIDTH 24
 
-static void options_cell(struct grid *grid, const struct cuckoo_spec *spec)
+static void options_cell(struct grid *grid, const struct cuckoo_spec_ext *spec)
 {
 	char text[2 * TEXT_MAX] = "", *at = text;
 
@@ -33,7 +33,7 @@ static void print_sets(const struct overview *overview)
 
 	grid_headings(&grid, "SET|KEY|ACTION|ENTRIES|MEMORY|OPTIONS");
 	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info *info = &overview->sets[i];
+		const struct cuckoo_info_ext *info = &overview->sets[i];
 
 		grid_cell(&grid, STYLE_PLAIN, "%s", info->set.name);
 		fields_format(text, info->spec.fields);
@@ -48,7 +48,7 @@ static void print_sets(const struct overview *overview)
 }
 
 static void add_attachment(struct grid *grid,
-			   const struct cuckoo_attach *attach)
+			   const struct cuckoo_attach_ext *attach)
 {
 	bool waiting = attach->flags & CUCKOO_ATTACH_WAITING;
 	char options[ATTACH_TEXT_MAX];
@@ -86,7 +86,7 @@ static void print_attachments(const struct overview *overview)
 		grid_print(&grid);
 	}
 	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info *info = &overview->sets[i];
+		const struct cuckoo_info_ext *info = &overview->sets[i];
 
 		if (info->rules)
 			printf("%s%s is used by %u iptables rule%s.\n", gap,
@@ -101,7 +101,7 @@ static void print_attachments(const struct overview *overview)
 	}
 }
 
-static void print_figures(const struct cuckoo_info *info,
+static void print_figures(const struct cuckoo_info_ext *info,
 			  const struct cuckoo_stats *stats)
 {
 	struct shape shape = shape_of(stats);

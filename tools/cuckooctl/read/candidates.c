@@ -22,7 +22,7 @@ static bool client_id_parse(struct span token, __u8 *mac)
 }
 
 /* Sets the field if the token is a candidate for it. An address gives *@port. */
-static bool take_field(struct span token, __u8 field, struct cuckoo_key *key,
+static bool take_field(struct span token, __u8 field, struct key *key,
 		       int *port)
 {
 	struct address address;
@@ -40,7 +40,7 @@ static bool take_field(struct span token, __u8 field, struct cuckoo_key *key,
 
 static bool is_candidate(struct span token, __u8 field)
 {
-	struct cuckoo_key key = {};
+	struct key key = {};
 	int port;
 
 	return take_field(token, field, &key, &port);
@@ -48,7 +48,7 @@ static bool is_candidate(struct span token, __u8 field)
 
 static const char *why_broken(struct span token, __u8 field, bool alone)
 {
-	struct cuckoo_key key = {};
+	struct key key = {};
 
 	if (field_in(field, ADDRESS_FIELDS))
 		return address_broken(token, alone);
@@ -61,7 +61,7 @@ static const char *why_broken(struct span token, __u8 field, bool alone)
 
 /* Notes a key written as @written. Equal ones count once. */
 static enum verdict note(struct finding *finding, enum verdict so_far,
-			 const struct cuckoo_key *key, struct span written)
+			 const struct key *key, struct span written)
 {
 	if (so_far == VERDICT_NONE) {
 		finding->key = *key;
@@ -77,12 +77,12 @@ static enum verdict note(struct finding *finding, enum verdict so_far,
 enum verdict find_field(const struct tokens *tokens, __u8 field,
 			struct finding *finding)
 {
-	const struct cuckoo_key before = finding->key;
+	const struct key before = finding->key;
 	enum verdict verdict = VERDICT_NONE;
 
 	for (size_t i = 0; i < tokens->count; i++) {
 		struct span token = tokens->at[i];
-		struct cuckoo_key key = before;
+		struct key key = before;
 		struct address address;
 		const char *why;
 		int port;
@@ -146,7 +146,7 @@ static struct span gap_before(const struct tokens *tokens, size_t i)
 
 /* Returns how many fields stand in order from token @start, and sets *@written. */
 static unsigned int take_fields(const struct tokens *tokens, size_t start,
-				const __u8 *fields, struct cuckoo_key *key,
+				const __u8 *fields, struct key *key,
 				struct span *written)
 {
 	unsigned int count = fields_count(fields);
@@ -247,7 +247,7 @@ enum verdict find_fields(const struct tokens *tokens, const __u8 *fields,
 		}
 	}
 	for (size_t i = 0; i < tokens->count; i++) {
-		struct cuckoo_key key = {};
+		struct key key = {};
 		struct span written = {};
 		unsigned int taken =
 			take_fields(tokens, i, fields, &key, &written);

@@ -51,7 +51,7 @@ static const char *count_parse(const char *text, __u64 *count)
 static bool read_attribute(struct extras *extras, struct span word,
 			   const struct list_options *options)
 {
-	struct cuckoo_entry *entry = &extras->entry;
+	struct entry *entry = &extras->entry;
 	struct span name = word, rest;
 	const char *why = NULL;
 	char value[TEXT_MAX];

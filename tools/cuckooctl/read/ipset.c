@@ -24,7 +24,7 @@ static const struct {
 
 struct set {
 	char name[CUCKOO_NAME_SIZE];
-	struct cuckoo_spec spec;
+	struct cuckoo_spec_ext spec;
 	__u8 family;
 	__u8 host_bits; /* from netmask or bitmask */
 };
@@ -204,8 +204,7 @@ static bool read_create(struct reader *reader)
 }
 
 static const char *address_part(struct reader *reader, const struct set *set,
-				struct span text, __u8 field,
-				struct cuckoo_key *key)
+				struct span text, __u8 field, struct key *key)
 {
 	struct address address;
 	int port;
@@ -226,8 +225,7 @@ static const char *address_part(struct reader *reader, const struct set *set,
 }
 
 /* [PROTO:]PORT */
-static const char *port_part(struct span text, __u8 field,
-			     struct cuckoo_key *key)
+static const char *port_part(struct span text, __u8 field, struct key *key)
 {
 	const struct protoent *known;
 	struct span port;
@@ -250,7 +248,7 @@ static const char *port_part(struct span text, __u8 field,
 }
 
 static const char *element_parse(struct reader *reader, const struct set *set,
-				 struct span part, struct cuckoo_key *key)
+				 struct span part, struct key *key)
 {
 	const __u8 *fields = set->spec.fields;
 	const char *why = NULL;
@@ -274,7 +272,7 @@ static const char *element_parse(struct reader *reader, const struct set *set,
 }
 
 static bool read_entry_option(struct reader *reader, const struct set *set,
-			      struct span option, struct cuckoo_entry *entry)
+			      struct span option, struct entry *entry)
 {
 	char mark[sizeof("mark=") + TEXT_MAX];
 	uint64_t number;
@@ -321,7 +319,7 @@ static bool read_add(struct reader *reader)
 {
 	struct span name = take_word(reader), word = take_word(reader);
 	const struct set *set = find_set(reader, STRING(name));
-	struct cuckoo_entry entry = {};
+	struct entry entry = {};
 
 	if (!set)
 		return check(

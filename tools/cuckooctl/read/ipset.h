@@ -15,10 +15,10 @@ struct ipset_sink {
 	 * Comes before the set's entries. It may change the action in @spec, and
 	 * put fields of the same kinds in place of those there.
 	 */
-	bool (*define)(void *context, const char *set, struct cuckoo_spec *spec,
-		       uint64_t line);
-	bool (*add)(void *context, const char *set,
-		    const struct cuckoo_entry *entry, uint64_t line);
+	bool (*define)(void *context, const char *set,
+		       struct cuckoo_spec_ext *spec, uint64_t line);
+	bool (*add)(void *context, const char *set, const struct entry *entry,
+		    uint64_t line);
 };
 
 /* Zeroed by the caller. */

@@ -29,14 +29,14 @@ static void tally(struct reader *reader, struct list_tally *kind,
 	text_quote(kind->text, text.start, span_length(text));
 }
 
-static unsigned int prefix_length(const struct cuckoo_key *key)
+static unsigned int prefix_length(const struct key *key)
 {
 	return (key->family == 4 ? 32 : 128) - key->host_bits;
 }
 
-static bool emit(struct reader *reader, const struct cuckoo_entry *entry)
+static bool emit(struct reader *reader, const struct entry *entry)
 {
-	struct cuckoo_key *widest = &reader->report->widest;
+	struct key *widest = &reader->report->widest;
 
 	/* By share of the address space, so that a /48 never hides a /8. */
 	if (entry->key.host_bits &&
@@ -47,12 +47,12 @@ static bool emit(struct reader *reader, const struct cuckoo_entry *entry)
 	return reader->sink(reader->context, entry, reader->line.number);
 }
 
-static __u8 *lone_address(struct reader *reader, struct cuckoo_key *key)
+static __u8 *lone_address(struct reader *reader, struct key *key)
 {
 	return reader->mask == FIELD_BIT(SADDR) ? key->saddr : key->daddr;
 }
 
-static bool emit_range(struct reader *reader, struct cuckoo_entry *entry,
+static bool emit_range(struct reader *reader, struct entry *entry,
 		       const struct address *last)
 {
 	__u8 *bytes = lone_address(reader, &entry->key);
@@ -94,7 +94,7 @@ static enum verdict judge_key(struct reader *reader,
 			      const struct extras *extras,
 			      struct finding *finding)
 {
-	struct cuckoo_key key = finding->key;
+	struct key key = finding->key;
 	const char *why;
 
 	key.host_bits |= finding->range;
@@ -192,7 +192,7 @@ static bool read_line(struct reader *reader)
 	if (why)
 		return lines_refuse(reader->lines, span_trim(text), why);
 
-	extras.entry = (struct cuckoo_entry){};
+	extras.entry = (struct entry){};
 	extras.why = NULL;
 	if (reader->options->mark_column || span_find(text, '='))
 		rest = extras_take(&extras, text, reader->options,
@@ -228,7 +228,7 @@ static bool read_lines(struct reader *reader)
 	const struct list_options *options = reader->options;
 	bool unaided = reader->lone_address && !options->columns[0] &&
 		       !options->mark_column;
-	struct cuckoo_entry plain = { .key.family = 4 };
+	struct entry plain = { .key.family = 4 };
 	__u8 *bytes = lone_address(reader, &plain.key);
 	struct text_line *line = &reader->line;
 

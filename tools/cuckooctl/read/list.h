@@ -35,7 +35,7 @@ struct list_tally {
 struct list_report {
 	uint64_t bytes;
 	uint64_t entries; /* handed to the sink, duplicates included */
-	struct cuckoo_key widest; /* host_bits is 0 if there was no prefix */
+	struct key widest; /* host_bits is 0 if there was no prefix */
 	struct list_tally skipped; /* lines with no candidate */
 	struct list_tally bad; /* under skip_bad */
 	struct list_tally cleared; /* prefixes that had host bits */
@@ -46,8 +46,7 @@ struct list_report {
  * Gets each entry with the default action and timeout, unless its line names
  * its own. Returns false to stop the reading.
  */
-typedef bool list_sink(void *context, const struct cuckoo_entry *entry,
-		       uint64_t line);
+typedef bool list_sink(void *context, const struct entry *entry, uint64_t line);
 
 /*
  * Returns false when the list is refused, or with an empty report->error when

@@ -31,7 +31,7 @@ enum verdict {
 
 struct finding {
 	/* For a range, @key has the first address and @last the last. */
-	struct cuckoo_key key;
+	struct key key;
 	struct address last;
 	bool range;
 	bool cleared; /* a prefix had host bits */
@@ -88,7 +88,7 @@ enum verdict find_in_columns(struct tokens *tokens, struct span text,
 
 /* What a line says beside its key. A fault counts only if there is a key. */
 struct extras {
-	struct cuckoo_entry entry;
+	struct entry entry;
 	enum verdict verdict;
 	struct span token;
 	const char *why;

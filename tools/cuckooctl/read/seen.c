@@ -16,7 +16,7 @@
 #define TABLES 64
 #define FIRST_SLOTS 1024
 #define DIGEST_WORDS 3
-#define KEY_WORDS (sizeof(struct cuckoo_key) / sizeof(uint32_t))
+#define KEY_WORDS (sizeof(struct key) / sizeof(uint32_t))
 
 /* The last word is odd, and 0 in a free slot. */
 struct digest {
@@ -63,8 +63,7 @@ void seen_free(struct seen *seen)
  * Each word is a multiply-add-shift hash of the key's 32-bit words, which is
  * strongly universal: the bound holds for any list, however it was chosen.
  */
-static struct digest digest_of(const struct seen *seen,
-			       const struct cuckoo_key *key)
+static struct digest digest_of(const struct seen *seen, const struct key *key)
 {
 	uint32_t words[KEY_WORDS];
 	struct digest digest;
@@ -128,7 +127,7 @@ static int grow(struct table *table)
 	return 0;
 }
 
-int seen_add(struct seen *seen, const struct cuckoo_key *key)
+int seen_add(struct seen *seen, const struct key *key)
 {
 	struct digest digest = digest_of(seen, key), *slot;
 	struct table *table = &seen->tables[scatter(&digest) % TABLES];

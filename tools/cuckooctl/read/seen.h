@@ -9,7 +9,7 @@
 #ifndef CUCKOOCTL_SEEN_H
 #define CUCKOOCTL_SEEN_H
 
-#include <linux/cuckoo.h>
+#include "text/text.h"
 
 struct seen;
 
@@ -18,6 +18,6 @@ struct seen *seen_new(void);
 void seen_free(struct seen *seen);
 
 /* Returns 0 for a new key, -EEXIST for a duplicate, or -ENOMEM. */
-int seen_add(struct seen *seen, const struct cuckoo_key *key);
+int seen_add(struct seen *seen, const struct key *key);
 
 #endif

@@ -17,7 +17,7 @@
 
 #define NO_PORT (-1)
 
-/* Members mean what they do in struct cuckoo_key. */
+/* Members mean what they do in struct key. */
 struct address {
 	__u8 bytes[16];
 	__u8 family;
@@ -70,15 +70,14 @@ unsigned int fields_count(const __u8 *fields);
 unsigned int fields_mask(const __u8 *fields);
 
 /* These set one field of a key that started as all zeros. */
-const char *key_set_address(struct cuckoo_key *key, __u8 field,
+const char *key_set_address(struct key *key, __u8 field,
 			    const struct address *address);
-const char *key_set_port(struct cuckoo_key *key, __u8 field, int port);
+const char *key_set_port(struct key *key, __u8 field, int port);
 /* For any field but an address. */
-const char *key_set_text(struct cuckoo_key *key, __u8 field, struct span text);
+const char *key_set_text(struct key *key, __u8 field, struct span text);
 
 /* Refuses a finished key that the set cannot hold or no packet can have. */
-const char *key_check(const struct cuckoo_key *key, unsigned int mask,
-		      bool prefixes);
+const char *key_check(const struct key *key, unsigned int mask, bool prefixes);
 
 /*
  * Whether @text is meant as "[PROTO] SOURCE -> DESTINATION" or as a line from
@@ -86,7 +85,6 @@ const char *key_check(const struct cuckoo_key *key, unsigned int mask,
  */
 bool flow_meant(struct span text, unsigned int mask);
 /* Fills the fields in @mask from such a text. */
-const char *flow_parse(struct span text, unsigned int mask,
-		       struct cuckoo_key *key);
+const char *flow_parse(struct span text, unsigned int mask, struct key *key);
 
 #endif

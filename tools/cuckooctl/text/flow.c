@@ -12,7 +12,7 @@
 	"is not a flow; write one like 'tcp 192.0.2.7:40000 -> 198.51.100.1:443'"
 
 struct flow {
-	struct cuckoo_key key;
+	struct key key;
 	unsigned int mask; /* the fields found */
 };
 
@@ -122,8 +122,7 @@ static const char *conntrack_parse(struct span text, struct flow *flow)
 	return error;
 }
 
-const char *flow_parse(struct span text, unsigned int mask,
-		       struct cuckoo_key *key)
+const char *flow_parse(struct span text, unsigned int mask, struct key *key)
 {
 	const char *arrow = span_search(text, "->"), *error;
 	struct flow flow = {};

@@ -90,7 +90,7 @@ size_t fields_format(char *out, const __u8 *fields)
 	return at - out;
 }
 
-const char *key_set_address(struct cuckoo_key *key, __u8 field,
+const char *key_set_address(struct key *key, __u8 field,
 			    const struct address *address)
 {
 	if (key->family && key->family != address->family)
@@ -103,7 +103,7 @@ const char *key_set_address(struct cuckoo_key *key, __u8 field,
 	return NULL;
 }
 
-const char *key_set_port(struct cuckoo_key *key, __u8 field, int port)
+const char *key_set_port(struct key *key, __u8 field, int port)
 {
 	if (field == CUCKOO_FIELD_SPORT)
 		key->sport = port;
@@ -114,7 +114,7 @@ const char *key_set_port(struct cuckoo_key *key, __u8 field, int port)
 	return NULL;
 }
 
-const char *key_set_text(struct cuckoo_key *key, __u8 field, struct span text)
+const char *key_set_text(struct key *key, __u8 field, struct span text)
 {
 	uint64_t number;
 
@@ -141,8 +141,7 @@ const char *key_set_text(struct cuckoo_key *key, __u8 field, struct span text)
 	}
 }
 
-const char *key_check(const struct cuckoo_key *key, unsigned int mask,
-		      bool prefixes)
+const char *key_check(const struct key *key, unsigned int mask, bool prefixes)
 {
 	if (key->host_bits && !prefixes)
 		return "covers several addresses, which only an exact set whose key is one address can hold; write single addresses";
@@ -163,7 +162,7 @@ static bool is_range(struct span text)
 }
 
 static const char *joined_parse(struct span text, const __u8 *fields,
-				struct cuckoo_key *key, bool *cleared)
+				struct key *key, bool *cleared)
 {
 	unsigned int count = fields_count(fields), i;
 	const char *error = NULL;
@@ -208,7 +207,7 @@ static const char *joined_parse(struct span text, const __u8 *fields,
 }
 
 const char *key_parse(const char *text, const __u8 *fields, bool prefixes,
-		      struct cuckoo_key *key, bool *cleared)
+		      struct key *key, bool *cleared)
 {
 	unsigned int mask = fields_mask(fields);
 	struct span whole = span_of(text);
@@ -234,8 +233,7 @@ static char *put_decimal(char *at, unsigned int number)
 	return at + 1;
 }
 
-static char *put_address(char *at, const __u8 *bytes,
-			 const struct cuckoo_key *key)
+static char *put_address(char *at, const __u8 *bytes, const struct key *key)
 {
 	if (key->family == 6) {
 		at += strlen(inet_ntop(AF_INET6, bytes, at, INET6_ADDRSTRLEN));
@@ -265,7 +263,7 @@ static char *put_mac(char *at, const __u8 *mac)
 	return at;
 }
 
-size_t key_format(char *out, const __u8 *fields, const struct cuckoo_key *key)
+size_t key_format(char *out, const __u8 *fields, const struct key *key)
 {
 	char *at = out;
 

@@ -37,7 +37,7 @@ const char *name_parse(const char *text, char *name)
 	return NULL;
 }
 
-bool spec_takes_prefixes(const struct cuckoo_spec *spec)
+bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec)
 {
 	return !spec_is_filter(spec) && !spec->fields[1] &&
 	       field_in(spec->fields[0], ADDRESS_FIELDS);
@@ -60,9 +60,9 @@ const char *bits_parse(const char *text, __u32 *bits)
 	return NULL;
 }
 
-void attach_init(struct cuckoo_attach *attach)
+void attach_init(struct cuckoo_attach_ext *attach)
 {
-	*attach = (struct cuckoo_attach){
+	*attach = (struct cuckoo_attach_ext){
 		.hook = CUCKOO_HOOK_PREROUTING,
 		.priority = CUCKOO_PRIORITY_DEFAULT,
 		.miss.type = CUCKOO_ACTION_PASS,
@@ -70,7 +70,8 @@ void attach_init(struct cuckoo_attach *attach)
 	};
 }
 
-static const char *parse_hook(struct cuckoo_attach *attach, const char *text)
+static const char *parse_hook(struct cuckoo_attach_ext *attach,
+			      const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++) {
 		attach->hook = i;
@@ -81,7 +82,7 @@ static const char *parse_hook(struct cuckoo_attach *attach, const char *text)
 }
 
 /* The rule is that of the kernel's dev_valid_name(). */
-static const char *parse_dev(struct cuckoo_attach *attach, const char *text)
+static const char *parse_dev(struct cuckoo_attach_ext *attach, const char *text)
 {
 	size_t length = strlen(text);
 
@@ -93,7 +94,8 @@ static const char *parse_dev(struct cuckoo_attach *attach, const char *text)
 	return NULL;
 }
 
-static const char *parse_match(struct cuckoo_attach *attach, const char *text)
+static const char *parse_match(struct cuckoo_attach_ext *attach,
+			       const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(match_names); i++) {
 		attach->match = i;
@@ -103,12 +105,14 @@ static const char *parse_match(struct cuckoo_attach *attach, const char *text)
 	return "is not a direction; write src, dst or both";
 }
 
-static const char *parse_miss(struct cuckoo_attach *attach, const char *text)
+static const char *parse_miss(struct cuckoo_attach_ext *attach,
+			      const char *text)
 {
 	return action_parse(text, &attach->miss);
 }
 
-static const char *parse_proto(struct cuckoo_attach *attach, const char *text)
+static const char *parse_proto(struct cuckoo_attach_ext *attach,
+			       const char *text)
 {
 	attach->flags |= CUCKOO_ATTACH_PROTO;
 	return proto_parse(text, &attach->proto);
@@ -134,7 +138,8 @@ static bool parse_port_range(const char *text, size_t length,
 }
 
 /* Given twice, the ports add up. */
-static const char *parse_dport(struct cuckoo_attach *attach, const char *text)
+static const char *parse_dport(struct cuckoo_attach_ext *attach,
+			       const char *text)
 {
 	do {
 		size_t length = strcspn(text, ",");
@@ -149,7 +154,7 @@ static const char *parse_dport(struct cuckoo_attach *attach, const char *text)
 	return NULL;
 }
 
-static const char *parse_malformed(struct cuckoo_attach *attach,
+static const char *parse_malformed(struct cuckoo_attach_ext *attach,
 				   const char *text)
 {
 	if (!strcasecmp(text, "pass"))
@@ -161,7 +166,7 @@ static const char *parse_malformed(struct cuckoo_attach *attach,
 	return NULL;
 }
 
-static const char *parse_priority(struct cuckoo_attach *attach,
+static const char *parse_priority(struct cuckoo_attach_ext *attach,
 				  const char *text)
 {
 	bool negative = text[0] == '-';
@@ -174,12 +179,12 @@ static const char *parse_priority(struct cuckoo_attach *attach,
 	return NULL;
 }
 
-const char *attach_parse(struct cuckoo_attach *attach, const char *option,
+const char *attach_parse(struct cuckoo_attach_ext *attach, const char *option,
 			 const char *text)
 {
 	static const struct {
 		const char *name;
-		const char *(*parse)(struct cuckoo_attach *attach,
+		const char *(*parse)(struct cuckoo_attach_ext *attach,
 				     const char *text);
 	} options[] = {
 		{ "hook", parse_hook },
@@ -198,7 +203,8 @@ const char *attach_parse(struct cuckoo_attach *attach, const char *option,
 	return "is no option of an attachment; remove it";
 }
 
-const char *attach_check(const struct cuckoo_attach *attach, const __u8 *fields)
+const char *attach_check(const struct cuckoo_attach_ext *attach,
+			 const __u8 *fields)
 {
 	__u32 hook = attach->hook;
 
@@ -216,13 +222,14 @@ const char *attach_check(const struct cuckoo_attach *attach, const __u8 *fields)
 	return NULL;
 }
 
-bool attach_same(const struct cuckoo_attach *a, const struct cuckoo_attach *b)
+bool attach_same(const struct cuckoo_attach_ext *a,
+		 const struct cuckoo_attach_ext *b)
 {
 	return a->hook == b->hook && !strcmp(a->set.name, b->set.name) &&
 	       !strcmp(a->dev, b->dev);
 }
 
-const char *dports_format(char *out, const struct cuckoo_attach *attach)
+const char *dports_format(char *out, const struct cuckoo_attach_ext *attach)
 {
 	char *at = out;
 
@@ -237,7 +244,7 @@ const char *dports_format(char *out, const struct cuckoo_attach *attach)
 	return out;
 }
 
-const char *attach_format(char *out, const struct cuckoo_attach *attach)
+const char *attach_format(char *out, const struct cuckoo_attach_ext *attach)
 {
 	char value[ATTACH_TEXT_MAX], *at = out;
 

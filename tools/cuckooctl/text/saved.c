@@ -120,14 +120,14 @@ static const char *header_attribute(struct saved *saved, const char *name,
 	return strcmp(name, "date") ? unknown : date_parse(value, &saved->date);
 }
 
-static struct cuckoo_spec *last_spec(struct saved *saved)
+static struct cuckoo_spec_ext *last_spec(struct saved *saved)
 {
 	return saved->set_count ? &saved->sets[saved->set_count - 1].spec :
 				  NULL;
 }
 
-static const char *common_attribute(struct cuckoo_spec *spec, const char *name,
-				    const char *value)
+static const char *common_attribute(struct cuckoo_spec_ext *spec,
+				    const char *name, const char *value)
 {
 	if (!strcmp(name, "key"))
 		return fields_parse(value, spec->fields);
@@ -139,7 +139,7 @@ static const char *common_attribute(struct cuckoo_spec *spec, const char *name,
 static const char *set_attribute(struct saved *saved, const char *name,
 				 const char *value)
 {
-	struct cuckoo_spec *spec = last_spec(saved);
+	struct cuckoo_spec_ext *spec = last_spec(saved);
 
 	if (!strcmp(name, "timeout")) {
 		const char *fault = duration_parse(value, &spec->timeout);
@@ -160,7 +160,7 @@ static const char *set_attribute(struct saved *saved, const char *name,
 static const char *filter_attribute(struct saved *saved, const char *name,
 				    const char *value)
 {
-	struct cuckoo_spec *spec = last_spec(saved);
+	struct cuckoo_spec_ext *spec = last_spec(saved);
 
 	if (!strcmp(name, "capacity")) {
 		uint64_t capacity = 0;
@@ -189,8 +189,8 @@ static const char *filter_attribute(struct saved *saved, const char *name,
 	return common_attribute(spec, name, value);
 }
 
-const struct cuckoo_define *saved_find(const struct saved *saved,
-				       const char *name)
+const struct cuckoo_define_ext *saved_find(const struct saved *saved,
+					   const char *name)
 {
 	for (size_t i = 0; i < saved->set_count; i++)
 		if (!strcmp(saved->sets[i].set.name, name))
@@ -200,7 +200,7 @@ const struct cuckoo_define *saved_find(const struct saved *saved,
 
 static bool define(struct saved *saved, __u32 flags, attribute_parser parse)
 {
-	struct cuckoo_define set = {
+	struct cuckoo_define_ext set = {
 		.spec.fields = { CUCKOO_FIELD_SADDR },
 		.spec.action.type = CUCKOO_ACTION_DROP,
 		.spec.flags = flags,
@@ -261,14 +261,14 @@ static const char *entry_attribute(struct saved *saved, const char *name,
 
 static bool read_entry(struct saved *saved)
 {
-	const struct cuckoo_spec *spec = last_spec(saved);
+	const struct cuckoo_spec_ext *spec = last_spec(saved);
 	const char *key = next_word(saved), *fault;
 	bool cleared = false;
 
 	if (!spec || spec_is_filter(spec) || saved->attachment_count)
 		return judge(saved, "entry",
 			     "belongs to no set; move it under a 'set' line");
-	saved->entry = (struct cuckoo_entry){};
+	saved->entry = (struct entry){};
 	saved->expires = SAVED_NEVER;
 	fault = key_parse(key, spec->fields, spec_takes_prefixes(spec),
 			  &saved->entry.key, &cleared);
@@ -297,7 +297,7 @@ static bool read_data(struct saved *saved)
 }
 
 /* Undoes dev_format(). */
-static const char *dev_parse(struct cuckoo_attach *attach, const char *text)
+static const char *dev_parse(struct cuckoo_attach_ext *attach, const char *text)
 {
 	__u8 dev[CUCKOO_DEV_SIZE + 1] = "";
 
@@ -316,7 +316,7 @@ static const char *dev_parse(struct cuckoo_attach *attach, const char *text)
 static const char *attach_attribute(struct saved *saved, const char *name,
 				    const char *value)
 {
-	struct cuckoo_attach *attach =
+	struct cuckoo_attach_ext *attach =
 		&saved->attachments[saved->attachment_count];
 
 	if (!strcmp(name, "dry-run") && !*value) {
@@ -331,8 +331,8 @@ static const char *attach_attribute(struct saved *saved, const char *name,
 static bool read_attach(struct saved *saved)
 {
 	const char *name = next_word(saved), *fault;
-	const struct cuckoo_define *set = saved_find(saved, name);
-	struct cuckoo_attach *attach;
+	const struct cuckoo_define_ext *set = saved_find(saved, name);
+	struct cuckoo_attach_ext *attach;
 
 	if (!set)
 		return judge(

@@ -32,11 +32,11 @@ struct saved {
 	int64_t date; /* of the saving, in seconds since 1970 */
 
 	/* Those so far. Entries and data belong to the last. */
-	struct cuckoo_define sets[CUCKOO_SETS_MAX];
+	struct cuckoo_define_ext sets[CUCKOO_SETS_MAX];
 	size_t set_count;
 
 	/* SAVED_ENTRY: its timeout is 0, for the caller to work out. */
-	struct cuckoo_entry entry;
+	struct entry entry;
 	int64_t expires;
 
 	/* SAVED_DATA: a filter's pieces come in order, and add up to @size. */
@@ -47,7 +47,7 @@ struct saved {
 	size_t length;
 
 	/* Those so far. Each is of a set in @sets, and passes attach_check(). */
-	struct cuckoo_attach attachments[CUCKOO_ATTACHMENTS_MAX];
+	struct cuckoo_attach_ext attachments[CUCKOO_ATTACHMENTS_MAX];
 	size_t attachment_count;
 
 	char error[512]; /* SAVED_ERROR: a sentence about line.number */
@@ -57,8 +57,8 @@ struct saved {
 enum saved_item saved_next(struct saved *saved);
 
 /* The set of that name among those read so far, or NULL. */
-const struct cuckoo_define *saved_find(const struct saved *saved,
-				       const char *name);
+const struct cuckoo_define_ext *saved_find(const struct saved *saved,
+					   const char *name);
 
 /* "2030-01-31T12:00:00Z", into TEXT_MAX bytes. Returns its length. */
 size_t date_format(char *out, int64_t date);

@@ -18,14 +18,36 @@
 
 #define TEXT_MAX 192
 
-/* @fields is that of struct cuckoo_spec: "ip", "flow", "vlan,smac". */
+/* A &struct cuckoo_key, and what the long form of an entry adds to it. */
+struct key {
+	__u8 saddr[16], daddr[16];
+	__u8 smac[6], dmac[6];
+	__u16 sport, dport;
+	__u16 vlan;
+	__u8 proto;
+	__u8 family;
+	__u8 host_bits;
+	__u8 reserved[3];
+	char dev[CUCKOO_DEV_SIZE];
+};
+
+/* As &struct cuckoo_entry_ext. Whoever fills it in owns the comment. */
+struct entry {
+	struct key key;
+	struct cuckoo_action action;
+	__u32 timeout;
+	__u64 packets, bytes;
+	const char *comment; /* or NULL */
+};
+
+/* @fields is that of struct cuckoo_spec_ext: "ip", "flow", "vlan,smac". */
 const char *fields_parse(const char *text, __u8 *fields);
 size_t fields_format(char *out, const __u8 *fields);
 
 /* Sets *@cleared if a prefix had host bits. Refuses /LEN unless @prefixes. */
 const char *key_parse(const char *text, const __u8 *fields, bool prefixes,
-		      struct cuckoo_key *key, bool *cleared);
-size_t key_format(char *out, const __u8 *fields, const struct cuckoo_key *key);
+		      struct key *key, bool *cleared);
+size_t key_format(char *out, const __u8 *fields, const struct key *key);
 
 const char *action_parse(const char *text, struct cuckoo_action *action);
 size_t action_format(char *out, const struct cuckoo_action *action);
