@@ -16,6 +16,7 @@
 #include "cuckoo_filter.h"
 #include "set/key.h"
 #include "set/map.h"
+#include "set/value.h"
 
 /*
  * The words of a value after CUCKOO_VALUE_EXPIRY, the likeliest to be zero last.
@@ -88,6 +89,44 @@ static __always_inline void cuckoo_value_count(const struct cuckoo_value *value,
 		atomic64_inc(&counter->packets);
 		atomic64_add(bytes, &counter->bytes);
 	}
+}
+
+/* Whether a lookup in the maps, by the key as it is packed, is all there is to do. */
+static __always_inline bool
+cuckoo_contents_direct(const struct cuckoo_contents *contents)
+{
+	return !contents->filter;
+}
+
+/* What the entry that has @value says itself, which may be CUCKOO_ACTION_DEFAULT. */
+static __always_inline u32
+cuckoo_value_own_type(const struct cuckoo_value *value)
+{
+	return value->words[CUCKOO_VALUE_TYPE];
+}
+
+/* The entry's own action, or else the set's. */
+static __always_inline struct cuckoo_action
+cuckoo_contents_action(const struct cuckoo_contents *contents,
+		       const struct cuckoo_value *value)
+{
+	if (value->words[CUCKOO_VALUE_TYPE])
+		return cuckoo_value_action(value);
+	return contents->spec.action;
+}
+
+static __always_inline void
+cuckoo_contents_count(const struct cuckoo_contents *contents,
+		      const struct cuckoo_value *value, unsigned int bytes)
+{
+	cuckoo_value_count(value, bytes);
+}
+
+/* Whether two values count in one place. */
+static __always_inline bool cuckoo_value_same_cell(const struct cuckoo_value *a,
+						   const struct cuckoo_value *b)
+{
+	return cuckoo_value_counter(a) == cuckoo_value_counter(b);
 }
 
 /* For packets: any kind of set, any key. */
