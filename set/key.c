@@ -1,47 +1,97 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Between the keys of the ABI and those of the tables. */
+/* Between the keys of the ABI, those of packets and those of the tables. */
 #include <linux/if_vlan.h>
+#include <linux/netdevice.h>
 
 #include "set/key.h"
 #include "set/map.h"
 
-u8 cuckoo_fields_import(const u8 *list)
-{
-	unsigned int i;
-	u8 fields = 0;
+/* A key of a short form names no device. */
+static const char no_dev[CUCKOO_DEV_SIZE];
 
-	for (i = 0; i < CUCKOO_FIELDS_MAX && list[i]; i++) {
-		if (list[i] > CUCKOO_FIELD_DPORT ||
-		    fields & CUCKOO_FIELD_BIT(list[i]))
-			return 0;
-		fields |= CUCKOO_FIELD_BIT(list[i]);
-	}
-	return memchr_inv(list + i, 0, CUCKOO_FIELDS_MAX - i) ? 0 : fields;
+static unsigned int pack_uncut(u32 *key, const struct cuckoo_key_layout *layout,
+			       const struct cuckoo_view *view, bool swap)
+{
+	unsigned int i, half = cuckoo_address_words(view->v6);
+	unsigned int words =
+		cuckoo_key_pack(key, layout->fields, view, view->v6, swap);
+
+	for (i = 0; layout->reversed && i < half; i++)
+		swap(key[i], key[half + i]);
+	return words;
 }
 
-static unsigned int pack(u32 *words, const struct cuckoo_key *key, u8 fields,
-			 bool v6)
+unsigned int cuckoo_key_from_view(u32 *key,
+				  const struct cuckoo_key_layout *layout,
+				  const struct cuckoo_view *view, bool swap)
+{
+	unsigned int words = pack_uncut(key, layout, view, swap);
+
+	if (layout->cut[view->v6])
+		cuckoo_key_cut(key, view->v6, layout->cut[view->v6]);
+	return words;
+}
+
+static unsigned int pack_abi(u32 *words, const struct cuckoo_key_layout *layout,
+			     const struct cuckoo_key *key, const char *dev,
+			     bool v6)
 {
 	const struct cuckoo_view view = {
 		.saddr = key->saddr,
 		.daddr = key->daddr,
 		.smac = key->smac,
 		.dmac = key->dmac,
+		.dev = dev,
 		.sport = key->sport,
 		.dport = key->dport,
 		.vlan = key->vlan & VLAN_VID_MASK,
 		.proto = key->proto,
+		.v6 = v6,
 	};
 
-	return cuckoo_key_pack(words, fields, &view, v6, false);
+	return pack_uncut(words, layout, &view, false);
 }
 
-unsigned int cuckoo_key_words(u8 fields, bool v6)
+static int layout_netmask(struct cuckoo_key_layout *layout, const u8 *netmask)
+{
+	if (!netmask[0] && !netmask[1])
+		return 0;
+	if (!(layout->fields & CUCKOO_ADDRS) || !netmask[0] || !netmask[1] ||
+	    netmask[0] > 32 || netmask[1] > 128)
+		return -EINVAL;
+	layout->cut[0] = 32 - netmask[0];
+	layout->cut[1] = 128 - netmask[1];
+	return 0;
+}
+
+int cuckoo_key_layout_init(struct cuckoo_key_layout *layout,
+			   const struct cuckoo_spec_ext *spec)
 {
 	static const struct cuckoo_key any;
+	const u8 *list = spec->fields;
 	u32 words[CUCKOO_KEY_WORDS];
+	bool daddr_first = false;
+	unsigned int i;
 
-	return pack(words, &any, fields, v6);
+	*layout = (struct cuckoo_key_layout){};
+	for (i = 0; i < CUCKOO_FIELDS_MAX && list[i]; i++) {
+		if (list[i] > CUCKOO_FIELD_DEV ||
+		    layout->fields & CUCKOO_FIELD_BIT(list[i]))
+			return -EINVAL;
+		if (list[i] == CUCKOO_FIELD_SADDR)
+			daddr_first = layout->fields & CUCKOO_DADDR;
+		layout->fields |= CUCKOO_FIELD_BIT(list[i]);
+	}
+	if (!i || memchr_inv(list + i, 0, CUCKOO_FIELDS_MAX - i))
+		return -EINVAL;
+	layout->prefixes =
+		layout->fields & CUCKOO_ADDRS &&
+		!(spec->flags & (CUCKOO_SET_FILTER | CUCKOO_SET_METER));
+	layout->reversed = daddr_first &&
+			   (layout->prefixes || spec->netmask[0]);
+	for (i = 0; i < ARRAY_SIZE(layout->words); i++)
+		layout->words[i] = pack_abi(words, layout, &any, no_dev, i);
+	return layout_netmask(layout, spec->netmask);
 }
 
 static const u8 *take_address(u8 *address, const u8 *at, bool v6)
@@ -59,24 +109,29 @@ static const u8 *take_mac(u8 *mac, const u8 *at)
 	return at + 8;
 }
 
-void cuckoo_key_export(struct cuckoo_key *key, const u32 *words, u8 fields,
-		       bool v6, bool prefix)
+static void unpack(struct cuckoo_key *key, char *dev,
+		   const struct cuckoo_key_layout *layout, const u32 *words,
+		   bool v6, bool prefix)
 {
 	const u8 *at = (const u8 *)words;
-	u32 address[4];
+	u16 fields = layout->fields;
 
 	*key = (struct cuckoo_key){};
-	if (prefix) {
-		take_address((u8 *)address, at, v6);
-		key->host_bits = cuckoo_prefix_decode(address, v6 ? 4 : 1);
-		at = (const u8 *)address;
-	}
-	if (fields & CUCKOO_ADDRS)
+	if (fields & CUCKOO_ADDRS) {
+		bool source = fields & CUCKOO_SADDR && !layout->reversed;
+		u32 address[4];
+
 		key->family = v6 ? 6 : 4;
-	if (fields & CUCKOO_SADDR)
-		at = take_address(key->saddr, at, v6);
-	if (fields & CUCKOO_DADDR)
-		at = take_address(key->daddr, at, v6);
+		at = take_address((u8 *)address, at, v6);
+		if (prefix)
+			key->host_bits = cuckoo_prefix_decode(
+				address, cuckoo_address_words(v6));
+		take_address(source ? key->saddr : key->daddr, (u8 *)address,
+			     v6);
+		if ((fields & CUCKOO_ADDRS) == CUCKOO_ADDRS)
+			at = take_address(source ? key->daddr : key->saddr, at,
+					  v6);
+	}
 	if (fields & CUCKOO_SMAC)
 		at = take_mac(key->smac, at);
 	if (fields & CUCKOO_DMAC)
@@ -89,39 +144,100 @@ void cuckoo_key_export(struct cuckoo_key *key, const u32 *words, u8 fields,
 	if (fields & (CUCKOO_VLAN | CUCKOO_PROTO)) {
 		key->vlan = get_unaligned_be16(at);
 		key->proto = at[2];
+		at += 4;
 	}
+	if (dev)
+		memcpy(dev, fields & CUCKOO_DEV ? (const char *)at : no_dev,
+		       CUCKOO_DEV_SIZE);
+}
+
+void cuckoo_key_to_abi(struct cuckoo_key *key, char *dev,
+		       const struct cuckoo_key_layout *layout, const u32 *words,
+		       bool v6, bool prefix)
+{
+	unpack(key, dev, layout, words, v6, prefix);
+	if (!prefix)
+		key->host_bits = layout->cut[v6];
 }
 
 /* memcmp() goes a byte at a time on most architectures, and loads feel it. */
-static bool same(const struct cuckoo_key *a, const struct cuckoo_key *b)
+static __always_inline bool same_words(const void *a, const void *b,
+				       size_t size)
 {
 	u32 differ = 0;
 	size_t i;
 
-	for (i = 0; i < sizeof(*a) / sizeof(u32); i++)
+	for (i = 0; i < size / sizeof(u32); i++)
 		differ |= get_unaligned((const u32 *)a + i) ^
 			  get_unaligned((const u32 *)b + i);
 	return !differ;
 }
 
+int cuckoo_key_from_abi(struct cuckoo_packed *packed,
+			const struct cuckoo_key_layout *layout,
+			const struct cuckoo_key *key, const char *dev)
+{
+	bool v6 = key->family == 6;
+	unsigned int words = cuckoo_address_words(v6);
+	char dev_again[CUCKOO_DEV_SIZE];
+	struct cuckoo_key again;
+
+	dev = dev ?: no_dev;
+	packed->v6 = v6;
+	packed->length = pack_abi(packed->words, layout, key, dev, v6);
+	packed->host_bits = key->host_bits > layout->cut[v6] ? key->host_bits :
+							       0;
+	if (packed->host_bits && !layout->prefixes)
+		return -EOPNOTSUPP;
+	if (key->host_bits > words * 32)
+		return -EINVAL;
+	if (key->host_bits)
+		cuckoo_prefix_encode(packed->words, words, key->host_bits);
+
+	/* Any bit that should not be set is lost on the way there and back. */
+	unpack(&again, dev_again, layout, packed->words, v6, key->host_bits);
+	if (!same_words(key, &again, sizeof(again)) ||
+	    !same_words(dev, dev_again, sizeof(dev_again)) ||
+	    (layout->fields & CUCKOO_DEV && !dev_valid_name(dev)))
+		return -EINVAL;
+	if (!packed->host_bits && layout->cut[v6])
+		cuckoo_key_cut(packed->words, v6, layout->cut[v6]);
+	return 0;
+}
+
+u8 cuckoo_fields_import(const u8 *list)
+{
+	struct cuckoo_spec_ext spec = {};
+	struct cuckoo_key_layout layout;
+
+	memcpy(spec.fields, list, sizeof(spec.fields));
+	if (memchr(list, CUCKOO_FIELD_DEV, CUCKOO_FIELDS_MAX))
+		return 0;
+	return cuckoo_key_layout_init(&layout, &spec) ? 0 : layout.fields;
+}
+
+unsigned int cuckoo_key_words(u8 fields, bool v6)
+{
+	const struct cuckoo_key_layout layout = { .fields = fields };
+	static const struct cuckoo_key any;
+	u32 words[CUCKOO_KEY_WORDS];
+
+	return pack_abi(words, &layout, &any, no_dev, v6);
+}
+
 int cuckoo_key_import(struct cuckoo_packed *packed,
 		      const struct cuckoo_key *key, u8 fields, bool prefixes)
 {
-	struct cuckoo_key again;
+	const struct cuckoo_key_layout layout = { .fields = fields,
+						  .prefixes = prefixes };
 
-	packed->v6 = key->family == 6;
-	packed->host_bits = key->host_bits;
-	packed->length = pack(packed->words, key, fields, packed->v6);
-	if (key->host_bits) {
-		if (!prefixes)
-			return -EOPNOTSUPP;
-		if (key->host_bits > packed->length * 32)
-			return -EINVAL;
-		cuckoo_prefix_encode(packed->words, packed->length,
-				     key->host_bits);
-	}
-	/* Any bit that should not be set is lost on the way there and back. */
-	cuckoo_key_export(&again, packed->words, fields, packed->v6,
-			  key->host_bits);
-	return same(key, &again) ? 0 : -EINVAL;
+	return cuckoo_key_from_abi(packed, &layout, key, NULL);
+}
+
+void cuckoo_key_export(struct cuckoo_key *key, const u32 *words, u8 fields,
+		       bool v6, bool prefix)
+{
+	const struct cuckoo_key_layout layout = { .fields = fields };
+
+	cuckoo_key_to_abi(key, NULL, &layout, words, v6, prefix);
 }

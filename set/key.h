@@ -9,8 +9,10 @@
  *	dmac		6 bytes and 2 of zero
  *	sport, dport	2 bytes each; if the set has one, the other is zero
  *	vlan, proto	2 bytes, 1 byte and 1 of zero; likewise
+ *	dev		16 bytes, the name and then zeros
  *
- * Saved filters depend on these bytes.
+ * Saved filters depend on these bytes. The address that takes prefixes or a
+ * netmask always leads, so daddr may change places with saddr.
  */
 #ifndef CUCKOO_KEY_H
 #define CUCKOO_KEY_H
@@ -22,7 +24,7 @@
 #include "core/params.h"
 #include "include/uapi/linux/cuckoo.h"
 
-/* A set of fields is a u8 of these. */
+/* A set of fields is a u16 of these. */
 #define CUCKOO_FIELD_BIT(field) (1U << ((field)-CUCKOO_FIELD_SMAC))
 #define CUCKOO_SMAC CUCKOO_FIELD_BIT(CUCKOO_FIELD_SMAC)
 #define CUCKOO_DMAC CUCKOO_FIELD_BIT(CUCKOO_FIELD_DMAC)
@@ -32,6 +34,7 @@
 #define CUCKOO_DADDR CUCKOO_FIELD_BIT(CUCKOO_FIELD_DADDR)
 #define CUCKOO_SPORT CUCKOO_FIELD_BIT(CUCKOO_FIELD_SPORT)
 #define CUCKOO_DPORT CUCKOO_FIELD_BIT(CUCKOO_FIELD_DPORT)
+#define CUCKOO_DEV CUCKOO_FIELD_BIT(CUCKOO_FIELD_DEV)
 #define CUCKOO_MACS (CUCKOO_SMAC | CUCKOO_DMAC)
 #define CUCKOO_ADDRS (CUCKOO_SADDR | CUCKOO_DADDR)
 #define CUCKOO_PORTS (CUCKOO_SPORT | CUCKOO_DPORT)
@@ -41,13 +44,30 @@
 struct cuckoo_view {
 	const u8 *saddr, *daddr;
 	const u8 *smac, *dmac;
+	const char *dev; /* what follows its end does not matter */
 	u16 sport, dport;
 	u16 vlan;
 	u8 proto;
 	bool v6; /* false for a key with no address */
 };
 
-/* A user's key, ready for a table. */
+/**
+ * struct cuckoo_key_layout - how a set's keys are packed
+ * @fields: those that it has
+ * @words: the length of an IPv4 key or one with no address, and of an IPv6 key
+ * @cut: the host bits that a netmask takes off the leading address, likewise
+ * @reversed: daddr leads, and saddr follows
+ * @prefixes: the leading address may be a prefix
+ */
+struct cuckoo_key_layout {
+	u16 fields;
+	u8 words[2];
+	u8 cut[2];
+	bool reversed;
+	bool prefixes;
+};
+
+/* A user's key, ready for a table. What a netmask has cut counts as a host. */
 struct cuckoo_packed {
 	u32 words[CUCKOO_KEY_WORDS]; /* encoded, if it is a prefix */
 	u8 length;
@@ -55,17 +75,17 @@ struct cuckoo_packed {
 	bool v6;
 };
 
-static inline bool cuckoo_fields_one_address(u8 fields)
+static inline bool cuckoo_fields_one_address(u16 fields)
 {
 	return fields == CUCKOO_SADDR || fields == CUCKOO_DADDR;
 }
 
 /* Source for destination: each is the bit above its source. */
-static inline u8 cuckoo_fields_swap(u8 fields)
+static inline u16 cuckoo_fields_swap(u16 fields)
 {
-	u8 sources = CUCKOO_SMAC | CUCKOO_SADDR | CUCKOO_SPORT;
+	u16 sources = CUCKOO_SMAC | CUCKOO_SADDR | CUCKOO_SPORT;
 
-	return (fields & (CUCKOO_VLAN | CUCKOO_PROTO)) |
+	return (fields & (CUCKOO_VLAN | CUCKOO_PROTO | CUCKOO_DEV)) |
 	       (fields & sources) << 1 | (fields >> 1 & sources);
 }
 
@@ -93,11 +113,25 @@ static __always_inline u32 *cuckoo_put_mac(u32 *key, const u8 *mac)
 	return cuckoo_put_halves(key, get_unaligned_be16(mac + 4), 0);
 }
 
+/* A rename leaves the tail of the old name in a net_device. */
+static inline u32 *cuckoo_put_name(u32 *key, const char *name)
+{
+	char *bytes = (char *)key;
+	unsigned int i;
+
+	memset(bytes, 0, CUCKOO_DEV_SIZE);
+	for (i = 0; i < CUCKOO_DEV_SIZE - 1 && name[i]; i++)
+		bytes[i] = name[i];
+	return key + CUCKOO_DEV_SIZE / sizeof(u32);
+}
+
 /*
+ * Packs for a layout that is not reversed, and cuts nothing.
+ *
  * Returns the length in words. With @fields and @v6 constant it is too, and this
  * comes to a few loads. @swap reads destination for source, and the reverse.
  */
-static __always_inline unsigned int cuckoo_key_pack(u32 *key, u8 fields,
+static __always_inline unsigned int cuckoo_key_pack(u32 *key, u16 fields,
 						    const struct cuckoo_view *v,
 						    bool v6, bool swap)
 {
@@ -122,13 +156,45 @@ static __always_inline unsigned int cuckoo_key_pack(u32 *key, u8 fields,
 		at = cuckoo_put_halves(at, fields & CUCKOO_VLAN ? v->vlan : 0,
 				       fields & CUCKOO_PROTO ? v->proto << 8 :
 							       0);
+	if (fields & CUCKOO_DEV)
+		at = cuckoo_put_name(at, v->dev);
 	return at - key;
 }
+
+/* Clears the low @host_bits of the leading address, and not all of them. */
+static __always_inline void cuckoo_key_cut(u32 *key, bool v6,
+					   unsigned int host_bits)
+{
+	unsigned int i = v6 ? 3 : 0;
+
+	for (; i && host_bits >= 32; host_bits -= 32)
+		key[i--] = 0;
+	key[i] &= (__force u32)cpu_to_be32(~0U << host_bits);
+}
+
+/* Returns 0, or -EINVAL for the fields or the netmask of @spec. */
+int cuckoo_key_layout_init(struct cuckoo_key_layout *layout,
+			   const struct cuckoo_spec_ext *spec);
+
+/* Packs for any layout, in any context. Returns the length in words. */
+unsigned int cuckoo_key_from_view(u32 *key,
+				  const struct cuckoo_key_layout *layout,
+				  const struct cuckoo_view *view, bool swap);
+
+/*
+ * In the next two, @dev has CUCKOO_DEV_SIZE bytes, or is NULL for a short form.
+ * This returns 0, -EINVAL, or -EOPNOTSUPP for a prefix that @layout cannot take.
+ */
+int cuckoo_key_from_abi(struct cuckoo_packed *packed,
+			const struct cuckoo_key_layout *layout,
+			const struct cuckoo_key *key, const char *dev);
+void cuckoo_key_to_abi(struct cuckoo_key *key, char *dev,
+		       const struct cuckoo_key_layout *layout, const u32 *words,
+		       bool v6, bool prefix);
 
 /* The fields of a spec, or 0 if they are not valid. */
 u8 cuckoo_fields_import(const u8 *list);
 unsigned int cuckoo_key_words(u8 fields, bool v6);
-/* Returns 0, -EINVAL, or -EOPNOTSUPP for a prefix unless it takes @prefixes. */
 int cuckoo_key_import(struct cuckoo_packed *packed,
 		      const struct cuckoo_key *key, u8 fields, bool prefixes);
 void cuckoo_key_export(struct cuckoo_key *key, const u32 *words, u8 fields,

@@ -378,9 +378,10 @@ size_t cuckoo_map_bytes(struct cuckoo_map *map)
 	return bytes;
 }
 
-void cuckoo_map_init(struct cuckoo_map *map, unsigned int words)
+void cuckoo_map_setup(struct cuckoo_map *map, unsigned int words, bool v6)
 {
 	*map = (struct cuckoo_map){ .words = words };
+	map->address_words = cuckoo_address_words(v6);
 	mutex_init(&map->lock);
 }
 

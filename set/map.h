@@ -39,7 +39,8 @@ struct cuckoo_map {
 	struct cuckoo_table *hosts; /* each table is made once, when needed */
 	struct cuckoo_index __rcu *index; /* NULL while there are no prefixes */
 	u32 generation; /* changes before and after a prefix does */
-	u32 words;
+	u8 words;
+	u8 address_words; /* those of the key that a prefix applies to */
 	struct cuckoo_table *prefixes;
 	unsigned long prefix_count;
 	struct mutex lock; /* the prefixes, and making a table */
@@ -150,11 +151,17 @@ static __always_inline int cuckoo_map_lookup(const struct cuckoo_map *map,
 	return found;
 }
 
-void cuckoo_map_init(struct cuckoo_map *map, unsigned int words);
+void cuckoo_map_setup(struct cuckoo_map *map, unsigned int words, bool v6);
+#define cuckoo_map_init(map, words) cuckoo_map_setup(map, words, (words) == 4)
 /* No reader or writer may be left. */
 void cuckoo_map_destroy(struct cuckoo_map *map);
 void cuckoo_map_fit(struct cuckoo_map *map);
 size_t cuckoo_map_bytes(struct cuckoo_map *map);
+
+static __always_inline unsigned int cuckoo_address_words(bool v6)
+{
+	return v6 ? 4 : 1;
+}
 
 /* Turns an address into the key that its prefix is stored under, and back. */
 void cuckoo_prefix_encode(u32 *key, unsigned int words, unsigned int host_bits);
