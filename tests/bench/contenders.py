@@ -89,6 +89,11 @@ def feed(kind: Kind, count: int, form: str) -> str:
     return f"build/bench/feed {kind.name} {count} {form}"
 
 
+def iptables(v6: bool) -> str:
+    """The start of a rule in the quickest place that iptables has."""
+    return f"XTABLES_LOCKFILE=$TMPDIR/lock ip{'6' * v6}tables-legacy -t raw -A PREROUTING"
+
+
 def ipset_script(kind: Kind, count: int, size: str) -> str:
     """Without its "create" line, ipset asks the kernel for the set's type at every line."""
     return f"(echo create s {kind.ipset} {size}; {feed(kind, count, 'ipset')})"
@@ -106,8 +111,7 @@ def ipset(sized: bool) -> Loader:
         contender.undo = "ipset flush s"
         size = f"maxelem {count}" + f" hashsize {count}" * sized
         shell(f"""{ipset_script(kind, count, size)} | {IPSET} restore
-                  XTABLES_LOCKFILE=$TMPDIR/lock ip{"6" * kind.v6}tables-legacy -t raw \\
-                      -A PREROUTING -m set --match-set s {kind.ipset_flags} -j DROP""")
+                  {iptables(kind.v6)} -m set --match-set s {kind.ipset_flags} -j DROP""")
     return load
 
 
@@ -130,7 +134,7 @@ def bpf(contender: Contender, kind: Kind, count: int) -> None:
     shell(feed(kind, count, f"bpf {contender.map}"), pass_fds=[contender.map])
 
 
-OURS, BPF = "cuckoo", "BPF map"
+OURS, BPF, NO_FIREWALL = "cuckoo", "BPF map", "no firewall"
 LOADERS: dict[str, Loader] = {
     OURS: cuckoo,
     "ipset": ipset(False),

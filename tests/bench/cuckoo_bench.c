@@ -14,6 +14,14 @@
 #include <linux/vmalloc.h>
 
 #define KEYS_SIZE SZ_32M
+#define OTHER_WORK SZ_2M /* more than a core's own caches hold */
+#define NAPI_BUDGET 64
+
+enum pace {
+	PACE_HOT,
+	PACE_COLD, /* other memory is read before each packet, which is timed alone */
+	PACE_YIELDING, /* other tasks run between bursts, and their time counts */
+};
 
 /* measure.py has the same. The one ioctl takes it; without it, RCU is drained. */
 struct round {
@@ -22,12 +30,13 @@ struct round {
 	u32 key_offset, key_size; /* where in the frame */
 	u32 warm_up, count; /* keys; the first are not timed */
 	s32 map; /* a BPF map to look keys up in, or -1 for the hooks */
+	u32 pace;
 	u64 nanoseconds;
 	u64 drops;
 };
 
 static struct dentry *control;
-static u8 *keys;
+static u8 *keys, *other_work;
 
 static __always_inline void send(struct round *round, struct sk_buff *skb,
 				 const u8 *key, u32 count, size_t size)
@@ -43,7 +52,7 @@ static __always_inline void send(struct round *round, struct sk_buff *skb,
 		drops += nf_hook(pf, NF_INET_PRE_ROUTING, net, NULL, skb,
 				 skb->dev, NULL, NULL) != 1;
 	}
-	round->drops = drops;
+	round->drops += drops;
 }
 
 static void run_hooks(struct round *round, struct sk_buff *skb, const u8 *key,
@@ -69,16 +78,14 @@ static void run_map(struct round *round, struct bpf_map *map, u8 *key,
 {
 	u32 i;
 
-	round->drops = 0;
 	for (i = 0; i < count; i++, key += round->key_size)
 		round->drops += !!map->ops->map_lookup_elem(map, key);
 }
 
-static void run(struct round *round, struct sk_buff *skb, struct bpf_map *map,
-		u32 first, u32 count)
+static void run_burst(struct round *round, struct sk_buff *skb,
+		      struct bpf_map *map, u32 first, u32 count)
 {
 	u8 *key = keys + (size_t)first * round->key_size;
-	u64 start = ktime_get_ns();
 
 	local_bh_disable();
 	rcu_read_lock();
@@ -87,7 +94,45 @@ static void run(struct round *round, struct sk_buff *skb, struct bpf_map *map,
 	else
 		run_hooks(round, skb, key, count);
 	rcu_read_unlock();
+	local_bh_enable();
+}
+
+static void run_timed(struct round *round, struct sk_buff *skb,
+		      struct bpf_map *map)
+{
+	u32 step = round->pace == PACE_HOT ? round->count : NAPI_BUDGET;
+	u64 start = ktime_get_ns();
+	u32 i;
+
+	for (i = 0; i < round->count; i += step) {
+		run_burst(round, skb, map, round->warm_up + i,
+			  min(step, round->count - i));
+		if (round->pace == PACE_YIELDING)
+			cond_resched();
+	}
 	round->nanoseconds = ktime_get_ns() - start;
+}
+
+static void run_cold(struct round *round, struct sk_buff *skb)
+{
+	u8 *key = keys + (size_t)round->warm_up * round->key_size;
+	u32 i, at;
+	u64 start;
+
+	local_bh_disable();
+	rcu_read_lock();
+	for (i = 0; i < round->count; i++, key += round->key_size) {
+		for (at = 0; at < OTHER_WORK; at += 64)
+			READ_ONCE(other_work[at]);
+		/* A driver would have just touched the packet. The clock is ours. */
+		memcpy(skb_mac_header(skb) + round->key_offset, key,
+		       round->key_size);
+		ktime_get_ns();
+		start = ktime_get_ns();
+		run_hooks(round, skb, key, 1);
+		round->nanoseconds += ktime_get_ns() - start;
+	}
+	rcu_read_unlock();
 	local_bh_enable();
 }
 
@@ -138,8 +183,12 @@ static long bench_ioctl(struct file *file, unsigned int number,
 	if (round.map >= 0)
 		map = bpf_map_get(round.map);
 	if (!IS_ERR(map)) {
-		run(&round, skb, map, 0, round.warm_up);
-		run(&round, skb, map, round.warm_up, round.count);
+		run_burst(&round, skb, map, 0, round.warm_up);
+		round.drops = 0;
+		if (round.pace == PACE_COLD)
+			run_cold(&round, skb);
+		else
+			run_timed(&round, skb, map);
 	}
 	kfree_skb(skb);
 	if (IS_ERR(map))
@@ -156,9 +205,10 @@ static const struct file_operations operations = {
 
 static int __init bench_init(void)
 {
-	keys = vzalloc(KEYS_SIZE);
+	keys = vzalloc(KEYS_SIZE + OTHER_WORK);
 	if (!keys)
 		return -ENOMEM;
+	other_work = keys + KEYS_SIZE;
 	control = debugfs_create_file("cuckoo_bench", 0600, NULL, NULL,
 				      &operations);
 	return 0;

@@ -7,6 +7,8 @@
  *	miss, hit, hot		NUMBER raw keys for packets
  * and these to the kernel, since "nft -f" takes minutes to load as many:
  *	nft, interval		the set s of the table t
+ *	elements		the set NUMBER of t, from standard input: each key
+ *				and a byte, which is 1 at the end of an interval
  *	bpf			the map with the descriptor NUMBER
  */
 #include <arpa/inet.h>
@@ -30,6 +32,7 @@
 
 static const struct kind *kind;
 static uint32_t count;
+static const char *piped_set;
 
 static bool is_flow(void)
 {
@@ -112,6 +115,12 @@ static void nft_entry(struct nlmsghdr *message, uint32_t i, bool interval)
 	uint8_t key[KEY_MAX + 8] = { 0 };
 	unsigned int host_bits = keys_entry(i, key), size = kind->size;
 
+	if (piped_set) {
+		if (!fread(key, size + 1, 1, stdin))
+			errx(2, "too few elements");
+		nft_element(message, key, size, key[size]);
+		return;
+	}
 	/* Each part of a concatenation takes whole words. The protocol is last. */
 	if (is_flow()) {
 		memcpy(key + size, key + size - 2, 2);
@@ -139,7 +148,7 @@ static struct nlmsghdr *nft_entries(char *at, uint32_t *next, bool interval)
 	struct nlattr *list;
 
 	mnl_attr_put_strz(message, NFTA_SET_ELEM_LIST_TABLE, "t");
-	mnl_attr_put_strz(message, NFTA_SET_ELEM_LIST_SET, "s");
+	mnl_attr_put_strz(message, NFTA_SET_ELEM_LIST_SET, piped_set ?: "s");
 	list = mnl_attr_nest_start(message, NFTA_SET_ELEM_LIST_ELEMENTS);
 	for (int n = 0; n < MESSAGE_ENTRIES && *next < count; n++)
 		nft_entry(message, (*next)++, interval);
@@ -208,12 +217,13 @@ int main(int argc, char **argv)
 	if (!kind || !count)
 		errx(2, "usage: feed KIND COUNT FORM [NUMBER]");
 	form = argv[3];
+	piped_set = strcmp(form, "elements") ? NULL : argv[4];
 	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 
 	if (!strcmp(form, "cuckoo") || !strcmp(form, "ipset"))
 		for (uint32_t i = 0; i < count; i++)
 			print_entry(i, form[0] == 'i');
-	else if (!strcmp(form, "nft") || !strcmp(form, "interval"))
+	else if (piped_set || !strcmp(form, "nft") || !strcmp(form, "interval"))
 		load_nft(form[0] == 'i');
 	else if (argc < 5)
 		errx(2, "'%s' is no form, or needs a number", form);

@@ -10,12 +10,14 @@ import statistics
 import struct
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Iterable
 
-from contenders import (HOST_MAC, IPSET, KINDS, LOADERS, OURS, Contender, Kind, feed,
-                        ipset_script, shell)
+from contenders import (BPF, HOST_MAC, IPSET, KINDS, LOADERS, NO_FIREWALL, OURS, Contender, Kind,
+                        feed, ipset_script, shell)
 
-ROUND = struct.Struct("=2Q5Ii2Q")  # struct round in cuckoo_bench.c
+ROUND = struct.Struct("=2Q5IiI4x2Q")  # struct round in cuckoo_bench.c
+HOT, COLD, YIELDING = range(3)  # and its enum pace
 Figures = dict[str, float]  # by contender
 
 
@@ -24,6 +26,46 @@ class Effort:
     rounds: int
     warm_up: int
     packets: int
+    shrink: int = 1  # divides the size of every set
+
+    @property
+    def weigh(self) -> bool:
+        return self.shrink == 1
+
+    @property
+    def many(self) -> "Effort":
+        """For peers that take microseconds a packet."""
+        return replace(self, warm_up=self.warm_up // 2, packets=self.packets // 4)
+
+    @property
+    def cold(self) -> "Effort":
+        return replace(self, warm_up=self.warm_up // 2, packets=self.packets // 200)
+
+
+class Report:
+    """Tables in Markdown, with the best peer's figure over ours."""
+
+    def __init__(self) -> None:
+        self.tables: dict[str, dict[str, dict[str, str]]] = {}
+
+    def add(self, table: str, title: str, figures: Figures, ratio: bool = True) -> None:
+        row = {name: f"{figure:,.{1 if figure < 100 else 0}f}" for name, figure in figures.items()}
+        for column, merged in ("ratio", False), ("ratio, merged", True):
+            peers = [figure for name, figure in figures.items() if ("merged" in name) == merged
+                     and name not in (OURS, BPF, NO_FIREWALL)]
+            if ratio and peers and OURS in figures:
+                row[column] = f"**{min(peers) / figures[OURS]:.1f}x**"
+        self.tables.setdefault(table, {})[title] = row
+
+    def __str__(self) -> str:
+        lines = []
+        for table, rows in self.tables.items():
+            names = list(dict.fromkeys(name for row in rows.values() for name in row))
+            names.sort(key=lambda name: name.startswith("ratio"))
+            lines += ["", f"| {table} | {' | '.join(names)} |", f"|---{'|--:' * len(names)}|"]
+            lines += [f"| {title} | {' | '.join(row.get(name, '') for name in names)} |"
+                      for title, row in rows.items()]
+        return "\n".join(lines)
 
 
 def control(argument: bytearray | int) -> None:
@@ -75,34 +117,48 @@ def medians(samples: dict[str, list[float]]) -> Figures:
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
-def hooks(contenders: list[Contender], kind: Kind, count: int, probe: str,
-          effort: Effort) -> Figures:
-    """Nanoseconds a packet. In each round all get the same keys, never seen before."""
-    each, packet = effort.warm_up + effort.packets, frame(kind)
-    pool = pathlib.Path(os.environ["TMPDIR"], "probes")
-    shell(f"{feed(kind, count, probe)} {each * effort.rounds} >{pool}")
-    wanted = 0 if probe == "miss" else effort.packets
+def send(kind: Kind, keys: bytes, warm_up: int = 0, pace: int = HOT,
+         bpf_map: int = -1) -> tuple[float, int]:
+    """Sends a packet for each key. Returns the ns a packet and the drops, after the warm-up."""
+    packet, count = frame(kind), len(keys) // kind.size - warm_up
+    request = bytearray(ROUND.pack(address(packet), address(keys), len(packet), kind.offset,
+                                   kind.size, warm_up, count, bpf_map, pace, 0, 0))
+    control(request)
+    nanoseconds, drops = ROUND.unpack(request)[-2:]
+    return nanoseconds / count, drops
+
+
+def take_turns(contenders: list[Contender], kind: Kind, rounds: Iterable[tuple[bytes, int]],
+               effort: Effort, cold: bool = False) -> Figures:
+    """Nanoseconds a packet. A round is the keys that all get, and how many they must drop."""
     samples: dict[str, list[float]] = {contender.name: [] for contender in contenders}
-    with pool.open("rb") as file:
-        for _ in range(effort.rounds):
-            keys = file.read(each * kind.size)
-            for contender in contenders:
-                request = bytearray(ROUND.pack(
-                    address(packet), address(keys), len(packet), kind.offset, kind.size,
-                    effort.warm_up, effort.packets, contender.map, 0, 0))
-                contender.enter()
-                control(request)
-                nanoseconds, drops = ROUND.unpack(request)[-2:]
-                if drops != wanted:
-                    sys.exit(f"not ok {contender.name} dropped {drops} of {effort.packets} "
-                             f"packets, not {wanted} ({kind.name}, {probe})")
-                samples[contender.name].append(nanoseconds / effort.packets)
-    pool.unlink()
+    for keys, wanted in rounds:
+        for contender in contenders:
+            contender.enter()
+            nanoseconds, drops = send(kind, keys, effort.warm_up, COLD if cold else HOT,
+                                      contender.map)
+            if drops != wanted:
+                sys.exit(f"not ok {contender.name} dropped {drops} of {effort.packets} "
+                         f"packets, not {wanted} ({kind.name})")
+            samples[contender.name].append(nanoseconds)
     return medians(samples)
 
 
-def loading(count: int, rounds: int) -> Figures:
-    """Seconds for the whole command, from a file in memory into a new set."""
+def hooks(contenders: list[Contender], kind: Kind, count: int, probe: str,
+          effort: Effort) -> Figures:
+    """The same for keys that "feed" makes, never seen before."""
+    each = effort.warm_up + effort.packets
+    pool = pathlib.Path(os.environ["TMPDIR"], "probes")
+    shell(f"{feed(kind, count, probe)} {each * effort.rounds} >{pool}")
+    wanted = 0 if probe == "miss" else effort.packets
+    with pool.open("rb") as file:
+        pool.unlink()
+        rounds = ((file.read(each * kind.size), wanted) for _ in range(effort.rounds))
+        return take_turns(contenders, kind, rounds, effort)
+
+
+def loading(count: int, rounds: int, only: list[str]) -> Figures:
+    """Milliseconds for the whole command, from a file in memory into a new set."""
     kind, file = KINDS["ip4"], pathlib.Path(os.environ["TMPDIR"], "list")
     size, restore = f"maxelem {count}", f"{IPSET} restore -file {file}"
     commands = {
@@ -111,6 +167,7 @@ def loading(count: int, rounds: int) -> Figures:
         "ipset": (ipset_script(kind, count, size), restore),
         "ipset, hashsize": (ipset_script(kind, count, f"{size} hashsize {count}"), restore),
     }
+    commands = {name: pair for name, pair in commands.items() if name in only}
     samples: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(rounds):
         for name, (prepare, load) in commands.items():
@@ -119,7 +176,7 @@ def loading(count: int, rounds: int) -> Figures:
             free_memory()
             start = time.monotonic()
             shell(load)
-            samples[name].append(time.monotonic() - start)
+            samples[name].append(1000 * (time.monotonic() - start))
             shown = shell("cuckooctl show s --json" if name == OURS else "ipset list -t s")
             if not re.search(rb'entries"?: *%d\b' % count, shown):
                 sys.exit(f"not ok {name} did not load {count} keys")
@@ -128,7 +185,7 @@ def loading(count: int, rounds: int) -> Figures:
 
 
 def receiving(contenders: list[Contender], effort: Effort) -> Figures:
-    """Packets a second from random sources, through IP input to a black hole."""
+    """Nanoseconds a packet from random sources, through IP input to a black hole."""
     def tell(file: str, *commands: str) -> None:
         for command in commands:
             pathlib.Path("/proc/thread-self/net/pktgen", file).write_text(command + "\n")
@@ -146,5 +203,5 @@ def receiving(contenders: list[Contender], effort: Effort) -> Figures:
             contender.enter()
             tell("pgctrl", "start")
             result = pathlib.Path("/proc/thread-self/net/pktgen/eth0").read_text()
-            samples[contender.name].append(float(re.findall(r"(\d+)pps", result)[0]))
+            samples[contender.name].append(1e9 / int(re.findall(r"(\d+)pps", result)[0]))
     return medians(samples)
