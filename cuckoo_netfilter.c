@@ -62,15 +62,6 @@ void cuckoo_netfilter_prepare(struct cuckoo_attachment *attachment, u8 fields)
 		attachment->quick = QUICK_FLOW;
 }
 
-static __always_inline struct cuckoo_action
-action_of(const struct cuckoo_contents *contents,
-	  const struct cuckoo_value *value)
-{
-	if (value->words[CUCKOO_VALUE_TYPE])
-		return cuckoo_value_action(value);
-	return contents->spec.action;
-}
-
 /* Counts the packet and does to it what its outcome calls for. */
 static __always_inline int act(const struct cuckoo_attachment *at,
 			       struct sk_buff *skb, int outcome,
@@ -100,8 +91,9 @@ static __always_inline int act_on_hit(const struct cuckoo_attachment *at,
 				      struct sk_buff *skb,
 				      const struct cuckoo_value *value)
 {
-	cuckoo_value_count(value, skb->len);
-	return act(at, skb, CUCKOO_HIT, action_of(contents, value));
+	cuckoo_contents_count(contents, value, skb->len);
+	return act(at, skb, CUCKOO_HIT,
+		   cuckoo_contents_action(contents, value));
 }
 
 static noinline int act_without_key(const struct cuckoo_attachment *at,
@@ -137,10 +129,10 @@ static bool look_both_ways(const struct cuckoo_contents *contents,
 		return cuckoo_contents_lookup(contents, view, true, value);
 	if (!cuckoo_contents_lookup(contents, view, true, &other))
 		return true;
-	if (action_of(contents, &other).type == CUCKOO_ACTION_DROP)
+	if (cuckoo_contents_action(contents, &other).type == CUCKOO_ACTION_DROP)
 		swap(*value, other);
-	if (cuckoo_value_counter(&other) != cuckoo_value_counter(value))
-		cuckoo_value_count(&other, bytes);
+	if (!cuckoo_value_same_cell(&other, value))
+		cuckoo_contents_count(contents, &other, bytes);
 	return true;
 }
 
@@ -195,14 +187,14 @@ static __always_inline int match_usual(const struct cuckoo_attachment *at,
 		usual = cuckoo_packet_plain6(skb, &view);
 	else
 		usual = cuckoo_packet_plain4(skb, fields & CUCKOO_PORTS, &view);
-	if (unlikely(!usual || contents->filter))
+	if (unlikely(!usual || !cuckoo_contents_direct(contents)))
 		return match_any(at, skb, type);
 
 	if (unlikely(at->swap))
 		words = cuckoo_key_pack(key, fields, &view, v6, true);
 	else
 		words = cuckoo_key_pack(key, fields, &view, v6, false);
-	if (cuckoo_fields_one_address(fields))
+	if (fields & CUCKOO_ADDRS)
 		found = cuckoo_map_try(map, key, words, 0, &value);
 	else
 		found = cuckoo_map_try_host(map, key, words, &value);

@@ -22,8 +22,8 @@ static bool holds(const struct cuckoo_contents *contents,
 
 	if (!cuckoo_contents_lookup(contents, view, swap, &value))
 		return false;
-	cuckoo_value_count(&value, skb->len);
-	return value.words[CUCKOO_VALUE_TYPE] != CUCKOO_ACTION_PASS;
+	cuckoo_contents_count(contents, &value, skb->len);
+	return cuckoo_value_own_type(&value) != CUCKOO_ACTION_PASS;
 }
 
 static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
