@@ -3,6 +3,7 @@
 #include <net/net_namespace.h>
 
 #include "hook/attach.h"
+#include "hook/reject.h"
 #include "dev/ioctl.h"
 #include "core/memory.h"
 #include "core/net.h"
@@ -70,6 +71,7 @@ static void __exit cuckoo_exit(void)
 	cuckoo_xt_exit();
 	cuckoo_attach_exit();
 	unregister_pernet_subsys(&cuckoo_net_ops);
+	cuckoo_reject_exit();
 	cuckoo_memory_exit();
 }
 

@@ -431,6 +431,20 @@ struct cuckoo_attach_ext *cuckoo_attach_list(struct net *net, u32 *count)
 	return all;
 }
 
+void cuckoo_attach_zero(struct net *net, const char *name)
+{
+	struct cuckoo_attachment *at;
+	unsigned int cpu;
+
+	rtnl_lock();
+	list_for_each_entry(at, &cuckoo_net(net)->attachments, order)
+		if (!strcmp(at->set->name, name))
+			for_each_possible_cpu(cpu)
+				memset(per_cpu_ptr(at->tally, cpu), 0,
+				       sizeof(*at->tally));
+	rtnl_unlock();
+}
+
 void cuckoo_attach_pre_exit_net(struct net *net)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);

@@ -14,6 +14,9 @@ struct net;
 int cuckoo_attach(struct net *net, const struct cuckoo_attach_ext *options);
 int cuckoo_detach(struct net *net, const struct cuckoo_detach_ext *which);
 
+/* Clears the counts of the attachments of the set @name. */
+void cuckoo_attach_zero(struct net *net, const char *name);
+
 /* Returns an array of them all, to kvfree(), or NULL for want of memory. */
 struct cuckoo_attach_ext *cuckoo_attach_list(struct net *net, u32 *count);
 
