@@ -4,18 +4,42 @@ CUCKOOCTL_SOURCES := $(wildcard tools/cuckooctl/*.c tools/cuckooctl/*/*.c)
 CUCKOOCTL_OBJECTS := $(CUCKOOCTL_SOURCES:tools/cuckooctl/%.c=build/tool/%.o)
 CUCKOOCTL_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DRELEASE='"$(RELEASE)"' -I. -Iinclude/uapi -Itools/cuckooctl
-CUCKOOCTL_LIBS = -ljansson
+CUCKOOCTL_LIBS = -ljansson -lmnl
+CUCKOOCTL_PACKAGES = libjansson-dev libmnl-dev
+CUCKOOCTL_HEADERS = jansson.h libmnl/libmnl.h
 
-E2E_PACKAGES += curl strace
+# For a small router: SMALL=1 leaves out compressed lists, and their libraries.
+ifdef SMALL
+CUCKOOCTL_FLAGS += -DSMALL
+else
+CUCKOOCTL_LIBS += -lz
+CUCKOOCTL_PACKAGES += libarchive-dev zlib1g-dev
+CUCKOOCTL_HEADERS += archive.h zlib.h
+endif
+
+E2E_PACKAGES += curl strace $(CUCKOOCTL_PACKAGES)
 
 .PHONY: cuckooctl
 
-cuckooctl: build/cuckooctl ## build the tool, build/cuckooctl
+cuckooctl: build/cuckooctl ## build the tool, build/cuckooctl; SMALL=1 needs fewer libraries
 
 build/cuckooctl: $(CUCKOOCTL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CUCKOOCTL_LIBS)
 
-build/tool/%.o: tools/cuckooctl/%.c VERSION
+# Says which library is missing, and installs nothing.
+build/tool/libraries$(SMALL:%=-small):
+	@set -- $(CUCKOOCTL_PACKAGES); missing=; \
+	for header in $(CUCKOOCTL_HEADERS); do \
+		$(CC) $(CPPFLAGS) -E -include $$header -xc /dev/null >/dev/null 2>&1 || \
+			missing="$$missing $$1"; \
+		shift; \
+	done; \
+	test -z "$$missing" || { echo "cuckooctl needs libraries that are missing:" \
+		"install$$missing.$(if $(SMALL),, With SMALL=1 it does without libarchive and zlib.)" >&2; \
+		exit 2; }
+	@mkdir -p $(@D) && rm -f $(@D)/libraries* && touch $@
+
+build/tool/%.o: tools/cuckooctl/%.c VERSION build/tool/libraries$(SMALL:%=-small)
 	@mkdir -p $(@D)
 	@$(CC) $(CUCKOOCTL_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
