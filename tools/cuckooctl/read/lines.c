@@ -3,44 +3,52 @@
 #include <iconv.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include "read/lines.h"
 #include "text/text.h"
 
-#define BLOCK (256 * 1024)
+#define BLOCK (128 * 1024)
+/* Two bytes of UTF-16 give up to three of UTF-8. */
+#define ROOM (2 * BLOCK)
 #define NO_DECODER ((iconv_t)(-1))
 
 struct lines {
 	FILE *in;
-	const char *name;
+	const char *name; /* NULL if live */
 	uint64_t *bytes;
 	char *error;
+	size_t longest;
 	uint64_t size; /* read from this file */
 	uint64_t number;
-	char *next, *end; /* the part of text[] not yet taken */
-	bool ended; /* all that is left is in text[] */
+	char *text;
+	size_t capacity;
+	char *next, *end; /* the part of @text not yet taken; a zero follows */
+	bool ended; /* all that is left is in @text */
 	bool bare_cr; /* the last line ended in CR alone */
+	bool skipping; /* the rest of a bad line */
 	iconv_t decoder;
 	size_t raw_length;
-	/* Two bytes of UTF-16 give up to three of UTF-8. */
-	char raw[BLOCK / 2];
-	/* A line and its CR, a block, and an LF that stops the search. */
-	char text[LINES_LONGEST + 1 + BLOCK + 1];
+	char raw[BLOCK];
 };
 
 bool lines_fail(struct lines *lines, const char *format, ...)
 {
 	char *at = lines->error, name[TEXT_MAX];
-	size_t length = strlen(lines->name);
-	/* Of a long path, the end says most. */
-	size_t cut = length > 150 ? length - 150 : 0;
 	va_list arguments;
 
-	at += sprintf(at, "%s%s:", cut ? "..." : "",
-		      text_quote(name, lines->name + cut, length - cut));
-	if (lines->number)
-		at += sprintf(at, "%" PRIu64 ":", lines->number);
-	*at++ = ' ';
+	if (lines->name) {
+		size_t length = strlen(lines->name);
+		/* Of a long path, the end says most. */
+		size_t cut = length > 150 ? length - 150 : 0;
+
+		at += sprintf(at, "%s%s:", cut ? "..." : "",
+			      text_quote(name, lines->name + cut,
+					 length - cut));
+		if (lines->number)
+			at += sprintf(at, "%" PRIu64 ":", lines->number);
+		*at++ = ' ';
+	}
 	va_start(arguments, format);
 	vsnprintf(at, lines->error + LINES_ERROR_SIZE - at, format, arguments);
 	va_end(arguments);
@@ -56,7 +64,12 @@ bool lines_refuse(struct lines *lines, struct span token, const char *phrase)
 			  phrase);
 }
 
-static bool too_large(struct lines *lines)
+void lines_blame(struct lines *lines, uint64_t number)
+{
+	lines->number = number;
+}
+
+static bool refuse_size(struct lines *lines)
 {
 	return lines_fail(
 		lines,
@@ -64,33 +77,41 @@ static bool too_large(struct lines *lines)
 		LINES_LARGEST >> 30);
 }
 
-static bool not_text(struct lines *lines, const char *nul)
+/* Stops as soon as the line is whole, or known to be bad. */
+static size_t read_arrived(struct lines *lines, char *to, size_t size)
 {
-	for (const char *at = lines->next; at < nul; at++)
-		lines->number += *at == '\n';
-	lines->number++;
-	return lines_fail(
-		lines,
-		"the file is not text, as it has a zero byte; unpack it if it is compressed, or save it as plain text or CSV in UTF-8");
+	size_t got = 0, kept = lines->end - lines->next;
+	int c;
+
+	while (got < size && (c = getc_unlocked(lines->in)) != EOF) {
+		to[got++] = c;
+		if (c == '\n' || kept + got > lines->longest ||
+		    (!c && lines->decoder == NO_DECODER))
+			break;
+	}
+	return got;
 }
 
 static bool read_block(struct lines *lines, char *to, size_t size, size_t *got)
 {
-	*got = fread(to, 1, size, lines->in);
+	*got = lines->name ? fread(to, 1, size, lines->in) :
+			     read_arrived(lines, to, size);
 	if (ferror(lines->in))
 		return lines_fail(lines, "cannot read the file: %s",
 				  strerror(errno));
-	lines->ended = *got < size;
+	lines->ended = feof(lines->in);
 	lines->size += *got;
+	if (!lines->name)
+		return true;
 	*lines->bytes += *got;
-	return lines->size <= LINES_LARGEST || too_large(lines);
+	return lines->size <= LINES_LARGEST || refuse_size(lines);
 }
 
-/* Moves raw[] to the end of text[], but for a character that is not all there. */
-static bool decode(struct lines *lines)
+/* Moves raw[] to the end of @text, but for a character that is not all there. */
+static bool decode_raw(struct lines *lines)
 {
 	char *from = lines->raw;
-	size_t room = BLOCK;
+	size_t room = ROOM;
 
 	if (iconv(lines->decoder, &from, &lines->raw_length, &lines->end,
 		  &room) == (size_t)-1 &&
@@ -102,107 +123,202 @@ static bool decode(struct lines *lines)
 	return true;
 }
 
-static bool accept_text(struct lines *lines)
+/* Takes the file's first @size bytes, which are at the start of @text. */
+static bool take_head(struct lines *lines, size_t size)
 {
-	const char *nul = memchr(lines->next, '\0', lines->end - lines->next);
+	struct span head = span_between(lines->text, lines->text + size);
+	bool little = span_skip(&head, "\xff\xfe");
 
-	*lines->end = '\n';
-	return !nul || not_text(lines, nul);
+	if (!little && !span_skip(&head, "\xfe\xff")) {
+		if (span_starts(head, "\xef\xbb\xbf"))
+			lines->next += 3;
+		lines->end += size;
+		return true;
+	}
+	lines->decoder = iconv_open("UTF-8", little ? "UTF-16LE" : "UTF-16BE");
+	if (lines->decoder == NO_DECODER)
+		return lines_fail(
+			lines,
+			"this system cannot read UTF-16; save the file as UTF-8");
+	lines->raw_length = span_length(head);
+	memcpy(lines->raw, head.start, lines->raw_length);
+	return decode_raw(lines);
+}
+
+static bool make_room(struct lines *lines)
+{
+	size_t kept = lines->end - lines->next;
+
+	if (kept && lines->next != lines->text)
+		memmove(lines->text, lines->next, kept);
+	if (kept + ROOM >= lines->capacity) {
+		char *text = realloc(lines->text, 2 * (kept + ROOM));
+
+		if (!text)
+			return lines_fail(
+				lines, "there is no memory to read the file");
+		lines->text = text;
+		lines->capacity = 2 * (kept + ROOM);
+	}
+	lines->next = lines->text;
+	lines->end = lines->text + kept;
+	return true;
+}
+
+static bool append_block(struct lines *lines)
+{
+	size_t got;
+
+	if (lines->decoder != NO_DECODER) {
+		if (!read_block(lines, lines->raw + lines->raw_length,
+				BLOCK - lines->raw_length, &got))
+			return false;
+		lines->raw_length += got;
+		return decode_raw(lines);
+	}
+	if (!read_block(lines, lines->end, BLOCK, &got))
+		return false;
+	if (got == lines->size)
+		return take_head(lines, got);
+	lines->end += got;
+	return true;
 }
 
 static bool refill(struct lines *lines)
 {
-	size_t kept = lines->end - lines->next, got;
+	bool good = make_room(lines) && append_block(lines);
 
-	lines->next = memmove(lines->text, lines->next, kept);
-	lines->end = lines->next + kept;
-	if (lines->decoder == NO_DECODER) {
-		if (!read_block(lines, lines->end, BLOCK, &got))
-			return false;
-		lines->end += got;
-	} else {
-		if (!read_block(lines, lines->raw + lines->raw_length,
-				sizeof(lines->raw) - lines->raw_length, &got))
-			return false;
-		lines->raw_length += got;
-		if (!decode(lines))
-			return false;
+	if (!good) {
+		lines->next = lines->end;
+		lines->ended = true;
 	}
-	return accept_text(lines);
+	*lines->end = '\0';
+	return good;
 }
 
-static bool first_fill(struct lines *lines)
+struct lines *lines_open_live(FILE *in, char *error)
 {
-	struct span head;
-	struct stat file;
-	size_t got;
+	struct lines *lines = calloc(1, sizeof(*lines));
+	char *text = calloc(1, 1);
 
-	if (!fstat(fileno(lines->in), &file) && S_ISREG(file.st_mode) &&
-	    (uint64_t)file.st_size > LINES_LARGEST)
-		return too_large(lines);
-	if (!read_block(lines, lines->text, sizeof(lines->raw), &got))
-		return false;
-
-	head = span_between(lines->text, lines->text + got);
-	if (span_starts(head, "\xff\xfe") || span_starts(head, "\xfe\xff")) {
-		lines->decoder = iconv_open("UTF-8", "UTF-16");
-		if (lines->decoder == NO_DECODER)
-			return lines_fail(
-				lines,
-				"this system cannot read UTF-16; save the file as UTF-8");
-		memcpy(lines->raw, lines->text, got);
-		lines->raw_length = got;
-		return decode(lines) && accept_text(lines);
+	if (!lines || !text) {
+		sprintf(error, "there is no memory to read a file");
+		free(lines);
+		free(text);
+		return NULL;
 	}
-	if (span_starts(head, "\xef\xbb\xbf"))
-		lines->next += 3;
-	lines->end += got;
-	return accept_text(lines);
+	*error = '\0';
+	lines->in = in;
+	lines->error = error;
+	lines->longest = LINES_LONGEST_LIVE;
+	lines->text = text;
+	lines->next = text;
+	lines->end = text;
+	lines->decoder = NO_DECODER;
+	return lines;
 }
 
 struct lines *lines_open(FILE *in, const char *name, uint64_t *bytes,
 			 char *error)
 {
-	static struct lines only;
-	struct lines *lines = &only;
+	struct lines *lines = lines_open_live(in, error);
+	struct stat file;
 
-	*error = '\0';
-	/* Pages of the buffers that a short file never reaches cost nothing. */
-	memset(lines, 0, offsetof(struct lines, raw));
-	lines->in = in;
+	if (!lines)
+		return NULL;
 	lines->name = name;
 	lines->bytes = bytes;
-	lines->error = error;
-	lines->next = lines->text;
-	lines->end = lines->text;
-	lines->decoder = NO_DECODER;
-	if (first_fill(lines))
+	lines->longest = LINES_LONGEST;
+	if (fstat(fileno(in), &file) || !S_ISREG(file.st_mode) ||
+	    (uint64_t)file.st_size <= LINES_LARGEST)
 		return lines;
+	refuse_size(lines);
 	lines_close(lines);
 	return NULL;
+}
+
+void lines_close(struct lines *lines)
+{
+	if (!lines)
+		return;
+	if (lines->decoder != NO_DECODER)
+		iconv_close(lines->decoder);
+	free(lines->text);
+	free(lines);
+}
+
+bool lines_peek(struct lines *lines, size_t size, struct span *text)
+{
+	while (!lines->ended && (size_t)(lines->end - lines->next) < size)
+		if (!refill(lines))
+			return false;
+	*text = span_between(lines->next, lines->end);
+	return true;
+}
+
+static bool skip_bad_line(struct lines *lines)
+{
+	char *at;
+
+	while (!(at = memchr(lines->next, '\n', lines->end - lines->next))) {
+		lines->next = lines->end;
+		if (lines->ended || !refill(lines))
+			return false;
+	}
+	lines->next = at + 1;
+	lines->skipping = false;
+	return true;
+}
+
+static bool refuse_line(struct lines *lines, bool too_long)
+{
+	lines->number++;
+	lines->skipping = true;
+	if (!lines->name && too_long)
+		return lines_fail(lines,
+				  "the line is longer than 1 MiB; split it");
+	if (!lines->name)
+		return lines_fail(
+			lines,
+			"the line has a NUL byte; save the file as plain text, in ASCII or UTF-8");
+	if (too_long)
+		return lines_fail(
+			lines,
+			"the line is longer than the limit of 64 KiB; put each entry on a line of its own");
+	return lines_fail(
+		lines,
+		"the file is not text, as it has a zero byte; unpack it if it is an archive, or save it as plain text or CSV in UTF-8");
+}
+
+/* Returns where the next line ends, or NULL on failure. */
+static char *find_line_end(struct lines *lines)
+{
+	if (lines->skipping && !skip_bad_line(lines))
+		return NULL;
+	for (;;) {
+		size_t length = strcspn(lines->next, "\r\n");
+		char *at = lines->next + length;
+
+		if (length > lines->longest || (!*at && at < lines->end)) {
+			refuse_line(lines, length > lines->longest);
+			return NULL;
+		}
+		/* What follows a CR says whether it stands alone. */
+		if (lines->ended || at + (*at == '\r') < lines->end)
+			return at;
+		if (!refill(lines))
+			return NULL;
+	}
 }
 
 bool lines_next(struct lines *lines, struct text_line *line)
 {
 	char *at;
 
-	for (;;) {
-		for (at = lines->next; *at != '\n' && *at != '\r'; at++)
-			;
-		if (at - lines->next > LINES_LONGEST) {
-			lines->number++;
-			return lines_fail(
-				lines,
-				"the line is longer than the limit of %d KiB; put each entry on a line of its own",
-				LINES_LONGEST / 1024);
-		}
-		/* What follows a CR says whether it stands alone. */
-		if (lines->ended || at + (*at == '\r') < lines->end)
-			break;
-		if (!refill(lines))
-			return false;
-	}
-	if (lines->next == lines->end)
+	*lines->error = '\0';
+	at = find_line_end(lines);
+	line->number = lines->number;
+	if (!at || lines->next == lines->end)
 		return false;
 
 	line->text = lines->next;
@@ -215,11 +331,6 @@ bool lines_next(struct lines *lines, struct text_line *line)
 		at++;
 	lines->bare_cr = *at == '\r';
 	lines->next = at + (at < lines->end);
+	line->text[line->length] = '\0';
 	return true;
-}
-
-void lines_close(struct lines *lines)
-{
-	if (lines->decoder != NO_DECODER)
-		iconv_close(lines->decoder);
 }

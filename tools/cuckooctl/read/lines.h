@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A text file as lines, read in large blocks. Lines end in LF, CRLF or CR. A
- * byte order mark is dropped, and UTF-16 that has one becomes UTF-8.
+ * A text file as lines. They end in LF, CRLF or CR. A byte order mark is
+ * dropped, and UTF-16 that has one becomes UTF-8. Nothing here prints or exits.
  */
 #ifndef CUCKOOCTL_LIST_LINES_H
 #define CUCKOOCTL_LIST_LINES_H
@@ -11,11 +11,12 @@
 #include "util.h"
 
 #define LINES_LONGEST (64 * 1024)
+#define LINES_LONGEST_LIVE (1024 * 1024)
 #define LINES_LARGEST (16ULL << 30)
 #define LINES_ERROR_SIZE 1024
 
 struct text_line {
-	/* The caller may rewrite it in place, until it takes the next one. */
+	/* Terminated. The caller may rewrite it, until it takes the next one. */
 	char *text;
 	size_t length;
 	uint64_t number;
@@ -25,18 +26,37 @@ struct text_line {
 struct lines;
 
 /*
- * *@bytes grows as the file is read. A failure is written as one sentence to
- * @error, which has LINES_ERROR_SIZE bytes and is otherwise left empty. Returns
- * NULL on failure. One file can be open at a time.
+ * For a list, which is read in large blocks; *@bytes grows meanwhile. A failure
+ * is written to @error, of LINES_ERROR_SIZE bytes, as one sentence that starts
+ * with NAME:LINE. Returns NULL on failure.
  */
 struct lines *lines_open(FILE *in, const char *name, uint64_t *bytes,
 			 char *error);
-/* Returns false at the end, and on failure. */
+/*
+ * For commands: each line is given as soon as it has arrived, and there may be
+ * no end to them. A failure's sentence names no place.
+ */
+struct lines *lines_open_live(FILE *in, char *error);
+void lines_close(struct lines *lines);
+
+/*
+ * Returns false at the end, with an empty error, and on failure, with the line's
+ * number. The call after a bad line skips the rest of it; after a failure to
+ * read comes the end.
+ */
 bool lines_next(struct lines *lines, struct text_line *line);
+
+/*
+ * Shows what is yet to be taken: at least @size bytes, unless the file ends
+ * first. It lasts until the next call. Returns false on failure.
+ */
+bool lines_peek(struct lines *lines, size_t size, struct span *text);
+
 /* Writes a failure at the line last taken, and returns false. */
 __printf(2, 3) bool lines_fail(struct lines *lines, const char *format, ...);
 /* Likewise, for "'TOKEN' PHRASE". */
 bool lines_refuse(struct lines *lines, struct span token, const char *phrase);
-void lines_close(struct lines *lines);
+/* Names another line in the next failure; 0 names none. */
+void lines_blame(struct lines *lines, uint64_t number);
 
 #endif
