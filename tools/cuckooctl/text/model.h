@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Sets and attachments as plain values: their words, and the rules that can be
+ * Sets as plain values: their words, and the rules that can be
  * checked without the kernel. Parsers and formatters follow text.h.
  */
 #ifndef CUCKOOCTL_MODEL_H
 #define CUCKOOCTL_MODEL_H
 
-#include "text/text.h"
+#include "text/attach.h"
 
 const char *name_parse(const char *text, char *name);
 
@@ -18,42 +18,5 @@ static inline bool spec_is_filter(const struct cuckoo_spec_ext *spec)
 bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec);
 const char *capacity_parse(const char *text, uint64_t *capacity);
 const char *bits_parse(const char *text, __u32 *bits);
-
-extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];
-extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];
-
-static inline bool hook_needs_dev(__u32 hook)
-{
-	return hook == CUCKOO_HOOK_INGRESS || hook == CUCKOO_HOOK_EGRESS;
-}
-
-/* Gives every option its default. */
-void attach_init(struct cuckoo_attach_ext *attach);
-
-/*
- * Parses the value of hook, dev, match, miss, proto, dport, malformed or
- * priority.
- */
-const char *attach_parse(struct cuckoo_attach_ext *attach, const char *option,
-			 const char *text);
-
-/* Returns NULL, or a sentence on why the kernel would refuse @attach. */
-const char *attach_check(const struct cuckoo_attach_ext *attach,
-			 const __u8 *fields);
-
-/* Whether the two have the same set, hook and device. */
-bool attach_same(const struct cuckoo_attach_ext *a,
-		 const struct cuckoo_attach_ext *b);
-
-#define ATTACH_TEXT_MAX 640
-
-/* "22,8000-8080". Like the next, it fills ATTACH_TEXT_MAX and returns @out. */
-const char *dports_format(char *out, const struct cuckoo_attach_ext *attach);
-
-/* "match=dst miss=drop": all that is no default, but for the place it is in. */
-const char *attach_format(char *out, const struct cuckoo_attach_ext *attach);
-
-/* A device name with \xNN for a backslash and all but graphic ASCII. */
-const char *dev_format(char *out, const char *dev);
 
 #endif

@@ -211,3 +211,17 @@ const char *text_quote(char *out, const char *text, size_t length)
 	stpcpy(at, length ? "..." : "");
 	return out;
 }
+
+const char *dev_format(char *out, const char *dev)
+{
+	char *at = out;
+
+	for (; *dev; dev++) {
+		if (*dev > ' ' && *dev <= '~' && *dev != '\\')
+			*at++ = *dev;
+		else
+			at += sprintf(at, "\\x%02x", (unsigned char)*dev);
+	}
+	*at = '\0';
+	return out;
+}

@@ -68,4 +68,7 @@ const char *number_parse(const char *text, uint64_t max, uint64_t *number);
  */
 const char *text_quote(char *out, const char *text, size_t length);
 
+/* A device name with \xNN for a backslash and all but graphic ASCII. */
+const char *dev_format(char *out, const char *dev);
+
 #endif
