@@ -89,7 +89,7 @@ class BadInput(TestCase):
         f"create {'n' * 32}": "is not a set name",
         "create -- -n": "'-n' is not a set name",
         "create n --key saddr,colour": "'saddr,colour'",
-        "create n --action reject": "'reject'",
+        "create n --action refuse": "'refuse'",
         "create n --limit -1": "'-1'",
         "create n --limit": "'--limit' needs a value",
         "create n --counters=yes": "'--counters=yes'",

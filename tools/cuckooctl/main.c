@@ -2,6 +2,7 @@
 #include <errno.h>
 #include "commands/command.h"
 #include "client/device.h"
+#include "output/json.h"
 
 static const struct command *const commands[] = {
 	&command_create, &command_destroy, &command_flush, &command_add,
@@ -34,29 +35,36 @@ static int version(void)
 }
 
 static int invoke(const struct command *command, int argc, char **argv,
-		  uint64_t given)
+		  const struct args *outer)
 {
-	struct args args = { .given = given };
+	struct args args __cleanup(args_free) = {
+		.force = outer->force,
+		.quiet = outer->quiet,
+		.help = outer->help,
+		.json = outer->json,
+	};
 	int status;
 
-	if (options_parse(command, argc, argv, &args))
+	if (args_parse(&args, command, argc, argv))
 		return STATUS_ERROR;
-	if (GIVEN(&args, HELP)) {
-		options_help(command);
+	if (args.help) {
+		args_help(&args);
 		return STATUS_DONE;
 	}
-	message_set_quiet(GIVEN(&args, QUIET));
+	message_set_quiet(args.quiet);
+	message_set_json(args.json);
 	status = command->run(&args);
 	progress_end();
 	device_abort();
+	reply_end(args.json && status != STATUS_ERROR);
 	return status;
 }
 
-int command_run(int argc, char **argv, uint64_t given)
+int command_run(int argc, char **argv, const struct args *outer)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (!strcmp(argv[0], commands[i]->name))
-			return invoke(commands[i], argc, argv, given);
+			return invoke(commands[i], argc, argv, outer);
 	return fail("'%s' is not a command; 'cuckooctl --help' lists them",
 		    QUOTE(argv[0]));
 }
@@ -69,26 +77,27 @@ static bool is(const char *word, const char *brief, const char *option)
 
 static int run(int argc, char **argv)
 {
-	uint64_t given = 0;
+	struct args outer = {};
 
 	/* The options that every command takes may also come before it. */
 	for (; argc > 1 && argv[1][0] == '-'; argc--, argv++) {
 		if (is(argv[1], "-q", "--quiet"))
-			given |= OPTION(QUIET);
+			outer.quiet = true;
 		else if (!strcmp(argv[1], "--force"))
-			given |= OPTION(FORCE);
+			outer.force = true;
 		else
 			break;
 	}
 	if (argc > 1 && is(argv[1], "-V", "--version"))
 		return version();
-	if (argc > 1 && is(argv[1], "-h", "--help"))
-		return argc > 2 ? command_run(1, argv + 2, OPTION(HELP)) :
+	outer.help = argc > 1 && is(argv[1], "-h", "--help");
+	if (outer.help)
+		return argc > 2 ? command_run(1, argv + 2, &outer) :
 				  print_usage();
 	if (argc > 1 && argv[1][0] != '-')
-		return command_run(argc - 1, argv + 1, given);
+		return command_run(argc - 1, argv + 1, &outer);
 	argv[0] = "show";
-	return command_run(argc, argv, given);
+	return command_run(argc, argv, &outer);
 }
 
 int main(int argc, char **argv)

@@ -10,4 +10,7 @@
 #define __printf(text, first) ATTRIBUTE(format(printf, text, first))
 #define __cleanup(function) ATTRIBUTE(cleanup(function))
 
+/* The rows of a table leave out the members that are zero. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 #endif

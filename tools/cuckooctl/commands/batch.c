@@ -5,58 +5,27 @@
 #include "client/device.h"
 #include "read/input.h"
 #include "text/line.h"
+#include "text/word.h"
 
-#define BLANKS " \t"
-
-/*
- * Splits @text in place, at blanks outside quotes, up to a word that starts with
- * '#'. Returns the number of words, or -1 if a quote is left open.
- */
-static int split(char *text, char **words)
-{
-	int count = 0;
-
-	for (;;) {
-		char *out, quote = 0;
-
-		text += strspn(text, BLANKS);
-		if (!*text || *text == '#')
-			return count;
-		words[count++] = text;
-		for (out = text; *text && (quote || !strchr(BLANKS, *text));
-		     text++) {
-			if (*text == quote)
-				quote = 0;
-			else if (!quote && (*text == '\'' || *text == '"'))
-				quote = *text;
-			else
-				*out++ = *text;
-		}
-		if (quote)
-			return -1;
-		text += !!*text;
-		*out = '\0';
-	}
-}
-
-static int run_line(char *text, uint64_t given)
+static int run_line(char *text, const struct args *args)
 {
 	char **words = allocated(calloc(strlen(text) / 2 + 2, sizeof(*words)));
-	int count = split(text, words), status = 0;
+	int count = 0, status = 0;
 
-	if (count < 0)
-		status =
-			fail("a quote is left open; close it on the same line");
+	while ((words[count] = word_next(&text, true)))
+		count++;
+	if (!text)
+		status = fail(WORD_OPEN_QUOTE);
 	else if (count && !strcmp(words[0], command_batch.name))
 		status = fail(
 			"'batch' cannot run inside a batch; put its lines here");
 	else if (count)
-		status = command_run(count, words, given);
+		status = command_run(count, words, args);
 	free(words);
 	return status;
 }
 
-static int run_lines(const struct input *input, uint64_t given)
+static int run_lines(const struct input *input, const struct args *args)
 {
 	struct line *line = allocated(calloc(1, sizeof(*line)));
 	enum line_result result;
@@ -67,7 +36,7 @@ static int run_lines(const struct input *input, uint64_t given)
 
 		message_set_place(input->name, line->number);
 		status = result == LINE_BAD ? fail("%s", line->fault) :
-					      run_line(line->text, given);
+					      run_line(line->text, args);
 		message_set_place(NULL, 0);
 		if (status > worst)
 			worst = status;
@@ -89,7 +58,7 @@ static int batch(const struct args *args)
 	if (device_open() ||
 	    input_open(&input, args->count ? args->operands[0] : "-"))
 		return STATUS_ERROR;
-	status = run_lines(&input, args->given);
+	status = run_lines(&input, args);
 	input_close(&input);
 	return status;
 }

@@ -6,8 +6,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include "output/message.h"
+#include "text/model.h"
 
-/* In the order of --help. Every command takes the last three. */
+/* For the commands that have no table of their own. */
 enum option_id {
 	OPT_KEY,
 	OPT_APPEND,
@@ -46,18 +47,31 @@ enum option_id {
 #define OPTION(name) (1ULL << OPT_##name)
 #define GIVEN(args, name) (!!((args)->given & OPTION(name)))
 
-/* A command line, parsed. What was not given is zero, or as noted. */
+#define COMMAND_OPTIONS_MAX 40
+
+/* An option that a command takes, and what the command line gave it. */
+struct argument {
+	const struct option *option;
+	void *object;
+	bool given;
+	const char *value;
+};
+
+/* A command line, parsed. */
 struct args {
+	const struct command *command;
 	const char *set; /* the first operand, if the command takes a set */
 	char **operands; /* the others */
 	int count;
-	uint64_t given;
+	bool force, quiet, help, json;
+	void *values; /* the struct that the command's table describes */
+	struct argument arguments[COMMAND_OPTIONS_MAX + 1];
 
+	/* For the commands that have no table of their own. */
+	uint64_t given;
 	__u8 fields[CUCKOO_FIELDS_MAX];
 	struct cuckoo_action action;
 	__u32 timeout;
-	uint64_t limit; /* or capacity */
-	__u32 bits;
 	unsigned int columns[CUCKOO_FIELDS_MAX];
 	unsigned int mark_column;
 	struct cuckoo_attach_ext attach; /* with the defaults, and no set */
@@ -71,6 +85,11 @@ struct command {
 	bool takes_set;
 	int min, max; /* operands, the set included */
 	uint64_t options;
+	/* Every command also takes --force, --quiet and --help. */
+	const struct option *option_table;
+	size_t values_size; /* of the struct that it describes, which starts as zeros */
+	void (*init)(void *values); /* for other defaults */
+	bool json; /* it takes --json */
 	/* Returns an exit status. It must not exit: a batch goes on. */
 	int (*run)(const struct args *args);
 };
@@ -81,12 +100,20 @@ extern const struct command command_create, command_destroy, command_flush,
 	command_save, command_restore, command_batch, command_import,
 	command_explain;
 
-/* Runs the command in @argv[0], as if the options in @given were there too. */
-int command_run(int argc, char **argv, uint64_t given);
+/* Runs the command in @argv[0], with the --force, --quiet and --json of @outer. */
+int command_run(int argc, char **argv, const struct args *outer);
 
-/* Moves the operands to the front of @argv. */
-int options_parse(const struct command *command, int argc, char **argv,
-		  struct args *args);
-void options_help(const struct command *command);
+/*
+ * Fills @args, which starts as zeros but for its four flags, and moves the operands
+ * to the front of @argv. Returns an exit status; args_free() follows either way.
+ */
+int args_parse(struct args *args, const struct command *command, int argc,
+	       char **argv);
+void args_free(struct args *args);
+void args_help(const struct args *args);
+
+/* @name must be an option of the command. A row with no parser has only these. */
+bool args_given(const struct args *args, const char *name);
+const char *args_value(const struct args *args, const char *name);
 
 #endif

@@ -27,25 +27,34 @@ int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
 	return 0;
 }
 
+int entry_check(const char *set, const struct cuckoo_spec_ext *spec,
+		struct entry *entry)
+{
+	if (!spec_is_filter(spec))
+		return 0;
+	if (entry->action.type != CUCKOO_ACTION_DEFAULT &&
+	    memcmp(&entry->action, &spec->action, sizeof(spec->action)))
+		return fail(
+			"filter '%s' has one action for all its keys; leave out --action, or use an exact set",
+			set);
+	if (entry->timeout && entry->timeout != CUCKOO_TIMEOUT_NEVER)
+		return fail(
+			"filter '%s' has no timeouts; leave out --timeout, or use an exact set",
+			set);
+	if (entry->comment)
+		return fail(
+			"filter '%s' has no comments; leave out --comment, or use an exact set",
+			set);
+	*entry = (struct entry){};
+	return 0;
+}
+
 int entry_template(const struct args *args, const struct cuckoo_spec_ext *spec,
 		   struct entry *entry)
 {
-	*entry = (struct entry){};
-	if (!spec_is_filter(spec)) {
-		entry->action = args->action;
-		entry->timeout = args->timeout;
-		return 0;
-	}
-	if (GIVEN(args, ACTION) &&
-	    memcmp(&args->action, &spec->action, sizeof(spec->action)))
-		return fail(
-			"filter '%s' has one action for all its keys; leave out --action, or use an exact set",
-			args->set);
-	if (GIVEN(args, TIMEOUT) && args->timeout != CUCKOO_TIMEOUT_NEVER)
-		return fail(
-			"filter '%s' has no timeouts; leave out --timeout, or use an exact set",
-			args->set);
-	return 0;
+	*entry = (struct entry){ .action = args->action,
+				 .timeout = args->timeout };
+	return entry_check(args->set, spec, entry);
 }
 
 static int send_entries(const struct args *args, const struct change *change)
@@ -73,12 +82,12 @@ static int send_entries(const struct args *args, const struct change *change)
 static int change_entries(const struct args *args, enum change_kind kind)
 {
 	struct change change = { .kind = kind, .set = args->set };
-	struct entry template;
+	struct entry template = *(struct entry *)args->values;
 	struct cuckoo_info_ext info;
 	int status = 0;
 
 	if (device_spec(args->set, &info) ||
-	    entry_template(args, &info.spec, &template))
+	    entry_check(args->set, &info.spec, &template))
 		return STATUS_ERROR;
 
 	change.count = args->count;
@@ -113,7 +122,8 @@ const struct command command_add = {
 	.takes_set = true,
 	.min = 2,
 	.max = INT_MAX,
-	.options = OPTION(ACTION) | OPTION(TIMEOUT),
+	.option_table = entry_options,
+	.values_size = sizeof(struct entry),
 	.run = add,
 };
 
@@ -135,29 +145,18 @@ const struct command command_del = {
 	.takes_set = true,
 	.min = 2,
 	.max = INT_MAX,
+	.values_size = sizeof(struct entry),
 	.run = del,
 };
 
-/* Leaves out what a plain add to this set would give. */
 static int print_entry(const struct cuckoo_spec_ext *spec,
 		       const struct entry *entry)
 {
-	char line[4 * TEXT_MAX], *at = line;
+	DECLARE_BUFFER(line, BUFFER_LINE);
 
-	at += key_format(at, spec->fields, &entry->key);
-	if (entry->action.type != CUCKOO_ACTION_DEFAULT) {
-		at = stpcpy(at, " action=");
-		at += action_format(at, &entry->action);
-	}
-	if (entry->timeout != CUCKOO_TIMEOUT_NEVER || spec->timeout) {
-		at = stpcpy(at, " timeout=");
-		at += duration_format(at, entry->timeout);
-	}
-	if (spec->flags & CUCKOO_SET_COUNTERS)
-		at += sprintf(at, " packets=%" PRIu64 " bytes=%" PRIu64,
-			      (uint64_t)entry->packets, (uint64_t)entry->bytes);
-	*at++ = '\n';
-	if (!fwrite(line, at - line, 1, stdout))
+	entry_format(&line, spec, entry);
+	buffer_char(&line, '\n');
+	if (!fwrite(line.text, line.length, 1, stdout))
 		return fail("cannot write the output: %s", strerror(errno));
 	return 0;
 }
@@ -178,7 +177,7 @@ static int get(const struct args *args)
 		return STATUS_NOT_FOUND;
 	if (error)
 		return fail("%s", device_reason(error, args->set));
-	return GIVEN(args, QUIET) ? 0 : print_entry(&info.spec, &entry);
+	return args->quiet ? 0 : print_entry(&info.spec, &entry);
 }
 
 const struct command command_get = {

@@ -1,90 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The options of all commands: their names, their help and their values. */
-#include <getopt.h>
+/* A command line, read by its command's table of options. */
+#include <assert.h>
+#include <stdlib.h>
 #include "commands/command.h"
-#include "text/model.h"
 
-#define COMMON_OPTIONS (OPTION(FORCE) | OPTION(QUIET) | OPTION(HELP))
-#define COLUMN_MAX 65535
-
-/* What getopt_long() returns for an operand, and for the first long option. */
-#define OPERAND 1
-#define LONG_OPTION 256
-
-static const struct {
-	const char *name, *value, *help;
-} options[OPT_COUNT] = {
-	[OPT_KEY] = { "key", "FIELDS",
-		      "ip (default), mac, flow, or fields with commas" },
-	[OPT_APPEND] = { "append", NULL,
-			 "add to the set, and replace nothing" },
-	[OPT_ACTION] = { "action", "ACTION",
-			 "drop, accept, pass or mark=VALUE[/MASK]" },
-	[OPT_TIMEOUT] = { "timeout", "TIME",
-			  "expire after 90, 10m, 1h30m, 4w...; 0 for never" },
-	[OPT_LIMIT] = { "limit", "N", "hold at most N entries" },
-	[OPT_COUNTERS] = { "counters", NULL,
-			   "count the packets and bytes of each entry" },
-	[OPT_FILTER] = { "filter", NULL,
-			 "keep fingerprints: small, but approximate" },
-	[OPT_CAPACITY] = { "capacity", "N",
-			   "the keys that the filter must hold" },
-	[OPT_BITS] = { "bits", "8|12|16",
-		       "bits in a fingerprint (default 16)" },
-	[OPT_COLUMNS] = { "columns", "N,...",
-			  "the columns of the key's fields, from 1" },
-	[OPT_MARK_COLUMN] = { "mark-column", "N",
-			      "the column that holds a mark" },
-	[OPT_ATTRIBUTES] = { "attributes", NULL,
-			     "obey action= and timeout= as list prints them" },
-	[OPT_SKIP_BAD] = { "skip-bad", NULL,
-			   "count broken lines, and load the others" },
-	[OPT_STRICT] = { "strict", NULL, "refuse lines that have no key" },
-	[OPT_ALLOW_EMPTY] = { "allow-empty", NULL,
-			      "take a file that has no key" },
-	[OPT_HOOK] = { "hook", "HOOK", "the netfilter hook" },
-	[OPT_DEV] = { "dev", "DEVICE", "the device that packets pass through" },
-	[OPT_MATCH] = { "match", "src|dst|both",
-			"the end of the packet to look up (default src)" },
-	[OPT_MISS] = { "miss", "ACTION",
-		       "for keys that are not in the set (default pass)" },
-	[OPT_PROTO] = { "proto", "PROTOCOL", "only packets of this protocol" },
-	[OPT_DPORT] = { "dport", "PORT,...",
-			"only packets to these ports, or FIRST-LAST ranges" },
-	[OPT_MALFORMED] = { "malformed", "drop|pass",
-			    "for packets too short for the key (default drop)" },
-	[OPT_PRIORITY] = { "priority", "N",
-			   "netfilter's priority (default -310)" },
-	[OPT_FIRST] = { "first", NULL, "run before the other sets there" },
-	[OPT_DRY_RUN] = { "dry-run", NULL, "count, and change no packet" },
-	[OPT_IF_EXISTS] = { "if-exists", NULL,
-			    "succeed when there is nothing to remove" },
-	[OPT_JSON] = { "json", NULL, "print JSON" },
-	[OPT_PROMETHEUS] = { "prometheus", NULL, "print Prometheus metrics" },
-	[OPT_FORCE] = { "force", NULL,
-			"lift the guards against locking yourself out" },
-	[OPT_QUIET] = { "quiet", NULL,
-			"print no summary, progress or warning" },
-	[OPT_HELP] = { "help", NULL, "print this" },
+/*
+ * The options of the first release. Scripts may abbreviate them, so they have the
+ * first claim on an abbreviation that a later option shares. This never changes.
+ */
+static const char *const first_claims[][2] = {
+	{ "create",
+	  " key action timeout limit counters filter capacity bits " },
+	{ "destroy", " if-exists " },
+	{ "add", " action timeout " },
+	{ "load",
+	  " append action timeout columns mark-column attributes skip-bad strict allow-empty " },
+	{ "attach",
+	  " hook dev match miss proto dport malformed priority first dry-run " },
+	{ "detach", " hook dev if-exists " },
+	{ "show", " json prometheus " },
+	{ "import", " key action " },
+	{ NULL, " force quiet help " },
 };
 
-static bool takes(const struct command *command, enum option_id id)
+static const char *parse_true(void *flag, const char *text)
 {
-	return (command->options | COMMON_OPTIONS) & 1ULL << id;
+	*(bool *)flag = true;
+	return NULL;
 }
 
-void options_help(const struct command *command)
-{
-	printf("Usage: cuckooctl %s %s [OPTION...]\n\n%s\nOptions:\n",
-	       command->name, command->usage, command->help);
-	for (int id = 0; id < OPT_COUNT; id++) {
-		int width = 21 - strlen(options[id].name);
+/* The first is only for the commands that ask for it. */
+static const struct option common_options[] = {
+	{ "json", NULL, "print JSON", parse_true,
+	  OPTION_AT(struct args, json) },
+	{ "force", NULL, "lift the guards against locking yourself out",
+	  parse_true, OPTION_AT(struct args, force) },
+	{ "quiet", NULL, "print no summary, progress or warning", parse_true,
+	  OPTION_AT(struct args, quiet) },
+	{ "help", NULL, "print this", parse_true,
+	  OPTION_AT(struct args, help) },
+	{}
+};
 
-		if (takes(command, id))
-			printf("  --%s %-*s%s\n", options[id].name, width,
-			       options[id].value ?: "", options[id].help);
-	}
-}
+/* From here to numbered_options[] serves the commands that have no table. */
+#define COLUMN_MAX 65535
 
 static bool parse_columns(const char *text, unsigned int *columns, size_t most)
 {
@@ -104,57 +63,226 @@ static bool parse_columns(const char *text, unsigned int *columns, size_t most)
 	return !rest;
 }
 
-static const char *parse_value(enum option_id id, const char *text,
-			       struct args *args)
+static const char *parse_column_list(void *columns, const char *text)
 {
-	switch (id) {
-	case OPT_KEY:
-		return fields_parse(text, args->fields);
-	case OPT_ACTION:
-		return action_parse(text, &args->action);
-	case OPT_TIMEOUT:
-		return duration_parse(text, &args->timeout);
-	case OPT_LIMIT:
-		return number_parse(text, INT64_MAX, &args->limit);
-	case OPT_CAPACITY:
-		return capacity_parse(text, &args->limit);
-	case OPT_BITS:
-		return bits_parse(text, &args->bits);
-	case OPT_COLUMNS:
-		if (parse_columns(text, args->columns, CUCKOO_FIELDS_MAX))
-			return NULL;
-		return "is not a list of columns; count from 1, as in 2 or 2,3";
-	case OPT_MARK_COLUMN:
-		if (parse_columns(text, &args->mark_column, 1))
-			return NULL;
-		return "is not a column; count from 1";
-	default:
-		return attach_parse(&args->attach, options[id].name, text);
+	if (parse_columns(text, columns, CUCKOO_FIELDS_MAX))
+		return NULL;
+	return "is not a list of columns; count from 1, as in 2 or 2,3";
+}
+
+static const char *parse_column(void *column, const char *text)
+{
+	return parse_columns(text, column, 1) ? NULL :
+						"is not a column; count from 1";
+}
+
+#define OF_ATTACH(name)                                      \
+	{                                                    \
+		{                                            \
+			name, .from = attach_options,        \
+			      OPTION_AT(struct args, attach) \
+		}                                            \
+	}
+
+static const struct option numbered_options[OPT_COUNT][2] = {
+	[OPT_KEY] = { { "key", .from = spec_options,
+			OPTION_AT(struct args, fields) } },
+	[OPT_APPEND] = { { "append", NULL,
+			   "add to the set, and replace nothing" } },
+	[OPT_ACTION] = { { "action", .from = entry_options,
+			   .offset = offsetof(struct args, action) -
+				     offsetof(struct entry, action) } },
+	[OPT_TIMEOUT] = { { "timeout", .from = entry_options,
+			    .offset = offsetof(struct args, timeout) -
+				      offsetof(struct entry, timeout) } },
+	[OPT_COLUMNS] = { { "columns", "N,...",
+			    "the columns of the key's fields, from 1",
+			    parse_column_list,
+			    OPTION_AT(struct args, columns) } },
+	[OPT_MARK_COLUMN] = { { "mark-column", "N",
+				"the column that holds a mark", parse_column,
+				OPTION_AT(struct args, mark_column) } },
+	[OPT_ATTRIBUTES] = { { "attributes", NULL,
+			       "obey action= and timeout= as list prints them" } },
+	[OPT_SKIP_BAD] = { { "skip-bad", NULL,
+			     "count broken lines, and load the others" } },
+	[OPT_STRICT] = { { "strict", NULL, "refuse lines that have no key" } },
+	[OPT_ALLOW_EMPTY] = { { "allow-empty", NULL,
+				"take a file that has no key" } },
+	[OPT_HOOK] = OF_ATTACH("hook"),
+	[OPT_DEV] = OF_ATTACH("dev"),
+	[OPT_MATCH] = OF_ATTACH("match"),
+	[OPT_MISS] = OF_ATTACH("miss"),
+	[OPT_PROTO] = OF_ATTACH("proto"),
+	[OPT_DPORT] = OF_ATTACH("dport"),
+	[OPT_MALFORMED] = OF_ATTACH("malformed"),
+	[OPT_PRIORITY] = OF_ATTACH("priority"),
+	[OPT_FIRST] = { { "first", NULL, "run before the other sets there" } },
+	[OPT_DRY_RUN] = OF_ATTACH("dry-run"),
+	[OPT_IF_EXISTS] = { { "if-exists", NULL,
+			      "succeed when there is nothing to remove" } },
+};
+
+/* The index of that option, or else of the first free argument. */
+static size_t argument_index(const struct args *args, const char *name)
+{
+	size_t i = 0;
+
+	while (args->arguments[i].option &&
+	       strcmp(args->arguments[i].option->name, name))
+		i++;
+	return i;
+}
+
+static void bind_options(struct args *args, const struct option *table,
+			 void *object, const char *only)
+{
+	for (const struct option *row = table; row && (row->name || row->from);
+	     row++) {
+		size_t i;
+
+		if (only && row->name && strcmp(row->name, only))
+			continue;
+		if (row->from) {
+			bind_options(args, row->from, object + row->offset,
+				     row->name ?: only);
+			continue;
+		}
+		i = argument_index(args, row->name);
+		assert(i < COMMAND_OPTIONS_MAX);
+		if (row->help && !args->arguments[i].option)
+			args->arguments[i] = (struct argument){ row, object };
 	}
 }
 
-static int refuse_option(const struct command *command, const char *word)
+bool args_given(const struct args *args, const char *name)
 {
-	char letter[] = { '-', optopt, '\0' };
+	const struct argument *argument =
+		&args->arguments[argument_index(args, name)];
 
-	if (optopt >= LONG_OPTION)
-		return fail(
-			"'%s' has a value, but --%s takes none; leave it out",
-			QUOTE(word), options[optopt - LONG_OPTION].name);
-	if (optopt)
-		word = letter;
-	return fail("'%s' is not an option of %s; see 'cuckooctl %s --help'",
-		    QUOTE(word), command->name, command->name);
+	assert(argument->option);
+	return argument->given;
 }
 
-static int take_option(enum option_id id, const char *value, struct args *args)
+const char *args_value(const struct args *args, const char *name)
 {
-	const char *fault = value ? parse_value(id, value, args) : NULL;
+	return args_given(args, name) ?
+		       args->arguments[argument_index(args, name)].value :
+		       NULL;
+}
 
+void args_help(const struct args *args)
+{
+	const struct command *command = args->command;
+
+	printf("Usage: cuckooctl %s %s [OPTION...]\n\n%s\nOptions:\n",
+	       command->name, command->usage, command->help);
+	for (const struct argument *at = args->arguments; at->option; at++) {
+		const struct option *option = at->option;
+		DECLARE_BUFFER(usage, TEXT_MAX);
+
+		buffer_printf(&usage,
+			      option->traits & OPTION_OPTIONAL ? "%s[=%s]" :
+								 "%s %s",
+			      option->name, option->value ?: "");
+		printf("  --%-21s %s\n", usage.text, option->help);
+	}
+}
+
+static bool has_first_claim(const struct args *args, const char *name)
+{
+	DECLARE_BUFFER(word, TEXT_MAX);
+
+	buffer_printf(&word, " %s ", name);
+	for (size_t i = 0; i < ARRAY_SIZE(first_claims); i++) {
+		const char *command = first_claims[i][0];
+
+		if ((!command || !strcmp(command, args->command->name)) &&
+		    strstr(first_claims[i][1], word.text))
+			return true;
+	}
+	return false;
+}
+
+/* The one option that the @length bytes at @name spell or abbreviate, or NULL. */
+static struct argument *find_argument(struct args *args, const char *name,
+				      size_t length)
+{
+	struct argument *found[2] = {};
+	int count[2] = {};
+
+	for (struct argument *at = args->arguments; at->option; at++) {
+		bool first;
+
+		if (strncmp(at->option->name, name, length))
+			continue;
+		if (!at->option->name[length])
+			return at;
+		first = has_first_claim(args, at->option->name);
+		found[first] = at;
+		count[first]++;
+	}
+	return count[!!count[1]] == 1 ? found[!!count[1]] : NULL;
+}
+
+static int refuse_option(const struct args *args, const char *word)
+{
+	return fail("'%s' is not an option of %s; see 'cuckooctl %s --help'",
+		    QUOTE(word), args->command->name, args->command->name);
+}
+
+static int take_value(struct argument *argument, const char *value)
+{
+	const struct option *option = argument->option;
+	const char *fault;
+
+	if (!argument->given || option->traits & OPTION_REPEATS)
+		fault = option_parse(option, argument->object, value);
+	else
+		fault = strcmp(argument->value ?: "", value ?: "") ?
+				option_repeated :
+				NULL;
 	if (fault)
-		return fail("--%s: '%s' %s", options[id].name, QUOTE(value),
+		return fail("--%s: '%s' %s", option->name, QUOTE(value ?: ""),
 			    fault);
-	args->given |= 1ULL << id;
+	argument->given = true;
+	argument->value = value;
+	return 0;
+}
+
+/* Takes the option at @words[*@at], and steps to its last word. */
+static int take_option(struct args *args, char **words, int count, int *at)
+{
+	const char *word = words[*at], *name = word + strlen("--");
+	const char *end = strchrnul(name, '='), *value = *end ? end + 1 : NULL;
+	struct argument *argument = find_argument(args, name, end - name);
+
+	if (!argument)
+		return refuse_option(args, word);
+	if (value && !argument->option->value)
+		return fail(
+			"'%s' has a value, but --%s takes none; leave it out",
+			QUOTE(word), argument->option->name);
+	if (!value && argument->option->value &&
+	    !(argument->option->traits & OPTION_OPTIONAL)) {
+		if (++*at == count)
+			return fail(
+				"'%s' needs a value; see 'cuckooctl %s --help'",
+				QUOTE(word), args->command->name);
+		value = words[*at];
+	}
+	return take_value(argument, value);
+}
+
+static int take_letters(struct args *args, const char *letters)
+{
+	for (; *letters; letters++) {
+		char word[] = { '-', *letters, '\0' };
+
+		if (*letters != 'h' && *letters != 'q')
+			return refuse_option(args, word);
+		*(*letters == 'h' ? &args->help : &args->quiet) = true;
+	}
 	return 0;
 }
 
@@ -180,41 +308,44 @@ static int take_operands(const struct command *command, struct args *args)
 	return fault ? fail("'%s' %s", QUOTE(args->set), fault) : 0;
 }
 
-int options_parse(const struct command *command, int argc, char **argv,
-		  struct args *args)
+int args_parse(struct args *args, const struct command *command, int argc,
+	       char **argv)
 {
-	struct option known[OPT_COUNT + 1] = {}, *next = known;
-	int found;
+	bool options = true;
+	int status = 0;
 
-	for (int id = 0; id < OPT_COUNT; id++)
-		if (takes(command, id))
-			*next++ = (struct option){
-				.name = options[id].name,
-				.has_arg = !!options[id].value,
-				.val = LONG_OPTION + id,
-			};
-	attach_init(&args->attach);
+	args->command = command;
 	args->operands = argv;
+	args->values = allocated(calloc(1, command->values_size + 1));
+	if (command->init)
+		command->init(args->values);
+	bind_options(args, command->option_table, args->values, NULL);
+	attach_init(&args->attach);
+	for (int id = 0; id < OPT_COUNT; id++)
+		if (command->options & 1ULL << id)
+			bind_options(args, numbered_options[id], args, NULL);
+	bind_options(args, common_options + !command->json, args, NULL);
 
-	/* The leading "-" lets options follow operands, POSIXLY_CORRECT or not. */
-	optind = 0;
-	while ((found = getopt_long(argc, argv, "-:hq", known, NULL)) != -1) {
-		if (found == OPERAND)
-			argv[args->count++] = optarg;
-		else if (found == 'h')
-			args->given |= OPTION(HELP);
-		else if (found == 'q')
-			args->given |= OPTION(QUIET);
-		else if (found == ':')
-			return fail(
-				"'%s' needs a value; see 'cuckooctl %s --help'",
-				QUOTE(argv[optind - 1]), command->name);
-		else if (found == '?')
-			return refuse_option(command, argv[optind - 1]);
-		else if (take_option(found - LONG_OPTION, optarg, args))
-			return STATUS_ERROR;
+	for (int i = 1; i < argc && !status; i++) {
+		if (!options || argv[i][0] != '-' || !argv[i][1])
+			argv[args->count++] = argv[i];
+		else if (argv[i][1] != '-')
+			status = take_letters(args, argv[i] + 1);
+		else if (argv[i][2])
+			status = take_option(args, argv, argc, &i);
+		else
+			options = false;
 	}
-	while (optind < argc)
-		argv[args->count++] = argv[optind++];
-	return GIVEN(args, HELP) ? 0 : take_operands(command, args);
+	for (int id = 0; id < OPT_COUNT; id++)
+		if (command->options & 1ULL << id &&
+		    args_given(args, numbered_options[id]->name))
+			args->given |= 1ULL << id;
+	args->given |= (args->force ? OPTION(FORCE) : 0) |
+		       (args->quiet ? OPTION(QUIET) : 0);
+	return status || args->help ? status : take_operands(command, args);
+}
+
+void args_free(struct args *args)
+{
+	free(args->values);
 }

@@ -12,21 +12,23 @@
 
 static int check_kind(const struct args *args)
 {
-	if (!GIVEN(args, FILTER)) {
-		if (GIVEN(args, CAPACITY) || GIVEN(args, BITS))
+	if (!args_given(args, "filter")) {
+		if (args_given(args, "capacity") || args_given(args, "bits"))
 			return fail(
 				"'%s' is for filters, and an exact set needs no size; leave it out, or add --filter",
-				GIVEN(args, BITS) ? "--bits" : "--capacity");
+				args_given(args, "bits") ? "--bits" :
+							   "--capacity");
 		return 0;
 	}
-	if (GIVEN(args, LIMIT))
+	if (args_given(args, "limit"))
 		return fail(
 			"a filter has no '--limit'; give its size with --capacity");
-	if (GIVEN(args, TIMEOUT) || GIVEN(args, COUNTERS))
+	if (args_given(args, "timeout") || args_given(args, "counters"))
 		return fail(
 			"a filter keeps nothing but fingerprints; leave out '%s', or --filter",
-			GIVEN(args, TIMEOUT) ? "--timeout" : "--counters");
-	if (!GIVEN(args, CAPACITY))
+			args_given(args, "timeout") ? "--timeout" :
+						      "--counters");
+	if (!args_given(args, "capacity"))
 		return fail(
 			"a filter cannot grow; say with --capacity how many keys it must hold");
 	return 0;
@@ -34,30 +36,15 @@ static int check_kind(const struct args *args)
 
 static int fail_different(const char *set)
 {
-	char key[TEXT_MAX], action[TEXT_MAX], rest[2 * TEXT_MAX] = "";
-	const struct cuckoo_spec_ext *spec;
+	DECLARE_BUFFER(options, BUFFER_LINE);
 	struct cuckoo_info_ext info;
-	char *at = rest;
 
 	if (device_spec(set, &info))
 		return STATUS_ERROR;
-	spec = &info.spec;
-	fields_format(key, spec->fields);
-	action_format(action, &spec->action);
-	if (spec->timeout) {
-		at = stpcpy(at, " --timeout ");
-		at += duration_format(at, spec->timeout);
-	}
-	if (spec_is_filter(spec))
-		at += sprintf(at, " --filter --capacity %" PRIu64 " --bits %u",
-			      (uint64_t)spec->limit, spec->bits);
-	else if (spec->limit)
-		at += sprintf(at, " --limit %" PRIu64, (uint64_t)spec->limit);
-	if (spec->flags & CUCKOO_SET_COUNTERS)
-		stpcpy(at, " --counters");
+	options_format(&options, spec_options, &info.spec, OPTIONS_TYPED);
 	return fail(
-		"set '%s' already exists with --key %s --action %s%s; destroy it first, or choose another name",
-		set, key, action, rest);
+		"set '%s' already exists with %s; destroy it first, or choose another name",
+		set, options.text);
 }
 
 static int describe_filter(const char *set)
@@ -79,27 +66,16 @@ static int create(const struct args *args)
 {
 	struct cuckoo_define_ext define = {
 		.set = device_target(args->set, 0),
-		.spec.fields = { CUCKOO_FIELD_SADDR },
-		.spec.action.type = CUCKOO_ACTION_DROP,
-		.spec.limit = args->limit,
+		.spec = *(struct cuckoo_spec_ext *)args->values,
 	};
 	struct cuckoo_spec_ext *spec = &define.spec;
 	int error;
 
 	if (check_kind(args) || device_open())
 		return STATUS_ERROR;
-	if (GIVEN(args, KEY))
-		memcpy(spec->fields, args->fields, sizeof(spec->fields));
-	if (GIVEN(args, ACTION))
-		spec->action = args->action;
-	if (args->timeout != CUCKOO_TIMEOUT_NEVER)
-		spec->timeout = args->timeout;
-	if (GIVEN(args, COUNTERS))
-		spec->flags |= CUCKOO_SET_COUNTERS;
-	if (GIVEN(args, FILTER)) {
-		spec->flags |= CUCKOO_SET_FILTER;
-		spec->bits = args->bits ?: DEFAULT_BITS;
-	}
+	spec_complete(spec);
+	if (spec_is_filter(spec) && !spec->bits)
+		spec->bits = DEFAULT_BITS;
 
 	error = device_call(CUCKOO_CREATE_EXT, &define);
 	if (error == EEXIST)
@@ -124,9 +100,8 @@ const struct command command_create = {
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
-	.options = OPTION(KEY) | OPTION(ACTION) | OPTION(TIMEOUT) |
-		   OPTION(LIMIT) | OPTION(COUNTERS) | OPTION(FILTER) |
-		   OPTION(CAPACITY) | OPTION(BITS),
+	.option_table = spec_options,
+	.values_size = sizeof(struct cuckoo_spec_ext),
 	.run = create,
 };
 
@@ -159,12 +134,17 @@ static int destroy(const struct args *args)
 	if (device_open())
 		return STATUS_ERROR;
 	error = device_call(CUCKOO_DESTROY, &target);
-	if (!error || (error == ENOENT && GIVEN(args, IF_EXISTS)))
+	if (!error || (error == ENOENT && args_given(args, "if-exists")))
 		return 0;
 	if (error == EBUSY)
 		return fail_in_use(args->set);
 	return fail("%s", device_reason(error, args->set));
 }
+
+static const struct option destroy_options[] = {
+	{ "if-exists", NULL, "succeed when there is nothing to remove" },
+	{}
+};
 
 const struct command command_destroy = {
 	.name = "destroy",
@@ -174,7 +154,7 @@ const struct command command_destroy = {
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
-	.options = OPTION(IF_EXISTS),
+	.option_table = destroy_options,
 	.run = destroy,
 };
 

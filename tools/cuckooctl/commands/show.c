@@ -44,7 +44,7 @@ static int show(const struct args *args)
 	struct overview overview = {};
 	int status;
 
-	if (GIVEN(args, JSON) && GIVEN(args, PROMETHEUS))
+	if (args->json && args_given(args, "prometheus"))
 		return fail(
 			"'--json' and '--prometheus' are two forms of one output; choose one");
 	if (overview_read(&overview, args->set)) {
@@ -52,15 +52,19 @@ static int show(const struct args *args)
 		return STATUS_ERROR;
 	}
 	attachments_sort(&overview.attachments);
-	if (GIVEN(args, JSON))
+	if (args->json)
 		status = show_json(&overview);
-	else if (GIVEN(args, PROMETHEUS))
+	else if (args_given(args, "prometheus"))
 		status = show_prometheus(&overview);
 	else
 		status = show_text(&overview);
 	overview_free(&overview);
 	return status;
 }
+
+static const struct option show_options[] = { { "prometheus", NULL,
+						"print Prometheus metrics" },
+					      {} };
 
 const struct command command_show = {
 	.name = "show",
@@ -73,6 +77,7 @@ const struct command command_show = {
 		"key, or is outside --proto and --dport) or malformed (it ends before the key).\n",
 	.takes_set = true,
 	.max = 1,
-	.options = OPTION(JSON) | OPTION(PROMETHEUS),
+	.option_table = show_options,
+	.json = true,
 	.run = show,
 };

@@ -11,7 +11,7 @@
 #define PROGRESS_PERIOD_MS 100
 #define ERASE_LINE "\r\033[K"
 
-static bool silent;
+static bool silent, json;
 static const char *place_file;
 static uint64_t place_line;
 static uint64_t progress_due;
@@ -20,6 +20,11 @@ static bool progress_shown;
 void message_set_quiet(bool quiet)
 {
 	silent = quiet;
+}
+
+void message_set_json(bool wanted)
+{
+	json = wanted;
 }
 
 void message_set_place(const char *file, uint64_t line)
@@ -85,7 +90,7 @@ void summary(const char *format, ...)
 {
 	va_list args;
 
-	if (silent)
+	if (silent || json)
 		return;
 	progress_end();
 	va_start(args, format);
@@ -133,20 +138,6 @@ void *allocated(void *memory)
 	return memory;
 }
 
-const char *count_format(char *out, uint64_t count)
-{
-	char digits[24], *at = out;
-	int length = sprintf(digits, "%" PRIu64, count);
-
-	for (int i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			*at++ = ',';
-		*at++ = digits[i];
-	}
-	*at = '\0';
-	return out;
-}
-
 const char *size_format(char *out, uint64_t bytes)
 {
 	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
@@ -155,6 +146,6 @@ const char *size_format(char *out, uint64_t bytes)
 
 	for (; size >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
 		size /= 1024;
-	sprintf(out, "%.*f %s", unit ? 1 : 0, size, units[unit]);
+	snprintf(out, TEXT_MAX, "%.*f %s", unit ? 1 : 0, size, units[unit]);
 	return out;
 }

@@ -19,6 +19,8 @@ enum {
 
 /* With @quiet, only errors are told. */
 void message_set_quiet(bool quiet);
+/* With JSON on standard output, no summary goes there. */
+void message_set_json(bool wanted);
 /* Errors and warnings start with FILE:LINE, until @file is NULL again. */
 void message_set_place(const char *file, uint64_t line);
 
@@ -41,7 +43,6 @@ void progress_end(void);
 /* Exits when there is no memory for the tool itself. */
 void *allocated(void *memory);
 
-const char *count_format(char *out, uint64_t count);
 const char *size_format(char *out, uint64_t bytes);
 
 /* These strings last to the end of the block that they are used in. */

@@ -1,22 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "show --json". Programs rely on these names: add, and never change. */
 #include <errno.h>
-#include <jansson.h>
 #include "client/device.h"
+#include "output/json.h"
 #include "output/shape.h"
 #include "client/overview.h"
-
-static void put(json_t *object, const char *name, json_t *value)
-{
-	if (json_object_set_new(object, name, value))
-		allocated(NULL);
-}
-
-static void append(json_t *array, json_t *value)
-{
-	if (json_array_append_new(array, value))
-		allocated(NULL);
-}
 
 /* What a set or an attachment does not have is null. */
 static json_t *optional(uint64_t number)
@@ -24,30 +12,22 @@ static json_t *optional(uint64_t number)
 	return number ? json_integer(number) : json_null();
 }
 
-static json_t *action_json(const struct cuckoo_action *action)
-{
-	char text[TEXT_MAX];
-
-	action_format(text, action);
-	return json_string(text);
-}
-
 static json_t *bins_json(const __u64 *bins, size_t count)
 {
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < count; i++)
-		append(array, json_integer(bins[i]));
+		json_add(array, json_integer(bins[i]));
 	return array;
 }
 
 static void put_counts(json_t *object, const __u64 *packets, uint64_t dropped)
 {
-	put(object, "hits", json_integer(packets[CUCKOO_HIT]));
-	put(object, "misses", json_integer(packets[CUCKOO_MISS]));
-	put(object, "skipped", json_integer(packets[CUCKOO_SKIPPED]));
-	put(object, "malformed", json_integer(packets[CUCKOO_MALFORMED]));
-	put(object, "dropped", json_integer(dropped));
+	json_put(object, "hits", json_integer(packets[CUCKOO_HIT]));
+	json_put(object, "misses", json_integer(packets[CUCKOO_MISS]));
+	json_put(object, "skipped", json_integer(packets[CUCKOO_SKIPPED]));
+	json_put(object, "malformed", json_integer(packets[CUCKOO_MALFORMED]));
+	json_put(object, "dropped", json_integer(dropped));
 }
 
 static json_t *attachment_json(const struct cuckoo_attach_ext *attach)
@@ -59,22 +39,25 @@ static json_t *attachment_json(const struct cuckoo_attach_ext *attach)
 	dev_format(dev, attach->dev);
 	proto_format(proto, attach->proto);
 	for (int i = 0; i < attach->dport_count; i++)
-		append(dports, json_pack("[ii]", attach->dports[i].first,
-					 attach->dports[i].last));
+		json_add(dports, json_pack("[ii]", attach->dports[i].first,
+					   attach->dports[i].last));
 
-	put(object, "hook", json_string(hook_names[attach->hook]));
-	put(object, "dev", *dev ? json_string(dev) : json_null());
-	put(object, "waiting", json_boolean(flags & CUCKOO_ATTACH_WAITING));
-	put(object, "priority", json_integer(attach->priority));
-	put(object, "match", json_string(match_names[attach->match]));
-	put(object, "miss", action_json(&attach->miss));
-	put(object, "proto",
-	    flags & CUCKOO_ATTACH_PROTO ? json_string(proto) : json_null());
-	put(object, "dports", dports);
-	put(object, "on_malformed",
-	    json_string(flags & CUCKOO_ATTACH_PASS_MALFORMED ? "pass" :
-							       "drop"));
-	put(object, "dry_run", json_boolean(flags & CUCKOO_ATTACH_DRY_RUN));
+	json_put(object, "hook", json_string(hook_names[attach->hook]));
+	json_put(object, "dev", *dev ? json_string(dev) : json_null());
+	json_put(object, "waiting",
+		 json_boolean(flags & CUCKOO_ATTACH_WAITING));
+	json_put(object, "priority", json_integer(attach->priority));
+	json_put(object, "match", json_string(match_names[attach->match]));
+	json_put(object, "miss", json_action(&attach->miss));
+	json_put(object, "proto",
+		 flags & CUCKOO_ATTACH_PROTO ? json_string(proto) :
+					       json_null());
+	json_put(object, "dports", dports);
+	json_put(object, "on_malformed",
+		 json_string(flags & CUCKOO_ATTACH_PASS_MALFORMED ? "pass" :
+								    "drop"));
+	json_put(object, "dry_run",
+		 json_boolean(flags & CUCKOO_ATTACH_DRY_RUN));
 	put_counts(object, attach->packets, attach->dropped);
 	return object;
 }
@@ -90,14 +73,14 @@ static void put_attachments(json_t *object, const char *set,
 
 		if (strcmp(attach->set.name, set))
 			continue;
-		append(array, attachment_json(attach));
+		json_add(array, attachment_json(attach));
 		for (int outcome = 0; outcome < CUCKOO_OUTCOMES; outcome++)
 			packets[outcome] += attach->packets[outcome];
 		if (!(attach->flags & CUCKOO_ATTACH_DRY_RUN))
 			dropped += attach->dropped;
 	}
 	put_counts(object, packets, dropped);
-	put(object, "attachments", array);
+	json_put(object, "attachments", array);
 }
 
 static json_t *structure_json(const struct cuckoo_stats *stats)
@@ -105,19 +88,19 @@ static json_t *structure_json(const struct cuckoo_stats *stats)
 	json_t *object = json_object(), *rebuilds = json_object();
 	struct shape shape = shape_of(stats);
 
-	put(rebuilds, "grown", json_integer(stats->grown));
-	put(rebuilds, "shrunk", json_integer(stats->shrunk));
-	put(rebuilds, "widened", json_integer(stats->widened));
-	put(rebuilds, "resalted", json_integer(stats->resalted));
+	json_put(rebuilds, "grown", json_integer(stats->grown));
+	json_put(rebuilds, "shrunk", json_integer(stats->shrunk));
+	json_put(rebuilds, "widened", json_integer(stats->widened));
+	json_put(rebuilds, "resalted", json_integer(stats->resalted));
 
-	put(object, "buckets", json_integer(shape.buckets));
-	put(object, "slots", json_integer(shape.slots));
-	put(object, "load", json_real(share(shape.used, shape.slots)));
-	put(object, "occupancy",
-	    bins_json(stats->occupancy, stats->bucket_slots + 1));
-	put(object, "second_bucket", json_integer(stats->displaced));
-	put(object, "paths", bins_json(stats->paths, CUCKOO_PATH_BINS));
-	put(object, "rebuilds", rebuilds);
+	json_put(object, "buckets", json_integer(shape.buckets));
+	json_put(object, "slots", json_integer(shape.slots));
+	json_put(object, "load", json_real(share(shape.used, shape.slots)));
+	json_put(object, "occupancy",
+		 bins_json(stats->occupancy, stats->bucket_slots + 1));
+	json_put(object, "second_bucket", json_integer(stats->displaced));
+	json_put(object, "paths", bins_json(stats->paths, CUCKOO_PATH_BINS));
+	json_put(object, "rebuilds", rebuilds);
 	return object;
 }
 
@@ -131,28 +114,28 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 	char key[TEXT_MAX];
 
 	fields_format(key, spec->fields);
-	put(object, "name", json_string(info->set.name));
-	put(object, "type", json_string(filter ? "filter" : "table"));
-	put(object, "key", json_string(key));
-	put(object, "action", action_json(&spec->action));
+	json_put(object, "name", json_string(info->set.name));
+	json_put(object, "type", json_string(filter ? "filter" : "table"));
+	json_put(object, "key", json_string(key));
+	json_put(object, "action", json_action(&spec->action));
 	if (filter) {
-		put(object, "capacity", json_integer(spec->limit));
-		put(object, "bits", json_integer(spec->bits));
-		put(object, "false_positive_rate",
-		    json_real(false_positive_rate(stats, spec->bits,
-						  info->entries)));
+		json_put(object, "capacity", json_integer(spec->limit));
+		json_put(object, "bits", json_integer(spec->bits));
+		json_put(object, "false_positive_rate",
+			 json_real(false_positive_rate(stats, spec->bits,
+						       info->entries)));
 	} else {
-		put(object, "timeout", optional(spec->timeout));
-		put(object, "limit", optional(spec->limit));
-		put(object, "counters",
-		    json_boolean(spec->flags & CUCKOO_SET_COUNTERS));
+		json_put(object, "timeout", optional(spec->timeout));
+		json_put(object, "limit", optional(spec->limit));
+		json_put(object, "counters",
+			 json_boolean(spec->flags & CUCKOO_SET_COUNTERS));
 	}
-	put(object, "entries", json_integer(info->entries));
-	put(object, "prefixes", json_integer(info->prefixes));
-	put(object, "bytes", json_integer(info->bytes));
-	put(object, "rules", json_integer(info->rules));
+	json_put(object, "entries", json_integer(info->entries));
+	json_put(object, "prefixes", json_integer(info->prefixes));
+	json_put(object, "bytes", json_integer(info->bytes));
+	json_put(object, "rules", json_integer(info->rules));
 	put_attachments(object, info->set.name, list);
-	put(object, "structure", structure_json(stats));
+	json_put(object, "structure", structure_json(stats));
 	return object;
 }
 
@@ -170,11 +153,9 @@ int show_json(const struct overview *overview)
 			continue;
 		if (error)
 			return fail("%s", device_reason(error, info->set.name));
-		append(sets, set_json(info, &stats, &overview->attachments));
+		json_add(sets, set_json(info, &stats, &overview->attachments));
 	}
-	/* On one line, so that the answers of a batch can be told apart. */
-	json_dumpf(overview->named ? json_array_get(sets, 0) : sets, stdout,
-		   JSON_REAL_PRECISION(6));
-	putchar('\n');
+	json_print(
+		json_incref(overview->named ? json_array_get(sets, 0) : sets));
 	return 0;
 }

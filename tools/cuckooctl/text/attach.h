@@ -6,7 +6,7 @@
 #ifndef CUCKOOCTL_TEXT_ATTACH_H
 #define CUCKOOCTL_TEXT_ATTACH_H
 
-#include "text/text.h"
+#include "text/option.h"
 
 extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];
 extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];
@@ -19,12 +19,8 @@ static inline bool hook_needs_dev(__u32 hook)
 /* Gives every option its default. */
 void attach_init(struct cuckoo_attach_ext *attach);
 
-/*
- * Parses the value of hook, dev, match, miss, proto, dport, malformed or
- * priority.
- */
-const char *attach_parse(struct cuckoo_attach_ext *attach, const char *option,
-			 const char *text);
+/* For a struct cuckoo_attach_ext. */
+extern const struct option attach_options[];
 
 /* Returns NULL, or a sentence on why the kernel would refuse @attach. */
 const char *attach_check(const struct cuckoo_attach_ext *attach,

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
-#include <string.h>
 #include "text/model.h"
 #include "text/field.h"
-#include "util.h"
+#include "text/word.h"
 
 #define NAME_CHARACTERS \
 	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+
+#define TIMEOUT_HELP "expire after 90, 10m, 1h30m, 4w...; 0 for never"
 
 const char *name_parse(const char *text, char *name)
 {
@@ -26,19 +26,217 @@ bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec)
 	       field_in(spec->fields[0], ADDRESS_FIELDS);
 }
 
-const char *capacity_parse(const char *text, uint64_t *capacity)
+static const char *parse_fields(void *fields, const char *text)
 {
-	if (number_parse(text, CUCKOO_CAPACITY_MAX, capacity) || !*capacity)
+	return fields_parse(text, fields);
+}
+
+static bool format_fields(const void *fields, struct buffer *out)
+{
+	char text[TEXT_MAX];
+
+	buffer_put(out, text, fields_format(text, fields));
+	return true;
+}
+
+static const char *parse_action(void *action, const char *text)
+{
+	return action_parse(text, action);
+}
+
+static bool format_action(const void *member, struct buffer *out)
+{
+	const struct cuckoo_action *action = member;
+	char text[TEXT_MAX];
+
+	if (action->type != CUCKOO_ACTION_DEFAULT)
+		buffer_put(out, text, action_format(text, action));
+	return out->length;
+}
+
+static const char *parse_timeout(void *seconds, const char *text)
+{
+	return duration_parse(text, seconds);
+}
+
+/* A definition has 0 for never. */
+static const char *parse_set_timeout(void *member, const char *text)
+{
+	const char *fault = duration_parse(text, member);
+	__u32 *seconds = member;
+
+	if (*seconds == CUCKOO_TIMEOUT_NEVER)
+		*seconds = 0;
+	return fault;
+}
+
+static bool format_timeout(const void *member, struct buffer *out)
+{
+	const __u32 *seconds = member;
+	char text[TEXT_MAX];
+
+	if (*seconds)
+		buffer_put(out, text, duration_format(text, *seconds));
+	return *seconds;
+}
+
+static const char *parse_up_to(__u64 *member, const char *text, uint64_t max)
+{
+	uint64_t number = 0;
+	const char *fault = number_parse(text, max, &number);
+
+	*member = number;
+	return fault;
+}
+
+static bool format_nonzero(uint64_t number, struct buffer *out)
+{
+	if (number)
+		buffer_number(out, number);
+	return number;
+}
+
+static const char *parse_limit(void *member, const char *text)
+{
+	struct cuckoo_spec_ext *spec = member;
+
+	return parse_up_to(&spec->limit, text, INT64_MAX);
+}
+
+static bool format_limit(const void *member, struct buffer *out)
+{
+	const struct cuckoo_spec_ext *spec = member;
+
+	return !spec_is_filter(spec) && format_nonzero(spec->limit, out);
+}
+
+static const char *parse_capacity(void *member, const char *text)
+{
+	struct cuckoo_spec_ext *spec = member;
+
+	if (parse_up_to(&spec->limit, text, CUCKOO_CAPACITY_MAX) ||
+	    !spec->limit)
 		return "is not a capacity; write a number from 1 to 4000000000";
 	return NULL;
 }
 
-const char *bits_parse(const char *text, __u32 *bits)
+static bool format_capacity(const void *member, struct buffer *out)
+{
+	const struct cuckoo_spec_ext *spec = member;
+
+	return spec_is_filter(spec) && format_nonzero(spec->limit, out);
+}
+
+static const char *parse_bits(void *bits, const char *text)
 {
 	uint64_t number;
 
 	if (number_parse(text, 16, &number) || number < 8 || number % 4)
 		return "is not a fingerprint size; write 8, 12 or 16";
-	*bits = number;
+	*(__u32 *)bits = number;
 	return NULL;
+}
+
+static bool format_u32(const void *member, struct buffer *out)
+{
+	return format_nonzero(*(const __u32 *)member, out);
+}
+
+#define IN_SPEC(member) OPTION_AT(struct cuckoo_spec_ext, member)
+
+const struct option spec_options[] = {
+	{ "key", "FIELDS", "ip (default), mac, flow, or fields with commas",
+	  parse_fields, format_fields, IN_SPEC(fields),
+	  .traits = OPTION_COLUMN },
+	{ "action", "ACTION", ACTION_WORDS, parse_action, format_action,
+	  IN_SPEC(action), .traits = OPTION_COLUMN },
+	{ "timeout", "TIME", TIMEOUT_HELP, parse_set_timeout, format_timeout,
+	  IN_SPEC(timeout) },
+	{ "limit", "N", "hold at most N entries", parse_limit, format_limit,
+	  .traits = OPTION_COUNT },
+	{ "counters", NULL, "count the packets and bytes of each entry",
+	  IN_SPEC(flags), .bit = CUCKOO_SET_COUNTERS },
+	{ "filter", NULL, "keep fingerprints: small, but approximate",
+	  IN_SPEC(flags), .bit = CUCKOO_SET_FILTER },
+	{ "capacity", "N", "the keys that the filter must hold", parse_capacity,
+	  format_capacity, .traits = OPTION_COUNT },
+	{ "bits", "8|12|16", "bits in a fingerprint (default 16)", parse_bits,
+	  format_u32, IN_SPEC(bits) },
+	{}
+};
+
+void spec_complete(struct cuckoo_spec_ext *spec)
+{
+	if (!spec->fields[0])
+		spec->fields[0] = CUCKOO_FIELD_SADDR;
+	if (spec->action.type == CUCKOO_ACTION_DEFAULT)
+		spec->action.type = CUCKOO_ACTION_DROP;
+}
+
+const char *comment_check(const char *text)
+{
+	if (strlen(text) >= CUCKOO_TEXT_SIZE)
+		return "is longer than 255 bytes; shorten the comment";
+	for (; *text; text += utf8_length(text)) {
+		if (!utf8_length(text))
+			return "is not UTF-8; write the comment in that encoding";
+		if (is_control(text))
+			return "has a control character; write the comment as plain text";
+	}
+	return NULL;
+}
+
+static const char *parse_comment(void *comment, const char *text)
+{
+	*(const char **)comment = *text ? text : NULL;
+	return comment_check(text);
+}
+
+/* Another program may have given the kernel bytes that are no text. */
+static bool format_comment(const void *member, struct buffer *out)
+{
+	const char *const *comment = member;
+
+	if (*comment)
+		text_clean(out, *comment);
+	return *comment;
+}
+
+static const char *parse_count(void *member, const char *text)
+{
+	return parse_up_to(member, text, UINT64_MAX);
+}
+
+static bool format_count(const void *member, struct buffer *out)
+{
+	return format_nonzero(*(const __u64 *)member, out);
+}
+
+#define IN_ENTRY(member) OPTION_AT(struct entry, member)
+
+const struct option entry_options[] = {
+	{ "action", "ACTION", ACTION_WORDS, parse_action, format_action,
+	  IN_ENTRY(action) },
+	{ "timeout", "TIME", TIMEOUT_HELP, parse_timeout, format_timeout,
+	  IN_ENTRY(timeout) },
+	{ "comment", "TEXT", "a remark of up to 255 bytes", parse_comment,
+	  format_comment, IN_ENTRY(comment), .traits = OPTION_QUOTED },
+	{ "packets", "N", NULL, parse_count, format_count, IN_ENTRY(packets) },
+	{ "bytes", "N", NULL, parse_count, format_count, IN_ENTRY(bytes) },
+	{}
+};
+
+void entry_format(struct buffer *out, const struct cuckoo_spec_ext *spec,
+		  const struct entry *entry)
+{
+	struct entry shown = *entry;
+	char key[TEXT_MAX];
+
+	if (entry->timeout == CUCKOO_TIMEOUT_NEVER && !spec->timeout)
+		shown.timeout = CUCKOO_TIMEOUT_DEFAULT;
+	buffer_put(out, key, key_format(key, spec->fields, &entry->key));
+	options_format(out, entry_options, &shown, OPTIONS_SAVED);
+	if (spec->flags & CUCKOO_SET_COUNTERS && !entry->packets &&
+	    !entry->bytes)
+		buffer_add(out, " packets=0 bytes=0");
 }

@@ -1,14 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Sets as plain values: their words, and the rules that can be
- * checked without the kernel. Parsers and formatters follow text.h.
+ * Definitions and entries as plain values: their options, and the rules that can
+ * be checked without the kernel. Parsers and formatters follow text.h.
  */
 #ifndef CUCKOOCTL_MODEL_H
 #define CUCKOOCTL_MODEL_H
 
 #include "text/attach.h"
+#include "text/option.h"
 
 const char *name_parse(const char *text, char *name);
+
+/* For a struct cuckoo_spec_ext. */
+extern const struct option spec_options[];
+/* Gives the key and the action their defaults, if they are zero. */
+void spec_complete(struct cuckoo_spec_ext *spec);
 
 static inline bool spec_is_filter(const struct cuckoo_spec_ext *spec)
 {
@@ -16,7 +22,15 @@ static inline bool spec_is_filter(const struct cuckoo_spec_ext *spec)
 }
 
 bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec);
-const char *capacity_parse(const char *text, uint64_t *capacity);
-const char *bits_parse(const char *text, __u32 *bits);
+
+/* For a struct entry: action, timeout and comment, and as words packets and bytes. */
+extern const struct option entry_options[];
+
+/* Takes UTF-8 that fits, and has no control character. */
+const char *comment_check(const char *text);
+
+/* Adds an entry as "list" prints it: without what a plain add would give. */
+void entry_format(struct buffer *out, const struct cuckoo_spec_ext *spec,
+		  const struct entry *entry);
 
 #endif

@@ -4,18 +4,12 @@
 #include <string.h>
 #include <time.h>
 #include "text/saved.h"
-#include "util.h"
+#include "text/span.h"
+#include "text/word.h"
 
-#define BLANKS " \t"
 #define DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 #define CUT_OFF \
 	"the file is cut off before its 'end' line; restore a whole copy"
-
-/* Parses the word @name, or @name=@value. A bare word has an empty @value. */
-typedef const char *(*attribute_parser)(struct saved *saved, const char *name,
-					const char *value);
-
-static const char unknown[] = "does not belong on this line; remove it";
 
 static __printf(2, 3) bool refuse(struct saved *saved, const char *format, ...)
 {
@@ -37,26 +31,26 @@ static bool judge(struct saved *saved, const char *word, const char *fault)
 }
 
 /* Returns an empty word at the end of the line. */
-static char *next_word(struct saved *saved)
+static const char *next_word(struct saved *saved)
 {
-	char *word = saved->line.text + strspn(saved->line.text, BLANKS);
-	char *end = word + strcspn(word, BLANKS);
-
-	saved->line.text = end + !!*end;
-	*end = '\0';
-	return word;
+	return word_next(&saved->line.text, false) ?: "";
 }
 
-static bool read_attributes(struct saved *saved, attribute_parser parse)
+/* The rest of the line: options of @object, or those in @own of the file. */
+static bool read_options(struct saved *saved, const struct option *table,
+			 void *object, const struct option *own)
 {
-	for (char *name; *(name = next_word(saved));) {
-		char *equals = strchrnul(name, '='), was = *equals;
-		const char *fault;
+	uint64_t seen = 0;
 
-		*equals = '\0';
-		fault = parse ? parse(saved, name, equals + !!was) : unknown;
-		*equals = was;
-		if (!judge(saved, name, fault))
+	saved->seen = 0;
+	for (const char *word; *(word = next_word(saved));) {
+		const char *fault = option_unknown;
+
+		if (own)
+			fault = options_read(own, saved, word, &saved->seen);
+		if (table && fault == option_unknown)
+			fault = options_read(table, object, word, &seen);
+		if (!judge(saved, word, fault))
 			return false;
 	}
 	return true;
@@ -70,8 +64,9 @@ size_t date_format(char *out, int64_t date)
 	return strftime(out, TEXT_MAX, DATE_FORMAT, gmtime_r(&seconds, &parts));
 }
 
-static const char *date_parse(const char *text, int64_t *date)
+static const char *parse_date(void *member, const char *text)
 {
+	int64_t *date = member;
 	char again[TEXT_MAX];
 	struct tm parts = {};
 
@@ -82,14 +77,6 @@ static const char *date_parse(const char *text, int64_t *date)
 			return NULL;
 	}
 	return "is not a date; write it as 2030-01-31T12:00:00Z";
-}
-
-static int hex_digit(char c)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 'a' - 'A';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
 }
 
 static bool hex_parse(const char *text, __u8 *bytes, size_t count)
@@ -105,89 +92,48 @@ static bool hex_parse(const char *text, __u8 *bytes, size_t count)
 	return true;
 }
 
-static const char *count_parse(const char *text, uint64_t max, __u64 *count)
-{
-	uint64_t number = 0;
-	const char *fault = number_parse(text, max, &number);
-
-	*count = number;
-	return fault;
-}
-
-static const char *header_attribute(struct saved *saved, const char *name,
-				    const char *value)
-{
-	return strcmp(name, "date") ? unknown : date_parse(value, &saved->date);
-}
-
 static struct cuckoo_spec_ext *last_spec(struct saved *saved)
 {
 	return saved->set_count ? &saved->sets[saved->set_count - 1].spec :
 				  NULL;
 }
 
-static const char *common_attribute(struct cuckoo_spec_ext *spec,
-				    const char *name, const char *value)
+static const char *parse_hash(void *unused, const char *text)
 {
-	if (!strcmp(name, "key"))
-		return fields_parse(value, spec->fields);
-	if (!strcmp(name, "action"))
-		return action_parse(value, &spec->action);
-	return unknown;
+	if (strcmp(text, SAVED_HASH))
+		return "is not this version's hash; load the filter from its list";
+	return NULL;
 }
 
-static const char *set_attribute(struct saved *saved, const char *name,
-				 const char *value)
+static const char *parse_seed(void *seed, const char *text)
 {
-	struct cuckoo_spec_ext *spec = last_spec(saved);
-
-	if (!strcmp(name, "timeout")) {
-		const char *fault = duration_parse(value, &spec->timeout);
-
-		if (spec->timeout == CUCKOO_TIMEOUT_NEVER)
-			spec->timeout = 0;
-		return fault;
-	}
-	if (!strcmp(name, "limit"))
-		return count_parse(value, INT64_MAX, &spec->limit);
-	if (!strcmp(name, "counters") && !*value) {
-		spec->flags |= CUCKOO_SET_COUNTERS;
-		return NULL;
-	}
-	return common_attribute(spec, name, value);
+	if (strlen(text) != 2 * SAVED_SEED_SIZE ||
+	    !hex_parse(text, seed, SAVED_SEED_SIZE))
+		return "is not a seed of 32 hexadecimal digits; restore an unedited copy";
+	return NULL;
 }
 
-static const char *filter_attribute(struct saved *saved, const char *name,
-				    const char *value)
+static const char *parse_size(void *size, const char *text)
 {
-	struct cuckoo_spec_ext *spec = last_spec(saved);
-
-	if (!strcmp(name, "capacity")) {
-		uint64_t capacity = 0;
-		const char *fault = capacity_parse(value, &capacity);
-
-		spec->limit = capacity;
-		return fault;
-	}
-	if (!strcmp(name, "bits"))
-		return bits_parse(value, &spec->bits);
-	if (!strcmp(name, "size"))
-		return number_parse(value, INT64_MAX, &saved->size);
-	if (!strcmp(name, "hash")) {
-		saved->named_hash = !strcmp(value, SAVED_HASH);
-		return saved->named_hash ?
-			       NULL :
-			       "is not this version's hash; load the filter from its list";
-	}
-	if (!strcmp(name, "seed")) {
-		saved->seeded = strlen(value) == 2 * SAVED_SEED_SIZE &&
-				hex_parse(value, saved->seed, SAVED_SEED_SIZE);
-		return saved->seeded ?
-			       NULL :
-			       "is not a seed of 32 hexadecimal digits; restore an unedited copy";
-	}
-	return common_attribute(spec, name, value);
+	return number_parse(text, INT64_MAX, size);
 }
+
+#define IN_SAVED(member) OPTION_AT(struct saved, member)
+
+static const struct option header_words[] = { { "date", "DATE", NULL,
+						parse_date, IN_SAVED(date) },
+					      {} };
+
+static const struct option filter_words[] = {
+	{ "hash", "NAME", NULL, parse_hash },
+	{ "seed", "HEX", NULL, parse_seed, IN_SAVED(seed) },
+	{ "size", "N", NULL, parse_size, IN_SAVED(size) },
+	{}
+};
+
+static const struct option entry_words[] = { { "expires", "DATE", NULL,
+					       parse_date, IN_SAVED(expires) },
+					     {} };
 
 const struct cuckoo_define_ext *saved_find(const struct saved *saved,
 					   const char *name)
@@ -198,13 +144,10 @@ const struct cuckoo_define_ext *saved_find(const struct saved *saved,
 	return NULL;
 }
 
-static bool define(struct saved *saved, __u32 flags, attribute_parser parse)
+static bool read_definition(struct saved *saved, __u32 flags,
+			    const struct option *own)
 {
-	struct cuckoo_define_ext set = {
-		.spec.fields = { CUCKOO_FIELD_SADDR },
-		.spec.action.type = CUCKOO_ACTION_DROP,
-		.spec.flags = flags,
-	};
+	struct cuckoo_define_ext set = { .spec.flags = flags };
 	const char *name = next_word(saved);
 
 	if (!judge(saved, name, name_parse(name, set.set.name)))
@@ -218,45 +161,34 @@ static bool define(struct saved *saved, __u32 flags, attribute_parser parse)
 	if (saved->set_count == CUCKOO_SETS_MAX)
 		return judge(saved, name,
 			     "is one set over the limit of 1024; remove some");
+	spec_complete(&set.spec);
 	saved->sets[saved->set_count++] = set;
 	saved->size = 0;
 	saved->offset = 0;
-	return read_attributes(saved, parse);
+	return read_options(saved, spec_options, last_spec(saved), own);
 }
 
 static bool read_set(struct saved *saved)
 {
-	return define(saved, 0, set_attribute);
+	if (!read_definition(saved, 0, NULL))
+		return false;
+	return !(spec_is_filter(last_spec(saved)) || last_spec(saved)->bits) ||
+	       judge(saved, "set",
+		     "has options of a filter; restore an unedited copy");
 }
 
 static bool read_filter(struct saved *saved)
 {
-	saved->named_hash = false;
-	saved->seeded = false;
-	if (!define(saved, CUCKOO_SET_FILTER, filter_attribute))
+	const uint64_t all = (1 << (ARRAY_SIZE(filter_words) - 1)) - 1;
+
+	if (!read_definition(saved, CUCKOO_SET_FILTER, filter_words))
 		return false;
 	if (last_spec(saved)->limit && last_spec(saved)->bits && saved->size &&
-	    saved->named_hash && saved->seeded)
+	    saved->seen == all)
 		return true;
 	return refuse(
 		saved,
 		"a filter needs capacity=, bits=, hash=, seed= and size=; restore an unedited copy");
-}
-
-static const char *entry_attribute(struct saved *saved, const char *name,
-				   const char *value)
-{
-	bool counters = last_spec(saved)->flags & CUCKOO_SET_COUNTERS;
-
-	if (!strcmp(name, "action"))
-		return action_parse(value, &saved->entry.action);
-	if (!strcmp(name, "expires"))
-		return date_parse(value, &saved->expires);
-	if (counters && !strcmp(name, "packets"))
-		return count_parse(value, UINT64_MAX, &saved->entry.packets);
-	if (counters && !strcmp(name, "bytes"))
-		return count_parse(value, UINT64_MAX, &saved->entry.bytes);
-	return unknown;
 }
 
 static bool read_entry(struct saved *saved)
@@ -274,8 +206,19 @@ static bool read_entry(struct saved *saved)
 			  &saved->entry.key, &cleared);
 	if (!fault && cleared)
 		fault = "has host bits set; write the first address of the prefix";
-	return judge(saved, key, fault) &&
-	       read_attributes(saved, entry_attribute);
+	if (!judge(saved, key, fault) ||
+	    !read_options(saved, entry_options, &saved->entry, entry_words))
+		return false;
+	if (saved->entry.timeout)
+		return judge(saved, "timeout=",
+			     "is not saved; give a date with expires=");
+	if (spec->flags & CUCKOO_SET_COUNTERS ||
+	    !(saved->entry.packets | saved->entry.bytes))
+		return true;
+	return refuse(saved, "'%s=%llu' needs a set with counters; remove it",
+		      saved->entry.packets ? "packets" : "bytes",
+		      (unsigned long long)(saved->entry.packets ?:
+						   saved->entry.bytes));
 }
 
 static bool read_data(struct saved *saved)
@@ -293,39 +236,7 @@ static bool read_data(struct saved *saved)
 			saved, "data",
 			"is more than a filter's size= allows; restore an unedited copy");
 	saved->length = length / 2;
-	return read_attributes(saved, NULL);
-}
-
-/* Undoes dev_format(). */
-static const char *dev_parse(struct cuckoo_attach_ext *attach, const char *text)
-{
-	__u8 dev[CUCKOO_DEV_SIZE + 1] = "";
-
-	for (size_t i = 0; *text && i < CUCKOO_DEV_SIZE; i++) {
-		if (*text != '\\')
-			dev[i] = *text++;
-		else if (text[1] == 'x' && hex_parse(text + 2, &dev[i], 1) &&
-			 dev[i])
-			text += strlen("\\xNN");
-		else
-			return "has a stray backslash; write it as \\x5c";
-	}
-	return attach_parse(attach, "dev", (char *)dev);
-}
-
-static const char *attach_attribute(struct saved *saved, const char *name,
-				    const char *value)
-{
-	struct cuckoo_attach_ext *attach =
-		&saved->attachments[saved->attachment_count];
-
-	if (!strcmp(name, "dry-run") && !*value) {
-		attach->flags |= CUCKOO_ATTACH_DRY_RUN;
-		return NULL;
-	}
-	if (!strcmp(name, "dev"))
-		return dev_parse(attach, value);
-	return attach_parse(attach, name, value);
+	return read_options(saved, NULL, NULL, NULL);
 }
 
 static bool read_attach(struct saved *saved)
@@ -345,7 +256,7 @@ static bool read_attach(struct saved *saved)
 	attach = &saved->attachments[saved->attachment_count];
 	attach_init(attach);
 	attach->set = set->set;
-	if (!read_attributes(saved, attach_attribute))
+	if (!read_options(saved, attach_options, attach, NULL))
 		return false;
 
 	fault = attach_check(attach, set->spec.fields);
@@ -383,7 +294,7 @@ static bool read_end(struct saved *saved)
 {
 	const char *word;
 
-	if (!read_attributes(saved, NULL))
+	if (!read_options(saved, NULL, NULL, NULL))
 		return false;
 	word = next_line(saved);
 	if (word)
@@ -424,7 +335,7 @@ static bool read_header(struct saved *saved)
 		return judge(
 			saved, word,
 			"is a format version that this tool does not know; use the cuckooctl that saved it");
-	return read_attributes(saved, header_attribute);
+	return read_options(saved, NULL, NULL, header_words);
 }
 
 enum saved_item saved_next(struct saved *saved)

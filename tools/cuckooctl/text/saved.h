@@ -30,6 +30,7 @@ struct saved {
 	FILE *in;
 	struct line line;
 	int64_t date; /* of the saving, in seconds since 1970 */
+	uint64_t seen; /* the file's own words on this line */
 
 	/* Those so far. Entries and data belong to the last. */
 	struct cuckoo_define_ext sets[CUCKOO_SETS_MAX];
@@ -41,7 +42,6 @@ struct saved {
 
 	/* SAVED_DATA: a filter's pieces come in order, and add up to @size. */
 	__u8 seed[SAVED_SEED_SIZE];
-	bool seeded, named_hash;
 	uint64_t size, offset;
 	__u8 data[SAVED_DATA_MAX];
 	size_t length;

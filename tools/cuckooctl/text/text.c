@@ -2,8 +2,8 @@
 /* Numbers, actions, durations and protocols, and quoting for messages. */
 #include <netinet/in.h>
 #include <stdio.h>
+#include "text/buffer.h"
 #include "text/field.h"
-#include "util.h"
 
 static bool number_read(struct span text, uint64_t max, uint64_t *number)
 {
@@ -27,10 +27,9 @@ const char *number_parse(const char *text, uint64_t max, uint64_t *number)
 }
 
 static const char *const action_names[] = {
-	[CUCKOO_ACTION_DEFAULT] = "default",
-	[CUCKOO_ACTION_DROP] = "drop",
-	[CUCKOO_ACTION_ACCEPT] = "accept",
-	[CUCKOO_ACTION_PASS] = "pass",
+	[CUCKOO_ACTION_DEFAULT] = "default", [CUCKOO_ACTION_DROP] = "drop",
+	[CUCKOO_ACTION_ACCEPT] = "accept",   [CUCKOO_ACTION_PASS] = "pass",
+	[CUCKOO_ACTION_MARK] = "mark",	     [CUCKOO_ACTION_REJECT] = "reject",
 };
 
 const char *action_parse(const char *text, struct cuckoo_action *action)
@@ -40,13 +39,14 @@ const char *action_parse(const char *text, struct cuckoo_action *action)
 
 	for (__u32 type = CUCKOO_ACTION_DROP; type < ARRAY_SIZE(action_names);
 	     type++) {
-		if (span_is(value, action_names[type])) {
+		if (type != CUCKOO_ACTION_MARK &&
+		    span_is(value, action_names[type])) {
 			*action = (struct cuckoo_action){ .type = type };
 			return NULL;
 		}
 	}
 	if (!span_skip(&value, "mark="))
-		return "is not an action; write drop, accept, pass or mark=VALUE[/MASK]";
+		return "is not an action; write " ACTION_WORDS;
 	if ((span_cut(&value, '/', &mask_text) &&
 	     !number_read(mask_text, UINT32_MAX, &mask)) ||
 	    !number_read(value, UINT32_MAX, &mark))
@@ -61,11 +61,15 @@ const char *action_parse(const char *text, struct cuckoo_action *action)
 
 size_t action_format(char *out, const struct cuckoo_action *action)
 {
-	if (action->type < ARRAY_SIZE(action_names))
-		return stpcpy(out, action_names[action->type]) - out;
-	if (action->mask == UINT32_MAX)
-		return sprintf(out, "mark=0x%x", action->mark);
-	return sprintf(out, "mark=0x%x/0x%x", action->mark, action->mask);
+	struct buffer text = buffer_on(out, TEXT_MAX);
+
+	buffer_add(&text, action_names[action->type]);
+	if (action->type == CUCKOO_ACTION_MARK)
+		buffer_printf(&text,
+			      action->mask == UINT32_MAX ? "=0x%x" :
+							   "=0x%x/0x%x",
+			      action->mark, action->mask);
+	return text.length;
 }
 
 static const struct {
@@ -113,18 +117,45 @@ const char *duration_parse(const char *text, __u32 *seconds)
 
 size_t duration_format(char *out, __u32 seconds)
 {
-	char *at = out;
+	struct buffer text = buffer_on(out, TEXT_MAX);
 
-	if (!seconds || seconds == CUCKOO_TIMEOUT_NEVER)
-		return stpcpy(out, "0") - out;
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (!units[i].written || seconds < units[i].seconds)
+		if (!units[i].written || seconds < units[i].seconds ||
+		    seconds == CUCKOO_TIMEOUT_NEVER)
 			continue;
-		at += sprintf(at, "%u%c", seconds / units[i].seconds,
-			      units[i].letter);
+		buffer_number(&text, seconds / units[i].seconds);
+		buffer_char(&text, units[i].letter);
 		seconds %= units[i].seconds;
 	}
-	return at - out;
+	if (!text.length)
+		buffer_char(&text, '0');
+	return text.length;
+}
+
+const char *rate_parse(const char *text, struct cuckoo_rate *rate)
+{
+	struct span number = span_of(text), unit;
+	uint64_t count;
+
+	span_cut(&number, '/', &unit);
+	rate->seconds = span_is(unit, "s") ? 1 :
+			span_is(unit, "m") ? 60 :
+			span_is(unit, "h") ? 3600 :
+					     0;
+	if (!rate->seconds || !span_number(number, 10, UINT64_MAX, &count))
+		return "is not a rate; write it like 20/s, 3/m or 100/h";
+	if (!count || count > (uint64_t)CUCKOO_RATE_MAX * rate->seconds)
+		return "is out of range; write a rate from 1/h to 1000000/s";
+	rate->count = count;
+	return NULL;
+}
+
+size_t rate_format(char *out, const struct cuckoo_rate *rate)
+{
+	return snprintf(out, TEXT_MAX, "%u/%c", rate->count,
+			rate->seconds == 1  ? 's' :
+			rate->seconds == 60 ? 'm' :
+					      'h');
 }
 
 /*
@@ -190,38 +221,62 @@ const char *proto_parse(const char *text, __u8 *proto)
 
 size_t proto_format(char *out, __u8 proto)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++)
+	struct buffer text = buffer_on(out, TEXT_MAX);
+
+	for (size_t i = 0; i < ARRAY_SIZE(protocols) && !text.length; i++)
 		if (protocols[i].number == proto)
-			return stpcpy(out, protocols[i].name) - out;
-	return sprintf(out, "%u", proto);
+			buffer_add(&text, protocols[i].name);
+	if (!text.length)
+		buffer_number(&text, proto);
+	return text.length;
+}
+
+const char *count_format(char *out, uint64_t count)
+{
+	struct buffer text = buffer_on(out, TEXT_MAX);
+	uint64_t group = 1;
+
+	while (count / group >= 1000)
+		group *= 1000;
+	buffer_number(&text, count / group);
+	while (group /= 1000)
+		buffer_printf(&text, ",%03u",
+			      (unsigned int)(count / group % 1000));
+	return out;
 }
 
 const char *text_quote(char *out, const char *text, size_t length)
 {
-	/* Room for the longest key, so that only junk is cut short. */
-	const char *limit = out + 160;
-	char *at = out;
+	struct buffer quoted = buffer_on(out, TEXT_MAX);
 
-	for (; length && at < limit; text++, length--) {
+	/* Room for a long key, so that only junk is cut short. */
+	for (; length && quoted.length < 160; text++, length--) {
 		if (*text >= ' ' && *text <= '~')
-			*at++ = *text;
+			buffer_char(&quoted, *text);
 		else
-			at += sprintf(at, "\\x%02x", (unsigned char)*text);
+			buffer_printf(&quoted, "\\x%02x", (unsigned char)*text);
 	}
-	stpcpy(at, length ? "..." : "");
+	buffer_add(&quoted, length ? "..." : "");
 	return out;
+}
+
+/* The rule is that of the kernel's dev_valid_name(). */
+const char *dev_parse(const char *text, char *dev)
+{
+	size_t length = strlen(text);
+
+	if (!length || length >= CUCKOO_DEV_SIZE || !strcmp(text, ".") ||
+	    !strcmp(text, "..") || strpbrk(text, "/: \t\n\v\f\r\xa0"))
+		return "is not a device name; 'ip link' lists the devices";
+	memset(dev, 0, CUCKOO_DEV_SIZE);
+	memcpy(dev, text, length);
+	return NULL;
 }
 
 const char *dev_format(char *out, const char *dev)
 {
-	char *at = out;
+	struct buffer text = buffer_on(out, TEXT_MAX);
 
-	for (; *dev; dev++) {
-		if (*dev > ' ' && *dev <= '~' && *dev != '\\')
-			*at++ = *dev;
-		else
-			at += sprintf(at, "\\x%02x", (unsigned char)*dev);
-	}
-	*at = '\0';
+	buffer_escape(&text, dev, " \\");
 	return out;
 }

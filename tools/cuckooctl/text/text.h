@@ -16,7 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TEXT_MAX 192
+#define TEXT_MAX 256
 
 /* A &struct cuckoo_key, and what the long form of an entry adds to it. */
 struct key {
@@ -49,6 +49,8 @@ const char *key_parse(const char *text, const __u8 *fields, bool prefixes,
 		      struct key *key, bool *cleared);
 size_t key_format(char *out, const __u8 *fields, const struct key *key);
 
+#define ACTION_WORDS "drop, reject, accept, pass or mark=VALUE[/MASK]"
+
 const char *action_parse(const char *text, struct cuckoo_action *action);
 size_t action_format(char *out, const struct cuckoo_action *action);
 
@@ -56,11 +58,17 @@ size_t action_format(char *out, const struct cuckoo_action *action);
 const char *duration_parse(const char *text, __u32 *seconds);
 size_t duration_format(char *out, __u32 seconds);
 
+/* "20/s", "3/m" or "100/h". */
+const char *rate_parse(const char *text, struct cuckoo_rate *rate);
+size_t rate_format(char *out, const struct cuckoo_rate *rate);
+
 const char *proto_parse(const char *text, __u8 *proto);
 size_t proto_format(char *out, __u8 proto);
 
 /* Decimal, or hexadecimal after 0x; never octal, never signed. */
 const char *number_parse(const char *text, uint64_t max, uint64_t *number);
+/* "1,000,000", for people. Returns @out. */
+const char *count_format(char *out, uint64_t count);
 
 /*
  * Makes any bytes fit to show in a message: control characters and all that is
@@ -68,6 +76,8 @@ const char *number_parse(const char *text, uint64_t max, uint64_t *number);
  */
 const char *text_quote(char *out, const char *text, size_t length);
 
+/* Fills CUCKOO_DEV_SIZE bytes. */
+const char *dev_parse(const char *text, char *dev);
 /* A device name with \xNN for a backslash and all but graphic ASCII. */
 const char *dev_format(char *out, const char *dev);
 

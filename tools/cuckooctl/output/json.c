@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/json.h"
+#include "output/message.h"
+#include "text/word.h"
+
+static json_t *reply;
+
+void json_put(json_t *object, const char *name, json_t *value)
+{
+	if (json_object_set_new(object, name, value))
+		allocated(NULL);
+}
+
+void json_add(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value))
+		allocated(NULL);
+}
+
+json_t *json_text(const char *text)
+{
+	DECLARE_BUFFER(clean, 4 * BUFFER_LINE);
+
+	if (!text || !*text)
+		return json_null();
+	text_clean(&clean, text);
+	return json_string(clean.text);
+}
+
+json_t *json_action(const struct cuckoo_action *action)
+{
+	char text[TEXT_MAX];
+
+	action_format(text, action);
+	return json_string(text);
+}
+
+json_t *json_key(const __u8 *fields, const struct key *key)
+{
+	char text[TEXT_MAX];
+
+	key_format(text, fields, key);
+	return json_string(text);
+}
+
+json_t *json_entry(const struct cuckoo_spec_ext *spec,
+		   const struct entry *entry)
+{
+	bool own = entry->action.type != CUCKOO_ACTION_DEFAULT;
+	json_t *object = json_object();
+
+	json_put(object, "key", json_key(spec->fields, &entry->key));
+	json_put(object, "action",
+		 json_action(own ? &entry->action : &spec->action));
+	json_put(object, "timeout",
+		 entry->timeout && entry->timeout != CUCKOO_TIMEOUT_NEVER ?
+			 json_integer(entry->timeout) :
+			 json_null());
+	json_put(object, "comment", json_text(entry->comment));
+	if (spec->flags & CUCKOO_SET_COUNTERS) {
+		json_put(object, "packets", json_integer(entry->packets));
+		json_put(object, "bytes", json_integer(entry->bytes));
+	}
+	return object;
+}
+
+void json_print(json_t *value)
+{
+	json_dumpf(value, stdout, JSON_REAL_PRECISION(6));
+	putchar('\n');
+	json_decref(value);
+}
+
+void reply_put(const char *name, json_t *value)
+{
+	if (!reply)
+		reply = json_object();
+	json_put(reply, name, value);
+}
+
+void reply_changed(bool changed)
+{
+	if (changed || !json_object_get(reply, "changed"))
+		reply_put("changed", json_boolean(changed));
+}
+
+void reply_end(bool print)
+{
+	if (print && reply)
+		json_print(reply);
+	else
+		json_decref(reply);
+	reply = NULL;
+}
