@@ -69,8 +69,9 @@ static int start_test(struct kunit *test)
 static void end_test(struct kunit *test)
 {
 	rcu_barrier();
-	KUNIT_EXPECT_EQ_MSG(test, atomic_long_xchg(&used, 0), 0,
-			    "bytes leaked");
+	KUNIT_EXPECT_EQ_MSG(
+		test, atomic_long_xchg(&used, 0) + atomic_long_xchg(&copied, 0),
+		0, "bytes leaked");
 }
 
 static int start_suite(struct kunit_suite *suite)
