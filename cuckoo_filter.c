@@ -8,12 +8,12 @@
  * That is its own inverse for any number of buckets; the usual XOR is so only for
  * a power of two. The number is even and the offset odd, so the two differ.
  *
- * Saved filters depend on buckets_for(), locate(), other() and the packing of
+ * Saved filters depend on buckets_for(), key_locate(), other_bucket() and the packing of
  * bucket_get(). None of them can change without a new format version.
  */
 #include <linux/math.h>
 #include <linux/math64.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 #include <linux/string.h>
 
 #include "core/compat.h"
@@ -22,6 +22,7 @@
 #include "core/memory.h"
 
 #define SLOTS CUCKOO_FILTER_SLOTS
+#define BUCKETS_A_SECTION 256
 #define BUCKETS_BETWEEN_RESCHEDS 65536
 
 struct candidates {
@@ -40,8 +41,8 @@ static u32 buckets_for(u64 capacity)
 	return buckets + buckets % 2;
 }
 
-static u32 other(const struct cuckoo_filter *filter, u32 bucket,
-		 u32 fingerprint)
+static u32 other_bucket(const struct cuckoo_filter *filter, u32 bucket,
+			u32 fingerprint)
 {
 	u64 mixed = fingerprint * 0x9e3779b97f4a7c15ULL;
 	u32 offset;
@@ -53,8 +54,8 @@ static u32 other(const struct cuckoo_filter *filter, u32 bucket,
 }
 
 /* The top 40 bits choose the bucket, and the rest a fingerprint other than 0. */
-static void locate(const struct cuckoo_filter *filter, const u32 *key,
-		   unsigned int words, struct candidates *candidates)
+static void key_locate(const struct cuckoo_filter *filter, const u32 *key,
+		       unsigned int words, struct candidates *candidates)
 {
 	u64 hash = siphash(key, words * sizeof(*key), &filter->key);
 
@@ -62,8 +63,8 @@ static void locate(const struct cuckoo_filter *filter, const u32 *key,
 		cuckoo_scale(hash << 8, (1U << filter->bits) - 1) + 1;
 	candidates->buckets[0] =
 		mul_u64_u32_shr(hash >> 24, filter->buckets, 32) >> 8;
-	candidates->buckets[1] =
-		other(filter, candidates->buckets[0], candidates->fingerprint);
+	candidates->buckets[1] = other_bucket(filter, candidates->buckets[0],
+					      candidates->fingerprint);
 }
 
 static size_t bucket_size(const struct cuckoo_filter *filter)
@@ -95,8 +96,8 @@ static void fingerprint_set(struct cuckoo_filter *filter, u32 bucket, u32 slot,
 }
 
 /* Non-zero if a slot holds @fingerprint. The lowest bit set is in the first that does. */
-static u64 match(const struct cuckoo_filter *filter, u32 bucket,
-		 u32 fingerprint)
+static u64 bucket_match(const struct cuckoo_filter *filter, u32 bucket,
+			u32 fingerprint)
 {
 	u64 differ = bucket_get(filter, bucket) ^ filter->ones * fingerprint;
 
@@ -104,15 +105,16 @@ static u64 match(const struct cuckoo_filter *filter, u32 bucket,
 	       filter->ones << (filter->bits - 1);
 }
 
-static int find(const struct cuckoo_filter *filter, u32 bucket, u32 fingerprint)
+static int bucket_find(const struct cuckoo_filter *filter, u32 bucket,
+		       u32 fingerprint)
 {
-	u64 matches = match(filter, bucket, fingerprint);
+	u64 matches = bucket_match(filter, bucket, fingerprint);
 
 	return matches ? (u32)__ffs64(matches) / filter->bits : -1;
 }
 
-static u32 copies(const struct cuckoo_filter *filter, u32 bucket,
-		  u32 fingerprint)
+static u32 bucket_copies(const struct cuckoo_filter *filter, u32 bucket,
+			 u32 fingerprint)
 {
 	u32 slot, count = 0;
 
@@ -121,56 +123,71 @@ static u32 copies(const struct cuckoo_filter *filter, u32 bucket,
 	return count;
 }
 
+static __always_inline bool buckets_hold(const struct cuckoo_filter *filter,
+					 const struct candidates *candidates)
+{
+	u64 matches = bucket_match(filter, candidates->buckets[0],
+				   candidates->fingerprint);
+
+	cuckoo_pause(CUCKOO_PAUSE_READ);
+	return matches | bucket_match(filter, candidates->buckets[1],
+				      candidates->fingerprint);
+}
+
 bool cuckoo_filter_lookup(const struct cuckoo_filter *filter, const u32 *key,
 			  unsigned int words)
 {
+	spinlock_t *section = (spinlock_t *)&filter->section;
 	struct candidates candidates;
-	unsigned int seq;
-	u64 matches;
+	unsigned int seq, pass;
+	bool found;
 
-	locate(filter, key, words, &candidates);
-	do {
-		seq = read_seqcount_begin(&filter->seq);
-		matches = match(filter, candidates.buckets[0],
-				candidates.fingerprint);
-		cuckoo_pause(CUCKOO_PAUSE_READ);
-		matches |= match(filter, candidates.buckets[1],
-				 candidates.fingerprint);
-	} while (read_seqcount_retry(&filter->seq, seq));
-	return matches;
+	key_locate(filter, key, words, &candidates);
+	for (pass = 0; pass < CUCKOO_PASSES; pass++) {
+		seq = raw_seqcount_begin(&filter->seq);
+		found = buckets_hold(filter, &candidates);
+		if (likely(!read_seqcount_retry(&filter->seq, seq)))
+			return found;
+	}
+	spin_lock_bh(section);
+	found = buckets_hold(filter, &candidates);
+	spin_unlock_bh(section);
+	return found;
 }
 
-static void write_begin(struct cuckoo_filter *filter)
+/* No reader waits on the seqcount, so on PREEMPT_RT a section may be preempted. */
+static void section_begin(struct cuckoo_filter *filter)
 	__acquires(&filter->section)
 {
 	lockdep_assert_held(&filter->lock);
 	spin_lock_bh(&filter->section);
-	write_seqcount_begin(&filter->seq);
+	raw_write_seqcount_begin(&filter->seq);
 }
 
-static void write_end(struct cuckoo_filter *filter) __releases(&filter->section)
+static void section_end(struct cuckoo_filter *filter)
+	__releases(&filter->section)
 {
-	write_seqcount_end(&filter->seq);
+	raw_write_seqcount_end(&filter->seq);
 	spin_unlock_bh(&filter->section);
 }
 
-static __always_inline int vacancy(const void *filter, u32 bucket)
+static __always_inline int bucket_vacancy(const void *filter, u32 bucket)
 {
-	return find(filter, bucket, 0);
+	return bucket_find(filter, bucket, 0);
 }
 
-static __always_inline void others(const void *filter, u32 bucket, u32 slot,
-				   u32 *buckets)
+static __always_inline void slot_others(const void *filter, u32 bucket,
+					u32 slot, u32 *buckets)
 {
-	buckets[0] =
-		other(filter, bucket, fingerprint_get(filter, bucket, slot));
+	buckets[0] = other_bucket(filter, bucket,
+				  fingerprint_get(filter, bucket, slot));
 }
 
 static const struct cuckoo_graph graph = {
 	.ways = 2,
 	.slots = SLOTS,
-	.vacancy = vacancy,
-	.others = others,
+	.vacancy = bucket_vacancy,
+	.others = slot_others,
 };
 
 static int find_room(const struct cuckoo_filter *filter,
@@ -182,21 +199,22 @@ static int find_room(const struct cuckoo_filter *filter,
 
 	if (filter->count >= filter->capacity)
 		return -ENOSPC;
-	best = buckets[copies(filter, buckets[1], 0) >
-		       copies(filter, buckets[0], 0)];
-	if (vacancy(filter, best) >= 0) {
-		cuckoo_path_direct(path, best, vacancy(filter, best));
+	best = buckets[bucket_copies(filter, buckets[1], 0) >
+		       bucket_copies(filter, buckets[0], 0)];
+	if (bucket_vacancy(filter, best) >= 0) {
+		cuckoo_path_direct(path, best, bucket_vacancy(filter, best));
 		return 0;
 	}
-	if (copies(filter, buckets[0], candidates->fingerprint) == SLOTS &&
-	    copies(filter, buckets[1], candidates->fingerprint) == SLOTS)
+	if (bucket_copies(filter, buckets[0], candidates->fingerprint) ==
+		    SLOTS &&
+	    bucket_copies(filter, buckets[1], candidates->fingerprint) == SLOTS)
 		return -EMLINK;
 	return cuckoo_path_find(path, &graph, filter, buckets);
 }
 
 /* Leaves @path at the slot that it has freed, and returns the moves made. */
-static unsigned int evict(struct cuckoo_filter *filter,
-			  struct cuckoo_path *path)
+static unsigned int path_take(struct cuckoo_filter *filter,
+			      struct cuckoo_path *path)
 {
 	unsigned int moves;
 
@@ -205,12 +223,12 @@ static unsigned int evict(struct cuckoo_filter *filter,
 
 		if (!cuckoo_path_back(path))
 			return moves;
-		write_begin(filter);
+		section_begin(filter);
 		fingerprint_set(filter, bucket, slot,
 				fingerprint_get(filter, path->at.bucket,
 						path->slot));
 		fingerprint_set(filter, path->at.bucket, path->slot, 0);
-		write_end(filter);
+		section_end(filter);
 		cuckoo_pause(CUCKOO_PAUSE_MOVE);
 	}
 }
@@ -222,18 +240,18 @@ int cuckoo_filter_add(struct cuckoo_filter *filter, const u32 *key,
 	struct candidates candidates;
 	int err;
 
-	locate(filter, key, words, &candidates);
+	key_locate(filter, key, words, &candidates);
 	mutex_lock(&filter->lock);
 	err = find_room(filter, &candidates, &path);
 	if (!err) {
-		unsigned int moves = evict(filter, &path);
+		unsigned int moves = path_take(filter, &path);
 
-		write_begin(filter);
+		section_begin(filter);
 		fingerprint_set(filter, path.at.bucket, path.slot,
 				candidates.fingerprint);
-		write_end(filter);
+		section_end(filter);
 		filter->count++;
-		filter->paths[min_t(u32, moves, CUCKOO_PATH_BINS - 1)]++;
+		filter->paths[min_t(u32, moves, CUCKOO_MOVE_BINS - 1)]++;
 	}
 	mutex_unlock(&filter->lock);
 	cuckoo_path_free(&path);
@@ -246,16 +264,16 @@ bool cuckoo_filter_del(struct cuckoo_filter *filter, const u32 *key,
 	struct candidates candidates;
 	int way, slot = -1;
 
-	locate(filter, key, words, &candidates);
+	key_locate(filter, key, words, &candidates);
 	mutex_lock(&filter->lock);
 	for (way = 0; way < 2 && slot < 0; way++) {
-		slot = find(filter, candidates.buckets[way],
-			    candidates.fingerprint);
+		slot = bucket_find(filter, candidates.buckets[way],
+				   candidates.fingerprint);
 		if (slot < 0)
 			continue;
-		write_begin(filter);
+		section_begin(filter);
 		fingerprint_set(filter, candidates.buckets[way], slot, 0);
-		write_end(filter);
+		section_end(filter);
 		filter->count--;
 	}
 	mutex_unlock(&filter->lock);
@@ -273,51 +291,42 @@ static size_t data_size(const struct cuckoo_filter *filter)
 	return cuckoo_filter_size(filter) + sizeof(u64);
 }
 
-/* Copies the array of @from, or clears. A reader sees whole buckets change. */
-static void overwrite(struct cuckoo_filter *filter,
-		      const struct cuckoo_filter *from)
-{
-	size_t step = 1024 * bucket_size(filter);
-	size_t offset, size = cuckoo_filter_size(filter);
-
-	for (offset = 0; offset < size; offset += step) {
-		size_t length = min(step, size - offset);
-
-		if (from) {
-			memcpy(filter->data + offset, from->data + offset,
-			       length);
-		} else {
-			write_begin(filter);
-			memset(filter->data + offset, 0, length);
-			write_end(filter);
-		}
-		cond_resched();
-	}
-	filter->count = from ? from->count : 0;
-}
-
 void cuckoo_filter_clear(struct cuckoo_filter *filter)
 {
+	size_t step = BUCKETS_A_SECTION * bucket_size(filter);
+	size_t offset, size = cuckoo_filter_size(filter);
+
 	mutex_lock(&filter->lock);
-	overwrite(filter, NULL);
+	for (offset = 0; offset < size; offset += step) {
+		section_begin(filter);
+		memset(filter->data + offset, 0, min(step, size - offset));
+		section_end(filter);
+		cond_resched();
+	}
+	filter->count = 0;
 	mutex_unlock(&filter->lock);
 }
 
-struct cuckoo_filter *cuckoo_filter_new(u64 capacity, unsigned int bits)
+static struct cuckoo_filter *filter_new(u64 capacity, unsigned int bits,
+					bool clone)
 {
+	void *(*alloc)(size_t size) = clone ? cuckoo_memory_alloc_copy :
+					      cuckoo_memory_alloc;
 	struct cuckoo_filter *filter;
 	unsigned int slot;
 	void *data;
 
 	if ((u64)buckets_for(capacity) * bits * SLOTS / 8 > LONG_MAX)
 		return ERR_PTR(-ENOMEM);
-	filter = cuckoo_memory_alloc(sizeof(*filter));
+	filter = clone ? cuckoo_memory_alloc_uncapped(sizeof(*filter)) :
+			 cuckoo_memory_alloc(sizeof(*filter));
 	if (IS_ERR(filter))
 		return filter;
 	filter->capacity = capacity;
 	filter->buckets = buckets_for(capacity);
 	filter->bits = bits;
-	data = cuckoo_memory_alloc(data_size(filter));
+	filter->clone = clone;
+	data = alloc(data_size(filter));
 	if (IS_ERR(data)) {
 		cuckoo_memory_free(filter, sizeof(*filter));
 		return data;
@@ -328,20 +337,32 @@ struct cuckoo_filter *cuckoo_filter_new(u64 capacity, unsigned int bits)
 	get_random_bytes(&filter->key, sizeof(filter->key));
 	mutex_init(&filter->lock);
 	spin_lock_init(&filter->section);
-	seqcount_spinlock_init(&filter->seq, &filter->section);
+	seqcount_init(&filter->seq);
 	return filter;
+}
+
+struct cuckoo_filter *cuckoo_filter_new(u64 capacity, unsigned int bits)
+{
+	return filter_new(capacity, bits, false);
 }
 
 struct cuckoo_filter *cuckoo_filter_clone(struct cuckoo_filter *filter)
 {
+	size_t step = BUCKETS_BETWEEN_RESCHEDS * bucket_size(filter);
+	size_t offset, size = cuckoo_filter_size(filter);
 	struct cuckoo_filter *clone;
 
-	clone = cuckoo_filter_new(filter->capacity, filter->bits);
+	clone = filter_new(filter->capacity, filter->bits, true);
 	if (IS_ERR(clone))
 		return clone;
 	mutex_lock(&filter->lock);
 	clone->key = filter->key;
-	overwrite(clone, filter);
+	clone->count = filter->count;
+	for (offset = 0; offset < size; offset += step) {
+		memcpy(clone->data + offset, filter->data + offset,
+		       min(step, size - offset));
+		cond_resched();
+	}
 	mutex_unlock(&filter->lock);
 	return clone;
 }
@@ -351,7 +372,10 @@ void cuckoo_filter_free(struct cuckoo_filter *filter)
 	if (!filter)
 		return;
 	mutex_destroy(&filter->lock);
-	cuckoo_memory_free(filter->data, data_size(filter));
+	if (filter->clone)
+		cuckoo_memory_free_copy(filter->data, data_size(filter));
+	else
+		cuckoo_memory_free(filter->data, data_size(filter));
 	cuckoo_memory_free(filter, sizeof(*filter));
 }
 
@@ -371,20 +395,32 @@ u64 cuckoo_filter_count(struct cuckoo_filter *filter)
 	return count;
 }
 
-/* Returns the fingerprints in buckets [@first, @end), and tallies the buckets. */
+/* Lets others run now and then in a long scan, and says whether to give it up. */
+static bool scan_killed(u32 bucket)
+{
+	if (bucket % BUCKETS_BETWEEN_RESCHEDS)
+		return false;
+	cond_resched();
+	return fatal_signal_pending(current);
+}
+
+/*
+ * Returns the fingerprints in buckets [@first, @end). Given @occupancy, it tallies
+ * the buckets there, and can be killed.
+ */
 static u64 count_fingerprints(const struct cuckoo_filter *filter, u32 first,
 			      u32 end, u64 *occupancy)
 {
 	u64 count = 0;
 
 	for (; first < end; first++) {
-		u32 used = SLOTS - copies(filter, first, 0);
+		u32 used = SLOTS - bucket_copies(filter, first, 0);
 
 		count += used;
 		if (occupancy)
 			occupancy[used]++;
-		if (first % BUCKETS_BETWEEN_RESCHEDS == 0)
-			cond_resched();
+		if (scan_killed(first) && occupancy)
+			break;
 	}
 	return count;
 }
@@ -412,12 +448,13 @@ void cuckoo_filter_write(struct cuckoo_filter *filter, const u8 *seed,
 
 const char *cuckoo_filter_check(struct cuckoo_filter *filter)
 {
+	u64 occupancy[SLOTS + 1] = {};
 	const char *fault = NULL;
 
 	mutex_lock(&filter->lock);
 	if (raw_read_seqcount(&filter->seq) & 1)
 		fault = "a write section was left open";
-	else if (count_fingerprints(filter, 0, filter->buckets, NULL) !=
+	else if (count_fingerprints(filter, 0, filter->buckets, occupancy) !=
 		 filter->count)
 		fault = "the filter's count is wrong";
 	else if (get_unaligned_le64(filter->data + cuckoo_filter_size(filter)))
@@ -426,13 +463,90 @@ const char *cuckoo_filter_check(struct cuckoo_filter *filter)
 	return fault;
 }
 
+static u32 pair_copies(const struct cuckoo_filter *filter, u32 bucket,
+		       u32 other, u32 fingerprint)
+{
+	return bucket_copies(filter, bucket, fingerprint) +
+	       bucket_copies(filter, other, fingerprint);
+}
+
+/* The Nth copy in a pair of @a's buckets is common if @b has N or more there. */
+static bool slot_is_common(const struct cuckoo_filter *a,
+			   const struct cuckoo_filter *b, u32 bucket, u32 slot)
+{
+	u32 fingerprint = fingerprint_get(a, bucket, slot);
+	u32 other = other_bucket(a, bucket, fingerprint), before = 0;
+
+	if (!fingerprint)
+		return false;
+	if (other < bucket)
+		before = bucket_copies(a, other, fingerprint);
+	while (slot--)
+		before += fingerprint_get(a, bucket, slot) == fingerprint;
+	return before < pair_copies(b, bucket, other, fingerprint);
+}
+
+u64 cuckoo_filter_common(struct cuckoo_filter *a, struct cuckoo_filter *b)
+{
+	u32 bucket, slot;
+	u64 common = 0;
+
+	if (a > b)
+		swap(a, b);
+	mutex_lock(&a->lock);
+	mutex_lock_nested(&b->lock, SINGLE_DEPTH_NESTING);
+	if (a->buckets == b->buckets && a->bits == b->bits &&
+	    !memcmp(&a->key, &b->key, sizeof(a->key)))
+		for (bucket = 0; bucket < a->buckets && !scan_killed(bucket);
+		     bucket++)
+			for (slot = 0; slot < SLOTS; slot++)
+				common += slot_is_common(a, b, bucket, slot);
+	mutex_unlock(&b->lock);
+	mutex_unlock(&a->lock);
+	return common;
+}
+
+void cuckoo_filter_bucket_stats(struct cuckoo_filter *filter,
+				struct cuckoo_bucket_stats *stats)
+{
+	unsigned int moves;
+
+	mutex_lock(&filter->lock);
+	count_fingerprints(filter, 0, filter->buckets, stats->occupancy);
+	for (moves = 0; moves < CUCKOO_MOVE_BINS; moves++)
+		stats->paths[moves] += filter->paths[moves];
+	mutex_unlock(&filter->lock);
+}
+
+int cuckoo_filter_plan(struct cuckoo_filter *filter, const u32 *key,
+		       unsigned int words, struct cuckoo_insert_plan *plan)
+{
+	struct candidates candidates;
+	struct cuckoo_path path = {};
+	struct cuckoo_place *place;
+	int err, i;
+
+	key_locate(filter, key, words, &candidates);
+	plan->buckets = filter->buckets;
+	plan->bucket_slots = SLOTS;
+	plan->tag = candidates.fingerprint;
+
+	mutex_lock(&filter->lock);
+	err = find_room(filter, &candidates, &path);
+	plan->outcome = err ? CUCKOO_INSERT_NO_PATH : CUCKOO_INSERT_PLACE;
+	cuckoo_plan_draw(plan, &path, candidates.buckets);
+	for (i = 0; (place = cuckoo_plan_place(plan, i)); i++)
+		place->tag =
+			fingerprint_get(filter, place->bucket, place->slot);
+	mutex_unlock(&filter->lock);
+	cuckoo_path_free(&path);
+	return err == -ENOMEM ? err : 0;
+}
+
 void cuckoo_filter_stats(struct cuckoo_filter *filter,
 			 struct cuckoo_stats *stats)
 {
-	mutex_lock(&filter->lock);
-	count_fingerprints(filter, 0, filter->buckets, stats->occupancy);
-	memcpy(stats->paths, filter->paths, sizeof(stats->paths));
-	mutex_unlock(&filter->lock);
+	cuckoo_filter_bucket_stats(filter, (void *)stats->occupancy);
 }
 
 int cuckoo_filter_explain(struct cuckoo_filter *filter, const u32 *key,
@@ -443,7 +557,7 @@ int cuckoo_filter_explain(struct cuckoo_filter *filter, const u32 *key,
 	struct candidates candidates;
 	int err, i;
 
-	locate(filter, key, words, &candidates);
+	key_locate(filter, key, words, &candidates);
 	explain->buckets = filter->buckets;
 	explain->bucket_slots = SLOTS;
 	explain->tag = candidates.fingerprint;

@@ -2,9 +2,9 @@
 /*
  * A cuckoo filter: an approximate set of fixed capacity, with deletion.
  *
- * cuckoo_filter_lookup() takes no lock and writes nothing shared. It may run in
- * any context but hard interrupts, beside everything but cuckoo_filter_free().
- * All else sleeps, and runs one at a time under the filter's mutex.
+ * cuckoo_filter_lookup() has the contexts and the bound of a table's lookup, and
+ * may run beside everything but cuckoo_filter_free(). All else sleeps, and runs
+ * one at a time under the filter's mutex.
  */
 #ifndef CUCKOO_FILTER_H
 #define CUCKOO_FILTER_H
@@ -21,22 +21,24 @@
 #define CUCKOO_SEED_SIZE 16
 
 struct cuckoo_filter {
-	seqcount_spinlock_t seq; /* odd while a bucket changes */
+	seqcount_t seq; /* odd while a bucket changes */
 	u32 buckets;
 	u32 bits;
 	u64 ones; /* the lowest bit of each of a bucket's fingerprints */
 	siphash_key_t key;
 	u8 *data;
 
-	spinlock_t section; /* held in write sections, for PREEMPT_RT */
+	spinlock_t section; /* held while @seq is odd, and for a last pass */
 	struct mutex lock; /* all that changes */
 	u64 capacity;
 	u64 count;
-	u64 paths[CUCKOO_PATH_BINS];
+	u64 paths[CUCKOO_MOVE_BINS];
+	bool clone;
 };
 
 /* Takes 8, 12 or 16 @bits. Returns a filter with a random seed, or ERR_PTR(). */
 struct cuckoo_filter *cuckoo_filter_new(u64 capacity, unsigned int bits);
+/* A copy to read out, which does not count against the memory cap. */
 struct cuckoo_filter *cuckoo_filter_clone(struct cuckoo_filter *filter);
 /* No reader or writer may be left. Takes NULL. */
 void cuckoo_filter_free(struct cuckoo_filter *filter);
@@ -64,6 +66,17 @@ void cuckoo_filter_seed(const struct cuckoo_filter *filter, u8 *seed);
 void cuckoo_filter_write(struct cuckoo_filter *filter, const u8 *seed,
 			 size_t offset, const void *piece, size_t length);
 
+/* What adding the key would do. Returns 0 or -ENOMEM. */
+int cuckoo_filter_plan(struct cuckoo_filter *filter, const u32 *key,
+		       unsigned int words, struct cuckoo_insert_plan *plan);
+
+/* A fatal signal cuts the next three short, and their answer is then void. */
+
+/* The fingerprints that two filters share; none unless seed and shape agree. */
+u64 cuckoo_filter_common(struct cuckoo_filter *a, struct cuckoo_filter *b);
+/* Adds the filter's figures to @stats. */
+void cuckoo_filter_bucket_stats(struct cuckoo_filter *filter,
+				struct cuckoo_bucket_stats *stats);
 /* Returns NULL or a broken invariant. */
 const char *cuckoo_filter_check(struct cuckoo_filter *filter);
 void cuckoo_filter_stats(struct cuckoo_filter *filter,

@@ -28,7 +28,7 @@
  * again, so a reader still in it sees the shard as it last was.
  */
 #include <linux/math64.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 
 #include "core/memory.h"
 #include "cuckoo_table.h"
@@ -543,6 +543,8 @@ void cuckoo_table_fit(struct cuckoo_table *table)
 	u32 shard;
 
 	for (shard = 0; shard < CUCKOO_SHARDS; shard++) {
+		if (fatal_signal_pending(current))
+			break;
 		if (cuckoo_table_walk(table, shard, &cursor))
 			shrink(&cursor, LOAD_FITTED);
 		cuckoo_cursor_leave(&cursor);

@@ -203,7 +203,7 @@ cuckoo_array_find(const struct cuckoo_array *array,
 				 -(bit % 8 == way);
 		index = index * CUCKOO_SLOTS + bit / 8;
 		slot = cuckoo_array_slot(array, index);
-#pragma GCC unroll 14
+#pragma GCC unroll 18
 		for (i = 0; i < words; i++)
 			differ |= slot[i] ^ key[i];
 		if (!differ)
@@ -303,11 +303,19 @@ void cuckoo_cursor_leave(struct cuckoo_cursor *cursor);
 int cuckoo_cursor_plan(const struct cuckoo_cursor *cursor,
 		       struct cuckoo_path *path);
 
-/* In core/table_check.c. Both lock each shard in turn. */
+/*
+ * In core/table_check.c. The first two lock each shard in turn, and stop early on
+ * a fatal signal, as cuckoo_table_fit() does.
+ */
 
 /* Returns NULL or a broken invariant, and adds the entries to *@count. */
 const char *cuckoo_table_check(struct cuckoo_table *table, u64 *count);
 /* Adds the table's figures to @stats. */
 void cuckoo_table_stats(struct cuckoo_table *table, struct cuckoo_stats *stats);
+void cuckoo_table_bucket_stats(struct cuckoo_table *table,
+			       struct cuckoo_bucket_stats *stats);
+/* What storing the key sought would do. Returns 0 or -ENOMEM. */
+int cuckoo_cursor_explain(const struct cuckoo_cursor *cursor,
+			  struct cuckoo_insert_plan *plan);
 
 #endif

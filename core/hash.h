@@ -56,7 +56,7 @@ static __always_inline u64 cuckoo_hash(const struct cuckoo_secret *secret,
 	unsigned int block;
 	u64 hash = 0;
 
-#pragma GCC unroll 4
+#pragma GCC unroll 5
 	for (block = 0; block * 4 < words; block++, key += 4) {
 		unsigned int left = words - block * 4;
 		u64 a = key[0], b;

@@ -54,8 +54,11 @@
 #endif
 #endif
 
-/* The longest key: two MACs, VLAN and protocol, ports, two IPv6 addresses. */
-#define CUCKOO_KEY_WORDS 14
+/* A lookup's passes with no lock. If writers spoil them all, it takes theirs. */
+#define CUCKOO_PASSES 3
+
+/* The longest key: MACs, VLAN and protocol, ports, two IPv6 addresses, a device. */
+#define CUCKOO_KEY_WORDS 18
 #define CUCKOO_VALUE_WORDS 6
 
 /* The points at which a test can run the other side of a race. */

@@ -15,6 +15,7 @@
 #include <linux/slab.h>
 
 #include "core/params.h"
+#include "core/stats.h"
 #include "include/uapi/linux/cuckoo.h"
 
 #define CUCKOO_WAYS_MAX 4
@@ -110,6 +111,49 @@ static inline void cuckoo_path_draw(struct cuckoo_path *path, const u32 *roots,
 			continue;
 		explain->path[i].bucket = path->at.bucket;
 		explain->path[i].slot = path->slot;
+	}
+}
+
+/* Numbers the places of a plan that are in use. NULL after the last. */
+static inline struct cuckoo_place *
+cuckoo_plan_place(struct cuckoo_insert_plan *plan, u32 i)
+{
+	u32 slots = plan->bucket_slots;
+
+	if (i < 2 * slots)
+		return &plan->candidates[i / slots][i % slots];
+	i -= 2 * slots;
+	if (plan->outcome > CUCKOO_INSERT_PLACE || i > plan->moves ||
+	    i >= CUCKOO_PLAN_PLACES)
+		return NULL;
+	return &plan->path[i];
+}
+
+/*
+ * Names the bucket and slot of the places of @plan, whose outcome and
+ * bucket_slots are set. It uses up @path, if the outcome has one.
+ */
+static inline void cuckoo_plan_draw(struct cuckoo_insert_plan *plan,
+				    struct cuckoo_path *path, const u32 *roots)
+{
+	struct cuckoo_place *place;
+	struct cuckoo_path end;
+	u32 i;
+
+	for (i = 0; i < 2 * plan->bucket_slots; i++) {
+		place = cuckoo_plan_place(plan, i);
+		place->bucket = roots[i / plan->bucket_slots];
+		place->slot = i % plan->bucket_slots;
+	}
+	if (plan->outcome > CUCKOO_INSERT_PLACE)
+		return;
+	for (end = *path; cuckoo_path_back(&end);)
+		plan->moves++;
+	for (i = plan->moves + 1; i--; cuckoo_path_back(path)) {
+		if (i >= CUCKOO_PLAN_PLACES)
+			continue;
+		plan->path[i].bucket = path->at.bucket;
+		plan->path[i].slot = path->slot;
 	}
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Looks a table over, for "check" and "show". Nothing here changes it. */
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 
 #include "cuckoo_table.h"
 
@@ -48,6 +48,8 @@ const char *cuckoo_table_check(struct cuckoo_table *table, u64 *count)
 	u32 shard, entries;
 
 	for (shard = 0; shard < CUCKOO_SHARDS && !fault; shard++) {
+		if (fatal_signal_pending(current))
+			break;
 		entries = cuckoo_table_walk(table, shard, &cursor);
 		fault = check_shard(&cursor, entries);
 		cuckoo_cursor_leave(&cursor);
@@ -57,7 +59,7 @@ const char *cuckoo_table_check(struct cuckoo_table *table, u64 *count)
 }
 
 static void count_buckets(const struct cuckoo_array *array,
-			  struct cuckoo_stats *stats)
+			  struct cuckoo_bucket_stats *stats)
 {
 	u32 bucket, used;
 
@@ -69,12 +71,13 @@ static void count_buckets(const struct cuckoo_array *array,
 	}
 }
 
-void cuckoo_table_stats(struct cuckoo_table *table, struct cuckoo_stats *stats)
+void cuckoo_table_bucket_stats(struct cuckoo_table *table,
+			       struct cuckoo_bucket_stats *stats)
 {
 	struct cuckoo_cursor cursor;
 	u32 i;
 
-	for (i = 0; i < CUCKOO_SHARDS; i++) {
+	for (i = 0; i < CUCKOO_SHARDS && !fatal_signal_pending(current); i++) {
 		if (cuckoo_table_walk(table, i, &cursor))
 			count_buckets(cursor.array, stats);
 		stats->paths[0] += table->shards[i].direct;
@@ -87,4 +90,41 @@ void cuckoo_table_stats(struct cuckoo_table *table, struct cuckoo_stats *stats)
 	stats->shrunk += atomic_long_read(&table->rebuilds[CUCKOO_SHRUNK]);
 	stats->widened += atomic_long_read(&table->rebuilds[CUCKOO_WIDENED]);
 	stats->resalted += atomic_long_read(&table->rebuilds[CUCKOO_RESALTED]);
+}
+
+void cuckoo_table_stats(struct cuckoo_table *table, struct cuckoo_stats *stats)
+{
+	cuckoo_table_bucket_stats(table, (void *)stats->occupancy);
+}
+
+int cuckoo_cursor_explain(const struct cuckoo_cursor *cursor,
+			  struct cuckoo_insert_plan *plan)
+{
+	const struct cuckoo_array *array = cursor->array;
+	struct cuckoo_candidates candidates;
+	struct cuckoo_path path = {};
+	struct cuckoo_place *place;
+	int outcome, i;
+
+	plan->shard = cursor->shard;
+	outcome = cuckoo_cursor_plan(cursor, &path);
+	plan->outcome = outcome;
+	if (outcome < 0 || !array)
+		goto out;
+	cuckoo_array_candidates(array, cursor->hash, &candidates);
+	plan->buckets = cuckoo_array_buckets(array);
+	plan->bucket_slots = CUCKOO_SLOTS;
+	plan->tag = candidates.tag;
+	cuckoo_plan_draw(plan, &path, candidates.buckets);
+	for (i = 0; (place = cuckoo_plan_place(plan, i)); i++) {
+		u32 index = place->bucket * CUCKOO_SLOTS + place->slot;
+
+		place->tag = cuckoo_array_tag(array, index);
+		if (place->tag)
+			memcpy(place->key, cuckoo_array_slot(array, index),
+			       array->key_words * sizeof(u32));
+	}
+out:
+	cuckoo_path_free(&path);
+	return min(outcome, 0);
 }

@@ -50,10 +50,10 @@ static void other_bucket_is_its_own_inverse_at_any_size(struct kunit *test)
 		shape.buckets =
 			buckets_for(below(CUCKOO_CAPACITY_MAX) >> below(32));
 		bucket = below(shape.buckets);
-		second = other(&shape, bucket, fingerprint);
+		second = other_bucket(&shape, bucket, fingerprint);
 		KUNIT_ASSERT_TRUE(test,
 				  second < shape.buckets && second != bucket);
-		KUNIT_ASSERT_EQ(test, other(&shape, second, fingerprint),
+		KUNIT_ASSERT_EQ(test, other_bucket(&shape, second, fingerprint),
 				bucket);
 	}
 }
@@ -158,12 +158,13 @@ static void move_key(struct kunit *test, int where)
 
 	if (pauses++)
 		return;
-	locate(filter, &key, 1, &candidates);
-	from.bucket = candidates.buckets[!match(filter, candidates.buckets[0],
-						candidates.fingerprint)];
-	path.at.bucket = other(filter, from.bucket, candidates.fingerprint);
+	key_locate(filter, &key, 1, &candidates);
+	from.bucket = candidates.buckets[!bucket_match(
+		filter, candidates.buckets[0], candidates.fingerprint)];
+	path.at.bucket =
+		other_bucket(filter, from.bucket, candidates.fingerprint);
 	mutex_lock(&filter->lock);
-	KUNIT_EXPECT_EQ(test, evict(filter, &path), 1);
+	KUNIT_EXPECT_EQ(test, path_take(filter, &path), 1);
 	mutex_unlock(&filter->lock);
 }
 
@@ -207,7 +208,7 @@ static void hash_and_layout_match_their_vectors(struct kunit *test)
 	for (v = vectors; v < vectors + ARRAY_SIZE(vectors); v++) {
 		begin(test, v->capacity, v->bits);
 		cuckoo_filter_write(filter, bytes, 0, bytes, 0);
-		locate(filter, (u32 *)bytes, v->words, &candidates);
+		key_locate(filter, (u32 *)bytes, v->words, &candidates);
 		KUNIT_EXPECT_EQ(test, filter->buckets, v->buckets);
 		KUNIT_EXPECT_EQ(test, candidates.fingerprint, v->fingerprint);
 		KUNIT_EXPECT_EQ(test, candidates.buckets[0], v->first);

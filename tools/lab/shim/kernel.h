@@ -92,6 +92,17 @@ static inline void put_unaligned_le64(u64 word, void *to)
 #define krealloc(memory, size, ...) realloc(memory, size)
 #define kfree(memory) free(memory)
 #define cond_resched() ((void)0)
+#define fatal_signal_pending(...) false
+#define swap(a, b)                    \
+	({                            \
+		__auto_type e_ = (a); \
+		(a) = (b);            \
+		(b) = e_;             \
+	})
+
+struct list_head {
+	struct list_head *next, *prev;
+};
 
 static inline s64 ktime_get_boottime_seconds(void)
 {

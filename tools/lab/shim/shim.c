@@ -144,6 +144,16 @@ void cuckoo_memory_free(void *memory, size_t size)
 	free(memory);
 }
 
+void *cuckoo_memory_alloc_copy(size_t size)
+{
+	return cuckoo_memory_alloc(size);
+}
+
+void cuckoo_memory_free_copy(void *memory, size_t size)
+{
+	cuckoo_memory_free(memory, size);
+}
+
 void *must(void *pointer)
 {
 	if (IS_ERR(pointer))

@@ -64,11 +64,26 @@ static inline void mutex_unlock(struct mutex *lock)
 	pthread_mutex_unlock(&lock->mutex);
 }
 
-#define spinlock_t pthread_spinlock_t
-#define spin_lock_init(lock) pthread_spin_init(lock, PTHREAD_PROCESS_PRIVATE)
-#define spin_lock_bh(lock) pthread_spin_lock(lock)
-#define spin_unlock_bh(lock) pthread_spin_unlock(lock)
+#define mutex_lock_nested(lock, ...) mutex_lock(lock)
 
+/* Unlike the kernel's, its holder can lose its CPU, so those who wait yield. */
+#define spinlock_t bool
+#define spin_lock_init(lock) (*(lock) = false)
+#define spin_trylock(lock) (!__atomic_test_and_set(lock, __ATOMIC_ACQUIRE))
+#define spin_unlock(lock) __atomic_clear(lock, __ATOMIC_RELEASE)
+#define spin_unlock_bh(lock) spin_unlock(lock)
+
+static inline void spin_lock_bh(spinlock_t *lock)
+{
+	while (!spin_trylock(lock))
+		sched_yield();
+}
+
+#define seqcount_t unsigned int
+#define seqcount_init(seq) (*(seq) = 0)
+#define raw_seqcount_begin(seq) (raw_read_seqcount(seq) & ~1U)
+#define raw_write_seqcount_begin write_seqcount_begin
+#define raw_write_seqcount_end write_seqcount_end
 #define seqcount_spinlock_t unsigned int
 #define seqcount_spinlock_init(seq, ...) (*(seq) = 0)
 /* Pairs with write_seqcount_end(). */
