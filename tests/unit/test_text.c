@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keys, actions and durations, as the command line takes them. */
+#include "text/model.h"
+#include "text/range.h"
+#include "text/word.h"
 #include "unit.h"
 
 static char out[2 * TEXT_MAX];
@@ -19,7 +22,7 @@ static const char *key(const char *kind, const char *text)
 	bool cleared;
 
 	EXPECT(!fields_parse(kind, fields));
-	error = key_parse(text, fields, !fields[1], &parsed, &cleared);
+	error = key_parse(text, fields, true, &parsed, &cleared);
 	if (!error)
 		stpcpy(out + key_format(out, fields, &parsed),
 		       cleared ? " cleared" : "");
@@ -69,6 +72,7 @@ TEST(fields_keep_their_order_and_have_names)
 	FIELDS("vlan, mac", "vlan,smac");
 	FIELDS("flow,dmac,vlan,mac",
 	       "proto,saddr,sport,daddr,dport,dmac,vlan,smac");
+	FIELDS("flow,dmac,vlan,mac,dev", "!over 8 fields");
 	FIELDS("flow,ip", "!twice");
 	FIELDS("saddr,", "!not a kind of key");
 	FIELDS("", "!not a kind of key");
@@ -85,7 +89,8 @@ TEST(addresses_are_read_in_every_form)
 	KEY("ip", "fe80::1%eth0", "fe80::1");
 	KEY("ip", "::ffff:192.0.2.7", "192.0.2.7");
 	KEY("ip", "::FFFF:c000:207/128", "192.0.2.7");
-	KEY("ip", "::ffff:192.0.2.0/120", "::ffff:192.0.2.0/120");
+	KEY("ip", "::ffff:192.0.2.0/120", "192.0.2.0/24");
+	KEY("ip", "::ffff:0:0/96", "::ffff:0.0.0.0/96");
 	KEY("ip", "192.0.2.7/32", "192.0.2.7");
 	KEY("ip", "0.0.0.0/0", "0.0.0.0/0");
 	KEY("ip", "::/0", "::/0");
@@ -177,7 +182,7 @@ TEST(keys_that_no_packet_has_are_refused)
 {
 	KEY("flow", "tcp,192.0.2.7,1,2001:db8::1,2", "!mixes IPv4 and IPv6");
 	KEY("flow", "esp,192.0.2.7,1,192.0.2.1,2", "!write port 0");
-	KEY("flow", "tcp,192.0.2.0/24,1,192.0.2.1,2",
+	KEY("flow", "tcp,192.0.2.1,1,192.0.2.0/24,2",
 	    "!covers several addresses");
 	KEY("flow", "tcp 192.0.2.0/24:1 -> 192.0.2.1:2",
 	    "!covers several addresses");
@@ -196,6 +201,8 @@ TEST(actions_are_read_and_written)
 {
 	ACTION("drop", "drop");
 	ACTION("ACCEPT", "accept");
+	ACTION("reject", "reject");
+	ACTION("mark", "!not an action");
 	ACTION("pass", "pass");
 	ACTION("mark=0", "mark=0x0");
 	ACTION("mark=010", "mark=0xa");
@@ -338,4 +345,120 @@ TEST(a_range_becomes_the_fewest_prefixes_that_cover_it_exactly)
 			next += host + 1;
 		} while (more);
 	}
+}
+
+TEST(the_first_address_takes_a_prefix_and_a_device_any_name)
+{
+	KEY("saddr,proto,dport", "10.0.0.0/8,tcp,443", "10.0.0.0/8,tcp,443");
+	KEY("daddr,saddr", "10.1.0.0/8,192.0.2.7",
+	    "10.0.0.0/8,192.0.2.7 cleared");
+	KEY("dev,smac,saddr", "tap-1,2:0:5e:10:0:1,2001:db8:1::/64",
+	    "tap-1,02:00:5e:10:00:01,2001:db8:1::/64");
+	KEY("dev,vlan", "a\\x2cb\"\xc3\xa9,7", "a\\x2cb\\x22\\xc3\\xa9,7");
+	KEY("dev", "sixteen-letters!", "!bad device name");
+	KEY("dev", "a\\b", "!bad device name");
+	KEY("dev,ip", ",192.0.2.7", "!bad device name");
+}
+
+struct expanded {
+	__u8 fields[CUCKOO_FIELDS_MAX];
+	struct buffer text;
+	unsigned int count;
+};
+
+static bool note_key(void *context, const struct key *key)
+{
+	struct expanded *expanded = context;
+	char text[TEXT_MAX];
+
+	buffer_separate(&expanded->text, " ");
+	buffer_put(&expanded->text, text,
+		   key_format(text, expanded->fields, key));
+	return ++expanded->count;
+}
+
+/* The keys, or if they are many, how many. */
+static const char *expand(const char *kind, bool prefixes, const char *text)
+{
+	struct expanded all = { .text = buffer_on(out, sizeof(out)) };
+	struct key_range range;
+	const char *error;
+
+	EXPECT(!fields_parse(kind, all.fields));
+	error = range_parse(text, all.fields, prefixes, &range, NULL);
+	if (!error)
+		EXPECT(range_expand(&range, all.fields, prefixes, note_key,
+				    &all));
+	if (all.count > 9)
+		sprintf(out, "%u", all.count);
+	return outcome(error);
+}
+
+#define RANGE(kind, prefixes, text, want) \
+	OUTCOME(text, expand(kind, prefixes, text), want)
+
+TEST(ranges_become_entries_up_to_the_limit)
+{
+	RANGE("ip", true, "192.0.2.1-192.0.2.4",
+	      "192.0.2.1 192.0.2.2/31 192.0.2.4");
+	RANGE("ip", true, "0.0.0.0-255.255.255.255", "0.0.0.0/0");
+	RANGE("ip", false, "192.0.2.255-192.0.3.1",
+	      "192.0.2.255 192.0.3.0 192.0.3.1");
+	RANGE("ip,dport", true, "10.0.0.0/8,65534-65535",
+	      "10.0.0.0/8,65534 10.0.0.0/8,65535");
+	RANGE("dport,ip", true, "1-2,::2-::4",
+	      "1,::2/127 1,::4 2,::2/127 2,::4");
+	RANGE("daddr,saddr", true, "::/0,::2-::3", "::/0,::2 ::/0,::3");
+	RANGE("dport", false, "0-65535", "65536");
+	RANGE("sport,dport", false, "1-256,1-256", "65536");
+	RANGE("sport,dport", false, "1-256,0-256", "!over 65,536");
+	RANGE("ip", false, "::-ffff::", "!over 65,536");
+	RANGE("dport", false, "9-8", "!ends before");
+	RANGE("ip", true, "192.0.2.9-192.0.2.1", "!ends before");
+	RANGE("ip", true, "192.0.2.9-::1", "!mixes IPv4");
+	RANGE("proto,dport", false, "icmp,0-1", "!write port 0");
+}
+
+TEST(a_comment_is_utf8_with_no_control_character)
+{
+	static const char *const bad[] = { "\xff",
+					   "\xc3",
+					   "\xc0\xaf",
+					   "\xed\xa0\x80",
+					   "\xf4\x90\x80\x80",
+					   "\xe2\x82" };
+
+	EXPECT(!comment_check("caf\xc3\xa9 \xe2\x82\xac \xf0\x9f\x90\xa6"));
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		OUTCOME(bad[i], outcome(comment_check(bad[i])), "!not UTF-8");
+	OUTCOME("tab", outcome(comment_check("a\tb")), "!control");
+	OUTCOME("CSI", outcome(comment_check("\xc2\x9b")), "!control");
+}
+
+TEST(any_text_is_one_word_in_quotes)
+{
+	for (int i = 0; i < 5000; i++) {
+		char text[8] = "", *rest;
+		DECLARE_BUFFER(line, TEXT_MAX);
+
+		for (int n = random_below(sizeof(text)); n--;)
+			text[n] = "a \"'\\#$="[random_below(8)];
+		word_quote(&line, text);
+		buffer_add(&line, " next # not");
+		rest = line.text;
+		EXPECT(!strcmp(word_next(&rest, true), text));
+		EXPECT(!strcmp(word_next(&rest, true), "next"));
+		EXPECT(!word_next(&rest, true) && rest);
+	}
+}
+
+TEST(a_buffer_is_cut_to_fit)
+{
+	DECLARE_BUFFER(text, 4);
+
+	buffer_add(&text, "ab");
+	buffer_printf(&text, "%d", 12345);
+	buffer_number(&text, 99);
+	buffer_add(&text, "cd");
+	EXPECT(text.length == 3 && !strcmp(text.text, "ab1"));
 }

@@ -45,7 +45,7 @@ void address_unmap(struct address *address)
 {
 	static const __u8 mapped[12] = { [10] = 0xff, [11] = 0xff };
 
-	if (address->family != 6 || address->host_bits ||
+	if (address->family != 6 || address->host_bits >= 32 ||
 	    memcmp(address->bytes, mapped, sizeof(mapped)))
 		return;
 	memcpy(address->bytes, address->bytes + 12, 4);

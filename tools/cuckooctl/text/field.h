@@ -46,7 +46,7 @@ bool host_parse(struct span text, struct address *address);
  */
 const char *address_parse(struct span text, struct address *address, int *port);
 
-/* Turns an IPv4-mapped host into IPv4. */
+/* Turns an IPv4-mapped host or prefix into IPv4. Bogon lists mean ::ffff:0:0/96. */
 void address_unmap(struct address *address);
 /* Clears the host bits, and returns whether any was set. */
 bool address_clear(struct address *address);
@@ -68,6 +68,13 @@ bool proto_has_ports(__u8 proto);
 const char *field_name(__u8 field);
 unsigned int fields_count(const __u8 *fields);
 unsigned int fields_mask(const __u8 *fields);
+/* The field that takes prefixes and a netmask, or CUCKOO_FIELD_NONE. */
+__u8 fields_first_address(const __u8 *fields);
+
+/* One address of a key, without the key's host_bits. */
+struct address key_address(const struct key *key, __u8 field);
+/* Cuts the first address to the set's netmask, as the kernel will. */
+void key_cut(struct key *key, const struct cuckoo_spec_ext *spec);
 
 /* These set one field of a key that started as all zeros. */
 const char *key_set_address(struct key *key, __u8 field,

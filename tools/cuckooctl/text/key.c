@@ -1,16 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lists of fields, and keys written as those fields joined by commas. */
 #include <arpa/inet.h>
-#include <stdio.h>
 #include "text/field.h"
+#include "text/range.h"
+#include "text/word.h"
 
 #define VLAN_MAX 4095
+
+#define NOT_KEY \
+	"is not a kind of key; write ip, mac, flow, or some of dev,smac,dmac,vlan,proto,saddr,daddr,sport,dport"
+#define NO_PREFIX \
+	"covers several addresses, which only the first address in the key of an exact set can; write single addresses"
+#define FEWER_FIELDS \
+	"has fewer fields than this set's key; write them all, joined by commas, in the order that 'cuckooctl show' gives"
 
 static const char *const field_names[] = {
 	[CUCKOO_FIELD_SMAC] = "smac",	[CUCKOO_FIELD_DMAC] = "dmac",
 	[CUCKOO_FIELD_VLAN] = "vlan",	[CUCKOO_FIELD_PROTO] = "proto",
 	[CUCKOO_FIELD_SADDR] = "saddr", [CUCKOO_FIELD_DADDR] = "daddr",
 	[CUCKOO_FIELD_SPORT] = "sport", [CUCKOO_FIELD_DPORT] = "dport",
+	[CUCKOO_FIELD_DEV] = "dev",
 };
 
 static const struct named_key {
@@ -44,13 +53,21 @@ unsigned int fields_mask(const __u8 *fields)
 	return mask;
 }
 
+__u8 fields_first_address(const __u8 *fields)
+{
+	for (unsigned int i = 0; i < CUCKOO_FIELDS_MAX; i++)
+		if (field_in(fields[i], ADDRESS_FIELDS))
+			return fields[i];
+	return CUCKOO_FIELD_NONE;
+}
+
 /* Gives the fields that one name stands for; none if it is unknown. */
 static struct named_key name_lookup(struct span name)
 {
 	for (const struct named_key *key = named_keys; key->name; key++)
 		if (span_is(name, key->name))
 			return *key;
-	for (__u8 field = 1; field <= CUCKOO_FIELD_DPORT; field++)
+	for (__u8 field = 1; field < ARRAY_SIZE(field_names); field++)
 		if (span_is(name, field_names[field]))
 			return (struct named_key){ .fields = { field } };
 	return (struct named_key){};
@@ -68,9 +85,12 @@ const char *fields_parse(const char *text, __u8 *fields)
 		more = span_cut(&name, ',', &rest);
 		key = name_lookup(span_trim(name));
 		if (!key.fields[0])
-			return "is not a kind of key; write ip, mac, flow, or some of smac,dmac,vlan,proto,saddr,daddr,sport,dport";
+			return NOT_KEY;
 		if (fields_mask(fields) & fields_mask(key.fields))
 			return "names a field twice; name each once";
+		if (fields_count(fields) + fields_count(key.fields) >
+		    CUCKOO_FIELDS_MAX)
+			return "has over 8 fields; leave one out";
 		memcpy(fields + fields_count(fields), key.fields,
 		       fields_count(key.fields));
 	}
@@ -79,15 +99,45 @@ const char *fields_parse(const char *text, __u8 *fields)
 
 size_t fields_format(char *out, const __u8 *fields)
 {
-	char *at = out;
+	struct buffer text = buffer_on(out, TEXT_MAX);
 
-	for (const struct named_key *key = named_keys; key->name; key++)
-		if (!memcmp(fields, key->fields, CUCKOO_FIELDS_MAX))
-			return stpcpy(out, key->name) - out;
-	*at = '\0';
-	for (unsigned int i = 0; i < fields_count(fields); i++)
-		at += sprintf(at, "%s%s", i ? "," : "", field_names[fields[i]]);
-	return at - out;
+	for (const struct named_key *key = named_keys; key->name; key++) {
+		if (!memcmp(fields, key->fields, CUCKOO_FIELDS_MAX)) {
+			buffer_add(&text, key->name);
+			return text.length;
+		}
+	}
+	for (unsigned int i = 0; i < fields_count(fields); i++) {
+		buffer_separate(&text, ",");
+		buffer_add(&text, field_names[fields[i]]);
+	}
+	return text.length;
+}
+
+struct address key_address(const struct key *key, __u8 field)
+{
+	struct address address = { .family = key->family };
+
+	memcpy(address.bytes,
+	       field == CUCKOO_FIELD_SADDR ? key->saddr : key->daddr,
+	       sizeof(address.bytes));
+	return address;
+}
+
+void key_cut(struct key *key, const struct cuckoo_spec_ext *spec)
+{
+	__u8 field = fields_first_address(spec->fields);
+	struct address address;
+
+	if (!spec->netmask[0] && !spec->netmask[1])
+		return;
+	address = key_address(key, field);
+	address.host_bits =
+		address_bits(&address) - spec->netmask[key->family == 6];
+	if (address.host_bits > key->host_bits) {
+		address_clear(&address);
+		key_set_address(key, field, &address);
+	}
 }
 
 const char *key_set_address(struct key *key, __u8 field,
@@ -114,6 +164,16 @@ const char *key_set_port(struct key *key, __u8 field, int port)
 	return NULL;
 }
 
+static const char *key_set_dev(struct key *key, struct span text)
+{
+	DECLARE_BUFFER(name, TEXT_MAX);
+
+	buffer_put(&name, text.start, span_length(text));
+	if (!word_unescape(name.text) || dev_parse(name.text, key->dev))
+		return "has a bad device name; 'ip link' lists the devices";
+	return NULL;
+}
+
 const char *key_set_text(struct key *key, __u8 field, struct span text)
 {
 	uint64_t number;
@@ -125,6 +185,8 @@ const char *key_set_text(struct key *key, __u8 field, struct span text)
 								  key->dmac))
 			return "is not a MAC address; write one like 02:00:5e:10:00:01";
 		return NULL;
+	case CUCKOO_FIELD_DEV:
+		return key_set_dev(key, text);
 	case CUCKOO_FIELD_VLAN:
 		if (!span_number(text, 10, VLAN_MAX, &number))
 			return "has a bad VLAN id; write 0 to 4095";
@@ -144,159 +206,206 @@ const char *key_set_text(struct key *key, __u8 field, struct span text)
 const char *key_check(const struct key *key, unsigned int mask, bool prefixes)
 {
 	if (key->host_bits && !prefixes)
-		return "covers several addresses, which only an exact set whose key is one address can hold; write single addresses";
+		return NO_PREFIX;
 	if (mask & FIELD_BIT(PROTO) && (key->sport || key->dport) &&
 	    !proto_has_ports(key->proto))
 		return "gives a port to a protocol that has none, so it could never match; write port 0";
 	return NULL;
 }
 
-static bool is_range(struct span text)
+/* A zone may have a '-' in it, so both ends must be plain addresses. */
+static bool address_range_parse(struct span text, struct address *first,
+				struct address *last)
 {
-	struct address address;
+	struct span rest;
+
+	if (!span_cut(&text, '-', &rest) ||
+	    !host_parse(span_trim(text), first) ||
+	    !host_parse(span_trim(rest), last))
+		return false;
+	address_unmap(first);
+	address_unmap(last);
+	return true;
+}
+
+/* Fills the field at *@index, and the next one too if the address has a port. */
+static const char *range_set_address(struct key_range *range,
+				     const __u8 *fields, unsigned int *index,
+				     struct span text, bool *cleared)
+{
+	__u8 field = fields[*index];
+	struct address first, last;
+	const char *error;
+	int port;
+
+	error = address_parse(text, &first, &port);
+	if (!error) {
+		*cleared |= address_clear(&first);
+		last = first;
+	} else if (!address_range_parse(text, &first, &last)) {
+		return fields[1] ?
+			       "has a bad IP address; write one like 192.0.2.7 or 2001:db8::7" :
+			       error;
+	}
+	if (first.host_bits && field != fields_first_address(fields))
+		return NO_PREFIX;
+	if (first.family != last.family)
+		return "mixes IPv4 and IPv6; write both ends in one family";
+	key_set_address(&range->last, field, &last);
+	error = key_set_address(&range->first, field, &first);
+	if (error || port == NO_PORT)
+		return error;
+	field = ++*index < CUCKOO_FIELDS_MAX ? fields[*index] :
+					       CUCKOO_FIELD_NONE;
+	return key_set_port(&range->first, field, port) ?:
+		       key_set_port(&range->last, field, port);
+}
+
+static const char *range_set_text(struct key_range *range, const __u8 *fields,
+				  unsigned int index, struct span first)
+{
+	__u8 field = fields[index];
+	const char *error;
 	struct span last;
 
-	return span_cut(&text, '-', &last) &&
-	       host_parse(span_trim(text), &address) &&
-	       host_parse(span_trim(last), &address);
+	if (!field_in(field, PORT_FIELDS) || !span_cut(&first, '-', &last))
+		last = first;
+	error = key_set_text(&range->first, field, span_trim(first)) ?:
+			key_set_text(&range->last, field, span_trim(last));
+	if (error && fields[1] && field_in(field, MAC_FIELDS))
+		return "has a bad MAC address; write one like 02:00:5e:10:00:01";
+	return error;
 }
 
 static const char *joined_parse(struct span text, const __u8 *fields,
-				struct key *key, bool *cleared)
+				struct key_range *range, bool *cleared)
 {
 	unsigned int count = fields_count(fields), i;
 	const char *error = NULL;
 	struct span rest;
 	bool more = true;
 
-	for (i = 0; i < count && more && !error; text = rest) {
-		__u8 field = fields[i++];
-		struct address address;
-		int port;
-
+	for (i = 0; i < count && more && !error; i++, text = rest) {
 		more = span_cut(&text, ',', &rest);
 		text = span_trim(text);
-		if (!field_in(field, ADDRESS_FIELDS)) {
-			error = key_set_text(key, field, text);
-			if (error && count > 1 && field_in(field, MAC_FIELDS))
-				return "has a bad MAC address; write one like 02:00:5e:10:00:01";
-			continue;
-		}
-		error = address_parse(text, &address, &port);
-		if (error && count > 1)
-			return "has a bad IP address; write one like 192.0.2.7 or 2001:db8::7";
-		if (error)
-			return is_range(text) ?
-				       "is a range; write prefixes, or put it in a file for load" :
-				       error;
-		*cleared |= address_clear(&address);
-		error = key_set_address(key, field, &address);
-		if (!error && port != NO_PORT)
-			error = key_set_port(key,
-					     i < count ? fields[i++] :
-							 CUCKOO_FIELD_NONE,
-					     port);
+		if (field_in(fields[i], ADDRESS_FIELDS))
+			error = range_set_address(range, fields, &i, text,
+						  cleared);
+		else
+			error = range_set_text(range, fields, i, text);
 	}
-	if (error)
-		return error;
-	if (more)
+	if (!error && more)
 		return "has more fields than this set's key; see the key with 'cuckooctl show'";
-	if (i < count)
-		return "has fewer fields than this set's key; write them all, joined by commas, in the order that 'cuckooctl show' gives";
-	return NULL;
+	return error ?: i < count ? FEWER_FIELDS : NULL;
 }
 
-const char *key_parse(const char *text, const __u8 *fields, bool prefixes,
-		      struct key *key, bool *cleared)
+static const char *ends_parse(const char *text, const __u8 *fields,
+			      bool prefixes, struct key_range *range,
+			      bool *cleared)
 {
 	unsigned int mask = fields_mask(fields);
 	struct span whole = span_of(text);
 	bool had_host_bits = false;
 	const char *error;
 
-	memset(key, 0, sizeof(*key));
-	if (flow_meant(whole, mask))
-		error = flow_parse(whole, mask, key);
-	else
-		error = joined_parse(whole, fields, key, &had_host_bits);
+	memset(range, 0, sizeof(*range));
+	if (flow_meant(whole, mask)) {
+		error = flow_parse(whole, mask, &range->first);
+		range->last = range->first;
+	} else {
+		error = joined_parse(whole, fields, range, &had_host_bits);
+	}
 	if (cleared)
 		*cleared = had_host_bits;
-	return error ?: key_check(key, mask, prefixes);
+	return error ?: key_check(&range->last, mask, prefixes);
 }
 
-/* Listing millions of keys through sprintf() takes several times as long. */
-static char *put_decimal(char *at, unsigned int number)
+const char *range_parse(const char *text, const __u8 *fields, bool prefixes,
+			struct key_range *range, bool *cleared)
 {
-	if (number >= 10)
-		at = put_decimal(at, number / 10);
-	*at = '0' + number % 10;
-	return at + 1;
+	return ends_parse(text, fields, prefixes, range, cleared) ?:
+		       range_check(range, fields, prefixes);
 }
 
-static char *put_address(char *at, const __u8 *bytes, const struct key *key)
+const char *key_parse(const char *text, const __u8 *fields, bool prefixes,
+		      struct key *key, bool *cleared)
 {
-	if (key->family == 6) {
-		at += strlen(inet_ntop(AF_INET6, bytes, at, INET6_ADDRSTRLEN));
-	} else {
-		for (int i = 0; i < 4; i++) {
-			if (i)
-				*at++ = '.';
-			at = put_decimal(at, bytes[i]);
-		}
+	struct key_range range;
+	const char *error = ends_parse(text, fields, prefixes, &range, cleared);
+
+	*key = range.first;
+	if (!error && memcmp(key, &range.last, sizeof(*key)))
+		return "is a range; write one key here";
+	return error;
+}
+
+static void put_address(struct buffer *out, const struct key *key, __u8 field,
+			unsigned int host_bits)
+{
+	struct address address = key_address(key, field);
+	char text[INET6_ADDRSTRLEN];
+
+	if (key->family == 6)
+		buffer_add(out, inet_ntop(AF_INET6, address.bytes, text,
+					  sizeof(text)));
+	for (int i = 0; key->family != 6 && i < 4; i++) {
+		if (i)
+			buffer_char(out, '.');
+		buffer_number(out, address.bytes[i]);
 	}
-	if (!key->host_bits)
-		return at;
-	*at++ = '/';
-	return put_decimal(at, (key->family == 6 ? 128 : 32) - key->host_bits);
+	if (host_bits) {
+		buffer_char(out, '/');
+		buffer_number(out, address_bits(&address) - host_bits);
+	}
 }
 
-static char *put_mac(char *at, const __u8 *mac)
+static void put_mac(struct buffer *out, const __u8 *mac)
 {
-	static const char digits[] = "0123456789abcdef";
-
 	for (int i = 0; i < 6; i++) {
 		if (i)
-			*at++ = ':';
-		*at++ = digits[mac[i] >> 4];
-		*at++ = digits[mac[i] & 15];
+			buffer_char(out, ':');
+		buffer_hex(out, &mac[i], 1);
 	}
-	return at;
 }
 
 size_t key_format(char *out, const __u8 *fields, const struct key *key)
 {
-	char *at = out;
+	struct buffer text = buffer_on(out, TEXT_MAX);
+	unsigned int host_bits = key->host_bits;
+	char proto[TEXT_MAX];
 
 	for (unsigned int i = 0; i < CUCKOO_FIELDS_MAX && fields[i]; i++) {
 		if (i)
-			*at++ = ',';
+			buffer_char(&text, ',');
 		switch (fields[i]) {
 		case CUCKOO_FIELD_SMAC:
-			at = put_mac(at, key->smac);
+			put_mac(&text, key->smac);
 			break;
 		case CUCKOO_FIELD_DMAC:
-			at = put_mac(at, key->dmac);
+			put_mac(&text, key->dmac);
 			break;
 		case CUCKOO_FIELD_VLAN:
-			at = put_decimal(at, key->vlan);
+			buffer_number(&text, key->vlan);
 			break;
 		case CUCKOO_FIELD_PROTO:
-			at += proto_format(at, key->proto);
+			buffer_put(&text, proto,
+				   proto_format(proto, key->proto));
 			break;
 		case CUCKOO_FIELD_SADDR:
-			at = put_address(at, key->saddr, key);
-			break;
 		case CUCKOO_FIELD_DADDR:
-			at = put_address(at, key->daddr, key);
+			put_address(&text, key, fields[i], host_bits);
+			host_bits = 0;
 			break;
 		case CUCKOO_FIELD_SPORT:
-			at = put_decimal(at, key->sport);
+			buffer_number(&text, key->sport);
 			break;
 		case CUCKOO_FIELD_DPORT:
-			at = put_decimal(at, key->dport);
+			buffer_number(&text, key->dport);
+			break;
+		case CUCKOO_FIELD_DEV:
+			buffer_escape(&text, key->dev, " \\,'\"#");
 			break;
 		}
 	}
-	*at = '\0';
-	return at - out;
+	return text.length;
 }

@@ -22,8 +22,7 @@ const char *name_parse(const char *text, char *name)
 
 bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec)
 {
-	return !spec_is_filter(spec) && !spec->fields[1] &&
-	       field_in(spec->fields[0], ADDRESS_FIELDS);
+	return !spec_is_filter(spec) && fields_first_address(spec->fields);
 }
 
 static const char *parse_fields(void *fields, const char *text)
@@ -142,6 +141,30 @@ static bool format_u32(const void *member, struct buffer *out)
 	return format_nonzero(*(const __u32 *)member, out);
 }
 
+static const char *parse_netmask(void *member, const char *text)
+{
+	struct span four = span_of(text), six;
+	uint64_t lengths[2];
+	__u8 *netmask = member;
+
+	span_cut(&four, ',', &six);
+	if (!span_number(four, 10, 32, &lengths[0]) || !lengths[0] ||
+	    !span_number(six, 10, 128, &lengths[1]) || !lengths[1])
+		return "is not two prefix lengths; write 1 to 32 and 1 to 128, like 32,64";
+	netmask[0] = lengths[0];
+	netmask[1] = lengths[1];
+	return NULL;
+}
+
+static bool format_netmask(const void *member, struct buffer *out)
+{
+	const __u8 *netmask = member;
+
+	if (netmask[0] || netmask[1])
+		buffer_printf(out, "%u,%u", netmask[0], netmask[1]);
+	return out->length;
+}
+
 #define IN_SPEC(member) OPTION_AT(struct cuckoo_spec_ext, member)
 
 const struct option spec_options[] = {
@@ -156,6 +179,8 @@ const struct option spec_options[] = {
 	  .traits = OPTION_COUNT },
 	{ "counters", NULL, "count the packets and bytes of each entry",
 	  IN_SPEC(flags), .bit = CUCKOO_SET_COUNTERS },
+	{ "netmask", "V4,V6", "cut the first address to these prefix lengths",
+	  parse_netmask, format_netmask, IN_SPEC(netmask) },
 	{ "filter", NULL, "keep fingerprints: small, but approximate",
 	  IN_SPEC(flags), .bit = CUCKOO_SET_FILTER },
 	{ "capacity", "N", "the keys that the filter must hold", parse_capacity,
