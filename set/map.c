@@ -1,111 +1,98 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Longest-prefix match out of exact lookups. Hosts have a table, and prefixes
- * of all lengths share another. A prefix's key is its address with the highest
- * host bit set, which says the length without making the key longer:
- *
- *	198.51.100.0/24 is 198.51.100.128	198.51.100.0/25 is 198.51.100.64
- *
- * Real lists use a score of lengths, and a probe for each is slow. But their
- * prefixes cover little of the address space, so an index from leading bits to
- * the lengths in use there spares most packets every probe. Deleting leaves the
- * index alone, and it is made afresh once half of what it says is stale.
+ * Hosts have a table, and prefixes have another with an index (set/prefix.c).
  *
  * A lookup is several probes, and could miss a /24 just before it is added and
- * the /16 around it just after it is deleted. So it starts again if the
- * generation has moved. Writers of prefixes take turns and move it before and
- * after each change. While it stands still, then, at most one change is under
- * way, and either side of that is a right answer. No reader waits for a writer,
- * which may sleep.
+ * the /16 around it just after it is deleted. So writers of prefixes take turns,
+ * and move the generation before each change. While it stands still, at most one
+ * change is under way, and either side of that is a right answer. Renewing a live
+ * prefix or erasing an expired one changes no match, and leaves it alone.
+ *
+ * A pass that sees the generation move is made again. For its last pass a reader
+ * pins the generation: a writer that is past the pins finishes its one change, and
+ * the next waits. So a lookup makes CUCKOO_MAP_PASSES at most, each of one probe
+ * for the host and at worst one for each length in use. No reader waits for a
+ * writer here, and writers cannot starve, as only their progress makes readers pin.
  */
-#include <linux/log2.h>
+#include <linux/delay.h>
 
 #include "core/memory.h"
 #include "set/map.h"
 
-/* Sixteen cells a prefix keep most of them empty. The most is 256 KiB. */
-#define CELLS_A_PREFIX 16
-#define ORDER_MIN 6
-#define ORDER_MAX 16
+/* A pass takes well under this many, unless its reader has been preempted. */
+#define SPINS_BEFORE_SLEEP 1000
 
-/* A prefix that spans more cells goes in @everywhere, to bound an add. */
-#define SPAN_ORDER_MAX 8
+/* In percent. Growing by half enters each prefix three times in all. */
+#define INDEX_GROWTH 50
+#define INDEX_SLACK 12
 
-static u32 word_get(const u32 *key, unsigned int i)
+static __always_inline bool host_found(const struct cuckoo_map *map,
+				       const u32 *key, unsigned int words,
+				       struct cuckoo_value *value)
 {
-	return be32_to_cpu((__force __be32)key[i]);
+	const struct cuckoo_table *hosts = cuckoo_map_table(&map->hosts);
+
+	return hosts && cuckoo_table_lookup(hosts, key, words, value) &&
+	       !cuckoo_value_expired(value);
 }
 
-static void word_set(u32 *key, unsigned int i, u32 word)
+int cuckoo_map_lookup_pinned(const struct cuckoo_map *map, const u32 *key,
+			     unsigned int host_bits, struct cuckoo_value *value)
 {
-	key[i] = (__force u32)cpu_to_be32(word);
-}
+	atomic_t *pins = (atomic_t *)&map->pins;
+	const struct cuckoo_index *index;
+	u32 scratch[CUCKOO_KEY_WORDS];
+	int found = 0;
 
-void cuckoo_prefix_encode(u32 *key, unsigned int words, unsigned int host_bits)
-{
-	unsigned int i = words - 1 - (host_bits - 1) / 32;
-	u32 marker = 1U << (host_bits - 1) % 32;
-
-	word_set(key, i, (word_get(key, i) & -marker) | marker);
-	while (++i < words)
-		key[i] = 0;
-}
-
-unsigned int cuckoo_prefix_decode(u32 *key, unsigned int words)
-{
-	unsigned int i = words - 1;
-	u32 word;
-
-	while (i && !key[i])
-		i--;
-	word = word_get(key, i);
-	word_set(key, i, word & (word - 1));
-	return (words - 1 - i) * 32 + ffs(word);
-}
-
-static __always_inline int probe(const struct cuckoo_table *table,
-				 const struct cuckoo_index *index,
-				 const u32 *key, unsigned int words,
-				 unsigned int least, struct cuckoo_value *value)
-{
-	u32 here = cuckoo_index_lengths(index, key), lengths, prefix[4];
-	unsigned int i, host_bits;
-
-	for (i = 0; i < words; i++)
-		prefix[i] = key[i];
-	for (i = 0; i < words; i++) {
-		lengths = here & READ_ONCE(index->lengths[i]);
-		for (; lengths; lengths &= lengths - 1) {
-			host_bits = i * 32 + __ffs(lengths) + 1;
-			if (host_bits < least)
-				continue;
-			cuckoo_pause(CUCKOO_PAUSE_PROBE);
-			cuckoo_prefix_encode(prefix, words, host_bits);
-			if (cuckoo_table_lookup(table, prefix, words, value) &&
-			    !cuckoo_value_expired(value))
-				return host_bits;
-		}
+	atomic_inc(pins);
+	smp_mb__after_atomic(); /* pairs with the first in generation_next() */
+	if (host_bits || !host_found(map, key, map->words, value)) {
+		memcpy(scratch, key, map->words * sizeof(*key));
+		index = rcu_dereference(map->index);
+		found = index ? cuckoo_index_lookup(index, scratch, host_bits,
+						    value) :
+				CUCKOO_ABSENT;
 	}
-	return CUCKOO_ABSENT;
+	smp_mb__before_atomic(); /* pairs with the acquire there */
+	atomic_dec(pins);
+	return found;
 }
 
-int cuckoo_map_probe(const struct cuckoo_map *map,
-		     const struct cuckoo_index *index, const u32 *key,
-		     unsigned int host_bits, struct cuckoo_value *value)
+int cuckoo_map_lookup(const struct cuckoo_map *map, const u32 *key,
+		      unsigned int words, unsigned int host_bits,
+		      struct cuckoo_value *value)
 {
-	const struct cuckoo_table *table = cuckoo_map_table(&map->prefixes);
+	unsigned int pass;
 
-	if (map->words == 1)
-		return probe(table, index, key, 1, host_bits, value);
-	return probe(table, index, key, 4, host_bits, value);
+	for (pass = 1; pass < CUCKOO_MAP_PASSES; pass++) {
+		u32 generation = cuckoo_map_begin(map);
+		int found;
+
+		if (!host_bits && host_found(map, key, words, value))
+			return 0;
+		found = cuckoo_map_finish(map, generation, key, words,
+					  host_bits, value);
+		if (found != CUCKOO_AGAIN)
+			return found;
+	}
+	return cuckoo_map_lookup_pinned(map, key, host_bits, value);
 }
 
-static void next_generation(struct cuckoo_map *map)
+static void generation_next(struct cuckoo_map *map)
 {
+	unsigned int spins = 0;
+
 	lockdep_assert_held(&map->lock);
-	smp_wmb(); /* pairs with the acquire in cuckoo_map_try() */
+	/* A reader that pins too late to be seen here sees the last change whole. */
+	smp_mb();
+	while (atomic_read_acquire(&map->pins)) {
+		if (++spins < SPINS_BEFORE_SLEEP)
+			cpu_relax();
+		else
+			usleep_range(20, 100);
+	}
 	WRITE_ONCE(map->generation, map->generation + 1);
-	smp_wmb(); /* pairs with the smp_rmb() there */
+	smp_wmb(); /* pairs with the smp_rmb() in cuckoo_map_finish() */
 }
 
 static struct cuckoo_index *index_of(struct cuckoo_map *map)
@@ -114,111 +101,27 @@ static struct cuckoo_index *index_of(struct cuckoo_map *map)
 					 lockdep_is_held(&map->lock));
 }
 
-static size_t index_size(size_t cells)
-{
-	return sizeof(struct cuckoo_index) + cells * sizeof(u32);
-}
-
-static void index_free(struct cuckoo_index *index)
-{
-	if (index)
-		cuckoo_memory_free(index, index_size(index->mask + 1));
-}
-
-static void index_free_rcu(struct rcu_head *rcu)
-{
-	index_free(container_of(rcu, struct cuckoo_index, rcu));
-}
-
-/* Sets @bit in *@word, or just looks. Returns whether it was set before. */
-static bool mark_bit(u32 *word, u32 bit, bool set)
-{
-	if (*word & bit)
-		return true;
-	if (set)
-		WRITE_ONCE(*word, *word | bit);
-	return false;
-}
-
-/* Returns whether the index already led to the prefix that is stored as @key. */
-static bool mark(struct cuckoo_index *index, const u32 *key, unsigned int words,
-		 bool set)
-{
-	u32 address[4], bit, cell, span;
-	unsigned int host_bits;
-	int order;
-	bool was;
-
-	memcpy(address, key, words * sizeof(*key));
-	host_bits = cuckoo_prefix_decode(address, words);
-	bit = 1U << (host_bits - 1) % 32;
-	order = (int)host_bits - (int)((words - 1) * 32 + index->shift);
-
-	was = mark_bit(&index->lengths[(host_bits - 1) / 32], bit, set);
-	if (order > SPAN_ORDER_MAX)
-		return mark_bit(&index->everywhere, bit, set) && was;
-	cell = cuckoo_index_cell(index, address);
-	for (span = 1U << max(order, 0); span--; cell++)
-		was &= mark_bit(&index->cells[cell & index->mask], bit, set);
-	return was;
-}
-
-static bool mark_all(struct cuckoo_map *map, struct cuckoo_index *index,
-		     bool set)
-{
-	struct cuckoo_value value;
-	struct cuckoo_cursor cursor;
-	bool were = true;
-	u32 shard;
-
-	for (shard = 0; shard < CUCKOO_SHARDS; shard++) {
-		cuckoo_table_walk(map->prefixes, shard, &cursor);
-		while (cuckoo_cursor_next(&cursor, &value))
-			were &= mark(index, cursor.key, map->words, set);
-		cuckoo_cursor_leave(&cursor);
-	}
-	return were;
-}
-
-static unsigned int order_for(unsigned long prefixes)
-{
-	prefixes = min(prefixes, 1UL << ORDER_MAX);
-	return clamp_t(unsigned int, order_base_2(prefixes * CELLS_A_PREFIX),
-		       ORDER_MIN, ORDER_MAX);
-}
-
 static void index_publish(struct cuckoo_map *map, struct cuckoo_index *new)
 {
 	struct cuckoo_index *old = index_of(map);
 
 	rcu_assign_pointer(map->index, new);
-	if (old)
-		call_rcu(&old->rcu, index_free_rcu);
+	cuckoo_index_retire(old);
 }
 
-/*
- * IPv4 cells are the address's top bits. Those hardly vary in IPv6, so there the
- * first 16 scatter the next 16, and a prefix still spans a run of cells.
- */
-static int reindex(struct cuckoo_map *map, unsigned int order,
-		   void *(*alloc)(size_t size))
+static int index_renew(struct cuckoo_map *map, unsigned long count,
+		       void *(*alloc)(size_t size))
 {
-	struct cuckoo_index *index = alloc(index_size(1U << order));
+	struct cuckoo_index *index = cuckoo_index_new(
+		map->prefixes, map->address_words, count, alloc);
 
 	if (IS_ERR(index))
 		return PTR_ERR(index);
-	index->mask = (1U << order) - 1;
-	if (map->words == 1)
-		index->shift = 32 - order;
-	else
-		index->spread = get_random_u32() | 1;
-	index->marks = map->prefix_count;
-	mark_all(map, index, true);
 	index_publish(map, index);
 	return 0;
 }
 
-static int make_table(struct cuckoo_map *map, struct cuckoo_table **table)
+static int table_make(struct cuckoo_map *map, struct cuckoo_table **table)
 {
 	struct cuckoo_table *new;
 
@@ -233,63 +136,72 @@ static int make_table(struct cuckoo_map *map, struct cuckoo_table **table)
 	return 0;
 }
 
-/* Readies the table and the index for one more prefix. */
-static int expect_prefix(struct cuckoo_map *map)
+struct cuckoo_table *cuckoo_map_make_table(struct cuckoo_map *map, bool prefix)
 {
-	unsigned int order = order_for(map->prefix_count + 1);
-	struct cuckoo_index *index = index_of(map);
-	int err = make_table(map, &map->prefixes);
-
-	if (err || (index && index->mask + 1 >= 1U << order))
-		return err;
-	return reindex(map, order, cuckoo_memory_alloc);
-}
-
-static int seek_prefix(struct cuckoo_map *map, const u32 *key, bool storing,
-		       struct cuckoo_cursor *cursor, struct cuckoo_value *value)
-{
+	struct cuckoo_table **table = prefix ? &map->prefixes : &map->hosts;
 	int err;
 
 	mutex_lock(&map->lock);
-	if (storing)
-		err = expect_prefix(map);
+	err = table_make(map, table);
+	mutex_unlock(&map->lock);
+	return err ? ERR_PTR(err) : *table;
+}
+
+/* Readies the table and the index for one more prefix. */
+static int prefix_expect(struct cuckoo_map *map)
+{
+	struct cuckoo_index *index = index_of(map);
+	unsigned long count = map->prefix_count + 1;
+	int err = table_make(map, &map->prefixes);
+
+	if (err ||
+	    (index && !cuckoo_index_outgrown(index, count, INDEX_GROWTH)))
+		return err;
+	return index_renew(map, count, cuckoo_memory_alloc);
+}
+
+static int prefix_seek(struct cuckoo_map *map, const u32 *key,
+		       enum cuckoo_intent intent, struct cuckoo_cursor *cursor,
+		       struct cuckoo_value *value)
+{
+	bool found, live;
+	int err;
+
+	mutex_lock(&map->lock);
+	if (intent == CUCKOO_STORING)
+		err = prefix_expect(map);
 	else
 		err = map->prefixes ? 0 : -ENOENT;
 	if (err) {
 		mutex_unlock(&map->lock);
 		return err;
 	}
-	next_generation(map);
-	if (cuckoo_table_seek(map->prefixes, key, cursor, value))
-		return 1;
-	if (storing) {
-		mark(index_of(map), key, map->words, true);
-		index_of(map)->marks++;
-	}
-	return 0;
+	found = cuckoo_table_seek(map->prefixes, key, cursor, value);
+	live = found && !cuckoo_value_expired(value);
+	if (intent == (live ? CUCKOO_ERASING : CUCKOO_STORING))
+		generation_next(map);
+	if (intent == CUCKOO_STORING && !found)
+		cuckoo_index_mark(index_of(map), key);
+	return found;
 }
 
 int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
-		    bool storing, struct cuckoo_cursor *cursor,
+		    enum cuckoo_intent intent, struct cuckoo_cursor *cursor,
 		    struct cuckoo_value *value)
 {
-	int err;
+	struct cuckoo_table *hosts = cuckoo_map_table(&map->hosts);
 
 	if (prefix)
-		return seek_prefix(map, key, storing, cursor, value);
-	if (!cuckoo_map_table(&map->hosts)) {
-		if (!storing)
-			return -ENOENT;
-		mutex_lock(&map->lock);
-		err = make_table(map, &map->hosts);
-		mutex_unlock(&map->lock);
-		if (err)
-			return err;
-	}
-	return cuckoo_table_seek(map->hosts, key, cursor, value);
+		return prefix_seek(map, key, intent, cursor, value);
+	if (!hosts && intent != CUCKOO_STORING)
+		return -ENOENT;
+	if (!hosts)
+		hosts = cuckoo_map_make_table(map, false);
+	if (IS_ERR(hosts))
+		return PTR_ERR(hosts);
+	return cuckoo_table_seek(hosts, key, cursor, value);
 }
 
-/* The generation stays: a walk erases only what has expired, and is absent. */
 long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
 		     struct cuckoo_cursor *cursor)
 {
@@ -306,25 +218,21 @@ long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
 
 void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor)
 {
-	struct cuckoo_index *index;
-
 	cuckoo_cursor_leave(cursor);
 	if (cursor->table != READ_ONCE(map->prefixes))
 		return;
 
 	WRITE_ONCE(map->prefix_count, map->prefix_count + cursor->gained);
-	index = index_of(map);
 	if (!map->prefix_count)
 		index_publish(map, NULL);
-	else if (index->marks > 2 * map->prefix_count)
+	else if (index_of(map)->marks > 2 * map->prefix_count)
 		/* A stale index is only slow, so this may fail. */
-		reindex(map, order_for(map->prefix_count),
-			cuckoo_memory_alloc_uncapped);
-	next_generation(map);
+		index_renew(map, map->prefix_count,
+			    cuckoo_memory_alloc_uncapped);
 	mutex_unlock(&map->lock);
 }
 
-static const char *check_prefixes(struct cuckoo_map *map, u64 *count)
+static const char *prefixes_check(struct cuckoo_map *map, u64 *count)
 {
 	struct cuckoo_index *index = index_of(map);
 	const char *fault;
@@ -336,7 +244,7 @@ static const char *check_prefixes(struct cuckoo_map *map, u64 *count)
 		return fault;
 	if (prefixes != map->prefix_count)
 		return "the count of prefixes is wrong";
-	if (prefixes && !(index && mark_all(map, index, false)))
+	if (prefixes && !(index && cuckoo_index_complete(index)))
 		return "a prefix is missing from the index";
 	return NULL;
 }
@@ -348,7 +256,7 @@ const char *cuckoo_map_check(struct cuckoo_map *map, u64 *count)
 
 	mutex_lock(&map->lock);
 	if (!fault && map->prefixes)
-		fault = check_prefixes(map, count);
+		fault = prefixes_check(map, count);
 	mutex_unlock(&map->lock);
 	return fault;
 }
@@ -357,8 +265,15 @@ void cuckoo_map_fit(struct cuckoo_map *map)
 {
 	if (cuckoo_map_table(&map->hosts))
 		cuckoo_table_fit(map->hosts);
-	if (cuckoo_map_table(&map->prefixes))
-		cuckoo_table_fit(map->prefixes);
+	if (!cuckoo_map_table(&map->prefixes))
+		return;
+	cuckoo_table_fit(map->prefixes);
+	mutex_lock(&map->lock);
+	if (index_of(map) &&
+	    cuckoo_index_outgrown(index_of(map), map->prefix_count,
+				  INDEX_SLACK))
+		index_renew(map, map->prefix_count, cuckoo_memory_alloc);
+	mutex_unlock(&map->lock);
 }
 
 size_t cuckoo_map_bytes(struct cuckoo_map *map)
@@ -373,7 +288,7 @@ size_t cuckoo_map_bytes(struct cuckoo_map *map)
 	rcu_read_lock();
 	index = rcu_dereference(map->index);
 	if (index)
-		bytes += cuckoo_memory_size(index_size(index->mask + 1));
+		bytes += cuckoo_index_bytes(index);
 	rcu_read_unlock();
 	return bytes;
 }
@@ -387,7 +302,7 @@ void cuckoo_map_setup(struct cuckoo_map *map, unsigned int words, bool v6)
 
 void cuckoo_map_destroy(struct cuckoo_map *map)
 {
-	index_free(rcu_dereference_protected(map->index, 1));
+	cuckoo_index_free(rcu_dereference_protected(map->index, 1));
 	cuckoo_table_free(map->prefixes);
 	cuckoo_table_free(map->hosts);
 	mutex_destroy(&map->lock);

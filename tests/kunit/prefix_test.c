@@ -8,6 +8,7 @@ static u32 clock_now;
 
 #include "../../core/table_check.c"
 #include "../../set/map.c"
+#include "../../set/prefix.c"
 #include "../../cuckoo_table.c"
 
 #define ENTRIES 600
@@ -17,6 +18,7 @@ static struct entry {
 	u8 address[16] __aligned(4);
 	unsigned int host_bits;
 	u32 expiry;
+	u32 port; /* in keys that have a word after the address */
 	bool present;
 } model[ENTRIES];
 
@@ -24,17 +26,26 @@ static struct cuckoo_map map;
 
 static void flip(u8 *address, unsigned int bit)
 {
-	address[map.words * 4 - 1 - bit / 8] ^= 1 << bit % 8;
+	address[map.address_words * 4 - 1 - bit / 8] ^= 1 << bit % 8;
 }
 
-static bool covers(const struct entry *entry, const u8 *address)
+static bool covers(const struct entry *entry, const struct entry *host)
 {
-	unsigned int i, length = map.words * 32 - entry->host_bits;
+	unsigned int i, length = map.address_words * 32 - entry->host_bits;
 
 	for (i = 0; i < length; i++)
-		if ((entry->address[i / 8] ^ address[i / 8]) << i % 8 & 0x80)
+		if ((entry->address[i / 8] ^ host->address[i / 8]) << i % 8 &
+		    0x80)
 			return false;
-	return true;
+	return entry->port == host->port;
+}
+
+static void key_of(const struct entry *entry, u32 *key)
+{
+	memcpy(key, entry->address, sizeof(entry->address));
+	key[map.address_words] = entry->port;
+	if (entry->host_bits)
+		cuckoo_prefix_encode(key, map.address_words, entry->host_bits);
 }
 
 static void change(struct kunit *test, struct entry *entry, bool present)
@@ -42,13 +53,12 @@ static void change(struct kunit *test, struct entry *entry, bool present)
 	struct cuckoo_value old, value = { { entry->expiry, entry - model } };
 	struct cuckoo_cursor cursor;
 	int found, err = 0;
-	u32 key[4];
+	u32 key[5];
 
-	memcpy(key, entry->address, sizeof(key));
-	if (entry->host_bits)
-		cuckoo_prefix_encode(key, map.words, entry->host_bits);
-	found = cuckoo_map_seek(&map, key, entry->host_bits, present, &cursor,
-				&old);
+	key_of(entry, key);
+	found = cuckoo_map_seek(&map, key, entry->host_bits,
+				present ? CUCKOO_STORING : CUCKOO_ERASING,
+				&cursor, &old);
 	if (found >= 0) {
 		if (present)
 			err = cuckoo_cursor_store(&cursor, &value);
@@ -62,7 +72,7 @@ static void change(struct kunit *test, struct entry *entry, bool present)
 }
 
 /* Both return the number of the entry that matches, or -1. */
-static int ask_model(const u8 *address)
+static int ask_model(const struct entry *host)
 {
 	int i, best = -1;
 
@@ -70,19 +80,20 @@ static int ask_model(const u8 *address)
 		if (model[i].present &&
 		    (!model[i].expiry || model[i].expiry >= clock_now) &&
 		    (best < 0 || model[i].host_bits < model[best].host_bits) &&
-		    covers(&model[i], address))
+		    covers(&model[i], host))
 			best = i;
 	return best;
 }
 
-static int ask_map(const u8 *address)
+static int ask_map(const struct entry *host)
 {
 	struct cuckoo_value value;
 	int host_bits;
+	u32 key[5];
 
+	key_of(host, key);
 	rcu_read_lock();
-	host_bits = cuckoo_map_lookup(&map, (const u32 *)address, map.words, 0,
-				      &value);
+	host_bits = cuckoo_map_lookup(&map, key, map.words, 0, &value);
 	rcu_read_unlock();
 	if (host_bits < 0)
 		return -1;
@@ -93,23 +104,24 @@ static int ask_map(const u8 *address)
 /* Distinct entries of every length, most of them a bit away from another. */
 static void invent(void)
 {
-	unsigned int i, j, bits = map.words * 32;
+	unsigned int i, j, bits = map.address_words * 32;
 
 	memset(model, 0, sizeof(model));
 	for (i = 0; i < ENTRIES; i += j == i) {
 		struct entry *entry = &model[i];
 
-		get_random_bytes(entry->address, map.words * 4);
+		get_random_bytes(entry->address, bits / 8);
 		if (i && below(8)) {
 			*entry = model[below(i)];
 			flip(entry->address, below(bits));
 		}
+		entry->port = map.words > map.address_words ? below(2) : 0;
 		entry->host_bits = below(4) ? below(below(bits + 1) + 1) : 0;
 		if (i == 1)
 			entry->host_bits = bits;
 		for (j = 0; j < i; j++)
 			if (model[j].host_bits == entry->host_bits &&
-			    covers(&model[j], entry->address))
+			    covers(&model[j], entry))
 				break;
 	}
 }
@@ -123,12 +135,12 @@ static void finish(struct kunit *test)
 	cuckoo_map_destroy(&map);
 }
 
-static void churn(struct kunit *test, unsigned int words)
+static void churn(struct kunit *test, unsigned int words, bool v6)
 {
 	u32 step, hits = 0, steps = 6000;
-	u8 address[16] __aligned(4);
+	struct entry host;
 
-	cuckoo_map_init(&map, words);
+	cuckoo_map_setup(&map, words, v6);
 	clock_now = 1;
 	invent();
 	for (step = 0; step < steps; step++) {
@@ -141,11 +153,12 @@ static void churn(struct kunit *test, unsigned int words)
 		change(test, entry, adding);
 		clock_now += !below(30);
 
-		memcpy(address, model[below(ENTRIES)].address, sizeof(address));
+		host = model[below(ENTRIES)];
+		host.host_bits = 0;
 		if (below(2))
-			flip(address, below(words * 32));
-		wanted = ask_model(address);
-		KUNIT_ASSERT_EQ(test, ask_map(address), wanted);
+			flip(host.address, below(map.address_words * 32));
+		wanted = ask_model(&host);
+		KUNIT_ASSERT_EQ(test, ask_map(&host), wanted);
 		hits += wanted >= 0;
 	}
 	KUNIT_EXPECT_TRUE(test, hits > steps / 4 && hits < steps);
@@ -157,12 +170,32 @@ static void churn(struct kunit *test, unsigned int words)
 
 static void ipv4_agrees_with_a_model(struct kunit *test)
 {
-	churn(test, 1);
+	churn(test, 1, false);
 }
 
 static void ipv6_agrees_with_a_model(struct kunit *test)
 {
-	churn(test, 4);
+	churn(test, 4, true);
+}
+
+static void keys_with_a_port_agree_with_a_model(struct kunit *test)
+{
+	churn(test, 2, false);
+	churn(test, 5, true);
+}
+
+/* Four /16s, so that one can come and go and the index stay. */
+static void setup_four(struct kunit *test)
+{
+	unsigned int i;
+
+	cuckoo_map_setup(&map, 1, false);
+	memset(model, 0, sizeof(model));
+	clock_now = 1;
+	for (i = 0; i < 4; i++) {
+		model[i] = (struct entry){ { 10, i }, 16 };
+		change(test, &model[i], true);
+	}
 }
 
 static bool traded;
@@ -178,28 +211,116 @@ static void trade(struct kunit *test, int where)
 		return;
 	traded = true;
 	rcu_read_unlock();
-	change(test, &model[1], true);
+	change(test, &model[4], true);
 	change(test, &model[0], false);
 	rcu_read_lock();
 }
 
 static void address_covered_throughout_is_never_missed(struct kunit *test)
 {
-	unsigned int i;
-
-	cuckoo_map_init(&map, 1);
-	memset(model, 0, sizeof(model));
-	model[0] = (struct entry){ { 198, 51, 0, 0 }, 16 };
-	model[1] = (struct entry){ { 198, 51, 100, 7 }, 0 };
-	change(test, &model[0], true);
-	for (i = 2; i < 5; i++) {
-		model[i] = (struct entry){ { 10, i }, 16 };
-		change(test, &model[i], true);
-	}
+	setup_four(test);
+	model[4] = (struct entry){ { 10, 0, 100, 7 }, 0 };
 	traded = false;
 	rival = trade;
-	KUNIT_EXPECT_EQ(test, ask_map(model[1].address), 1);
+	KUNIT_EXPECT_EQ(test, ask_map(&model[4]), 4);
 	KUNIT_EXPECT_TRUE(test, traded);
+	finish(test);
+}
+
+static unsigned int pauses;
+
+/* The index has one level, so this runs once a pass. It would wait for a pin. */
+static void toggle(struct kunit *test, int where)
+{
+	if (where != CUCKOO_PAUSE_PROBE || ++pauses > 2 * CUCKOO_MAP_PASSES ||
+	    atomic_read(&map.pins))
+		return;
+	rcu_read_unlock();
+	change(test, &model[1], !model[1].present);
+	rcu_read_lock();
+}
+
+static void lookup_ends_beside_a_writer_that_never_rests(struct kunit *test)
+{
+	const struct entry host = { { 10, 0, 0, 7 } };
+
+	setup_four(test);
+	pauses = 0;
+	rival = toggle;
+	KUNIT_EXPECT_EQ(test, ask_map(&host), 0);
+	KUNIT_EXPECT_EQ(test, pauses, CUCKOO_MAP_PASSES);
+	KUNIT_EXPECT_EQ(test, atomic_read(&map.pins), 0);
+	finish(test);
+}
+
+static void only_a_change_of_matches_disturbs_readers(struct kunit *test)
+{
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	u32 key[5], generation;
+
+	setup_four(test);
+	generation = map.generation;
+	model[0].expiry = model[1].expiry = 5;
+	change(test, &model[0], true);
+	change(test, &model[1], true);
+	model[4] = (struct entry){ { 10, 4 }, 16 };
+	change(test, &model[4], false);
+	key_of(&model[2], key);
+	KUNIT_ASSERT_EQ(test,
+			cuckoo_map_seek(&map, key, true, CUCKOO_READING,
+					&cursor, &value),
+			1);
+	cuckoo_map_leave(&map, &cursor);
+	clock_now = 6;
+	change(test, &model[0], false);
+	KUNIT_EXPECT_EQ(test, map.generation, generation);
+
+	model[1].expiry = 0;
+	change(test, &model[1], true);
+	change(test, &model[2], false);
+	change(test, &model[4], true);
+	KUNIT_EXPECT_EQ(test, map.generation, generation + 3);
+	finish(test);
+}
+
+static void count_bucket(struct kunit *test, int where)
+{
+	pauses += where == CUCKOO_PAUSE_READ;
+}
+
+static void miss_takes_few_probes_whatever_the_lengths(struct kunit *test)
+{
+	unsigned int i, misses = 2000;
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	struct entry host = {};
+	u32 key[5];
+
+	cuckoo_map_setup(&map, 4, true);
+	for (i = 0; i < 10000; i++) {
+		get_random_bytes(host.address, sizeof(host.address));
+		host.address[0] = 0x2a;
+		host.host_bits = 128 - (i < 5 ? 19 + i : 24 + below(104));
+		key_of(&host, key);
+		KUNIT_ASSERT_GE(test,
+				cuckoo_map_seek(&map, key, true, CUCKOO_STORING,
+						&cursor, &value),
+				0);
+		value = (struct cuckoo_value){};
+		KUNIT_EXPECT_EQ(test, cuckoo_cursor_store(&cursor, &value), 0);
+		cuckoo_map_leave(&map, &cursor);
+	}
+	cuckoo_map_fit(&map);
+	pauses = 0;
+	rival = count_bucket;
+	for (i = 0, host.host_bits = 0; i < misses; i++) {
+		get_random_bytes(host.address, sizeof(host.address));
+		host.address[0] = 0x2b;
+		KUNIT_EXPECT_EQ(test, ask_map(&host), -1);
+	}
+	KUNIT_EXPECT_GT(test, pauses, 0);
+	KUNIT_EXPECT_LT(test, pauses / CUCKOO_WAYS, misses / 4);
 	finish(test);
 }
 
@@ -208,11 +329,11 @@ static void check_finds_a_prefix_that_the_index_lacks(struct kunit *test)
 	struct cuckoo_index *index;
 	u64 count = 0;
 
-	cuckoo_map_init(&map, 1);
+	cuckoo_map_setup(&map, 1, false);
 	model[0] = (struct entry){ { 198, 51, 100, 0 }, 8 };
 	change(test, &model[0], true);
 	index = rcu_dereference_protected(map.index, 1);
-	memset(index->cells, 0, (index->mask + 1) * sizeof(u32));
+	memset(index->cells, 0, index->size * sizeof(u32));
 	KUNIT_EXPECT_STREQ(test, cuckoo_map_check(&map, &count) ?: "",
 			   "a prefix is missing from the index");
 	cuckoo_map_destroy(&map);
@@ -221,6 +342,10 @@ static void check_finds_a_prefix_that_the_index_lacks(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(ipv4_agrees_with_a_model),
 	KUNIT_CASE_SLOW(ipv6_agrees_with_a_model),
+	KUNIT_CASE_SLOW(keys_with_a_port_agree_with_a_model),
+	KUNIT_CASE(lookup_ends_beside_a_writer_that_never_rests),
+	KUNIT_CASE(only_a_change_of_matches_disturbs_readers),
+	KUNIT_CASE(miss_takes_few_probes_whatever_the_lengths),
 	KUNIT_CASE(address_covered_throughout_is_never_missed),
 	KUNIT_CASE(check_finds_a_prefix_that_the_index_lacks),
 	{}

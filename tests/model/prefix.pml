@@ -4,10 +4,12 @@
  * the entries that cover it, one at a time, and replaces the index.
  *
  * A probe or a change of a table is one step here, as table.pml shows it may be.
- * The answer must have been the longest match at some time during the lookup.
+ * The answer must have been the longest match at some time during the lookup,
+ * and must come within PASSES, of which the last is pinned.
  */
 
 #define LENGTHS 3 /* 0 is the host, and each is shorter than the last */
+#define PASSES 3
 #define NONE LENGTHS
 #define LONGEST (present[0] -> 0 : (present[1] -> 1 : (present[2] -> 2 : NONE)))
 
@@ -17,13 +19,15 @@ bit allocated[2], live;
 
 /* As in table.pml, a count is just whether it has changed for the reader. */
 bit reading, changed;
+bit pinned;
 bit holds_up; /* the reader began before the last index was replaced */
 
 byte allowed;
 bit done;
 
-inline next_generation()
+inline generation_next()
 {
+	!pinned;
 	changed = reading
 }
 
@@ -51,9 +55,9 @@ active proctype writer()
 
 	allocated[live] = 1;
 	do
-	:: !done -> toggle()
+	:: !done -> toggle() /* the host */
 	:: atomic { !done; select(length : 1 .. LENGTHS - 1) }
-		next_generation();
+		generation_next();
 		if
 		:: !present[length] ->
 			lengths[live] = lengths[live] | (1 << length)
@@ -64,8 +68,7 @@ active proctype writer()
 		if
 		:: !allocated[1 - live] -> reindex()
 		:: true
-		fi;
-		next_generation()
+		fi
 	:: done -> break
 	:: d_step {
 		allocated[1 - live] && !holds_up;
@@ -77,12 +80,15 @@ active proctype writer()
 
 active proctype reader()
 {
-	byte found, here;
+	byte found, here, pass;
 	bit seen;
 
 	atomic { allocated[live]; reading = 1; allowed = 1 << LONGEST }
 again:
-	atomic { changed = 0; found = 0; here = 0 }
+	atomic {
+		changed = 0; found = 0; here = 0;
+		pass++; assert(pass <= PASSES); pinned = (pass == PASSES)
+	}
 	if
 	:: present[0] -> goto answer
 	:: else
@@ -98,12 +104,16 @@ again:
 		fi
 	od;
 	if
-	:: changed -> goto again
-	:: else
+	:: pinned
+	:: else ->
+		if
+		:: changed -> goto again
+		:: else
+		fi
 	fi;
 answer:
 	atomic {
 		assert(allowed & (1 << found));
-		reading = 0; holds_up = 0; changed = 0; allowed = 0; done = 1
+		reading = 0; pinned = 0; holds_up = 0; changed = 0; allowed = 0; done = 1
 	}
 }

@@ -57,7 +57,7 @@ static void edit(const u32 *address, unsigned int host_bits, bool adding)
 
 static void begin(void)
 {
-	cuckoo_map_init(&map, map.words == 1 ? 4 : 1);
+	cuckoo_map_setup(&map, map.words == 1 ? 4 : 1, map.words == 1);
 	get_random_bytes(addresses, sizeof(addresses));
 	for (u32 a = 0; a < ADDRESSES; a++)
 		*(u8 *)addresses[a] = a * 10;
@@ -109,9 +109,15 @@ static void look_up(u64 random)
 {
 	u32 a = (random >> 32) % ABSENT;
 	struct cuckoo_value value, whole;
-	int host_bits =
-		cuckoo_map_lookup(&map, addresses[a], map.words, 0, &value);
+	int host_bits;
 
+	/* Few lookups come to their last resort by themselves. */
+	if (random % 16)
+		host_bits = cuckoo_map_lookup(&map, addresses[a], map.words, 0,
+					      &value);
+	else
+		host_bits =
+			cuckoo_map_lookup_pinned(&map, addresses[a], 0, &value);
 	if (a >= STABLE) {
 		expect(host_bits < 0, "an absent key matched");
 		return;

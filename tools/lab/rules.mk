@@ -3,10 +3,10 @@
 # to be timed, and "checked", with sanitizers, lock assertions and pauses.
 
 LAB := build/lab
-LAB_MODULE := cuckoo_table core/table_check cuckoo_filter set/map
+LAB_MODULE := cuckoo_table core/table_check cuckoo_filter set/map set/prefix
 LAB_SHIM := tools/lab/shim/shim tools/lab/util
 LAB_HEADERS := $(LAB)/include/stamp $(wildcard tools/lab/*.h tools/lab/*/*.h \
-	tests/stress/*.h $(LAB_MODULE:=.h) core/hash.h core/path.h core/params.h core/stats.h)
+	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) core/hash.h core/path.h core/params.h core/stats.h)
 
 LAB_PLAIN = $(WARNINGS) -Wno-missing-field-initializers -D_GNU_SOURCE -pthread -Itools/lab
 LAB_CFLAGS = $(LAB_PLAIN) -Wno-sign-compare -Wno-shadow -fno-strict-aliasing -I. \
@@ -22,7 +22,7 @@ lab_objects = $(patsubst %,$(LAB)/$1/%.o,$2)
 
 # The shim is included by force, so the kernel's headers need only exist.
 $(LAB)/include/stamp: $(wildcard $(LAB_MODULE:=.[ch])) core/hash.h core/path.h \
-		core/memory.h core/compat.h
+		core/memory.h core/compat.h set/value.h set/clock.h
 	@$(NEED) gcc g++ libc6-dev liburcu-dev libbloom-dev libxxhash-dev libcuckoo-dev
 	@mkdir -p $(@D)/linux/sched
 	@cd $(@D) && touch $$(cd $(CURDIR) && sed -n 's/^#include <\(linux.*\)>/\1/p' $^ | \

@@ -24,6 +24,7 @@
 #define u16 uint16_t
 #define u32 uint32_t
 #define u64 __u64
+#define s32 int32_t
 #define s64 __s64
 #define U32_MAX UINT32_MAX
 #define U64_MAX UINT64_MAX
@@ -63,8 +64,17 @@
 #define int_sqrt(x) ((unsigned long)__builtin_sqrt(x))
 #define __ffs(x) ((unsigned long)__builtin_ctzl(x))
 #define __ffs64(x) ((unsigned long)__builtin_ctzll(x))
+#define __fls(x) ((unsigned long)(63 - __builtin_clzl(x)))
+#define hweight32(x) __builtin_popcount(x)
 #define be32_to_cpu(x) be32toh(x)
 #define cpu_to_be32(x) htobe32(x)
+
+static inline u32 ror32(u32 word, unsigned int bits)
+{
+	return word >> (bits & 31) | word << (-bits & 31);
+}
+
+#define rol32(word, bits) ror32(word, -(bits))
 
 static inline int order_base_2(u64 n)
 {
@@ -87,6 +97,7 @@ static inline void put_unaligned_le64(u64 word, void *to)
 
 #define ERR_PTR(error) ((void *)(long)(error))
 #define PTR_ERR(pointer) ((long)(pointer))
+#define ERR_CAST(pointer) ((void *)(pointer))
 #define IS_ERR(pointer) ((unsigned long)(pointer) >= -4095UL)
 
 #define krealloc(memory, size, ...) realloc(memory, size)

@@ -6,6 +6,7 @@
 #define _LGPL_SOURCE /* inlines the read side */
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 #include <urcu/urcu-memb.h>
 
 #define READ_ONCE(x) __atomic_load_n(&(x), __ATOMIC_RELAXED)
@@ -19,6 +20,19 @@
 #define smp_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 /* Orders stores. */
 #define smp_wmb() __atomic_thread_fence(__ATOMIC_RELEASE)
+
+/* Orders everything. */
+#define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define smp_mb__before_atomic smp_mb
+#define smp_mb__after_atomic smp_mb
+
+#define cpu_relax sched_yield
+#define usleep_range(least, ...) usleep(least)
+
+#define atomic_t int
+#define atomic_read_acquire smp_load_acquire
+#define atomic_inc(p) ((void)__atomic_add_fetch(p, 1, __ATOMIC_RELAXED))
+#define atomic_dec(p) ((void)__atomic_sub_fetch(p, 1, __ATOMIC_RELAXED))
 
 #define atomic_long_t long
 #define atomic_long_read(p) READ_ONCE(*(p))
