@@ -115,13 +115,24 @@ struct list_head {
 	struct list_head *next, *prev;
 };
 
-static inline s64 ktime_get_boottime_seconds(void)
+#define NSEC_PER_SEC 1000000000L
+
+/* Once a program sets this, it is the time, in nanoseconds. */
+extern u64 shim_clock;
+
+static inline u64 ktime_get_boottime_ns(void)
 {
+	u64 set = __atomic_load_n(&shim_clock, __ATOMIC_RELAXED);
 	struct timespec now;
 
+	if (set)
+		return set;
 	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec;
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
+
+#define ktime_get_boottime_seconds() \
+	((s64)(ktime_get_boottime_ns() / NSEC_PER_SEC))
 
 /* Not secret: each thread has a sequence of its own, from shim_seed(). */
 u64 get_random_u64(void);
@@ -143,5 +154,6 @@ void shim_pause(int where);
 #endif
 
 #include "sync.h"
+#include "work.h"
 
 #endif

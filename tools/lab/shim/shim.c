@@ -4,6 +4,7 @@
 #include "util.h"
 
 struct shim_memory shim_memory;
+u64 shim_clock;
 static __thread uint64_t random_state;
 
 void shim_seed(u64 seed)
@@ -48,6 +49,71 @@ pthread_t shim_thread(void (*work)(void *), void *argument)
 	if (errno)
 		err(2, "pthread_create");
 	return id;
+}
+
+static spinlock_t queue_lock;
+static struct delayed_work *queue;
+
+bool shim_queue(struct delayed_work *delayed, unsigned long delay)
+{
+	struct delayed_work **link;
+	bool idle;
+
+	spin_lock_bh(&queue_lock);
+	idle = !delayed->pending;
+	if (idle) {
+		for (link = &queue; *link;)
+			link = &(*link)->next;
+		*link = delayed;
+		delayed->next = NULL;
+		delayed->delay = delay;
+		delayed->pending = true;
+	}
+	spin_unlock_bh(&queue_lock);
+	return idle;
+}
+
+void cancel_delayed_work_sync(struct delayed_work *delayed)
+{
+	spin_lock_bh(&queue_lock);
+	while (delayed->running) {
+		spin_unlock_bh(&queue_lock);
+		sched_yield();
+		spin_lock_bh(&queue_lock);
+	}
+	for (struct delayed_work **link = &queue; delayed->pending;
+	     link = &(*link)->next) {
+		if (*link == delayed) {
+			*link = delayed->next;
+			delayed->pending = false;
+		}
+	}
+	spin_unlock_bh(&queue_lock);
+}
+
+void shim_work(unsigned long delay)
+{
+	struct delayed_work *due[64], **link = &queue;
+	size_t count = 0;
+
+	spin_lock_bh(&queue_lock);
+	while (*link && count < ARRAY_SIZE(due)) {
+		if ((*link)->delay > delay || (*link)->running) {
+			link = &(*link)->next;
+			continue;
+		}
+		(*link)->pending = false;
+		(*link)->running = true;
+		due[count++] = *link;
+		*link = (*link)->next;
+	}
+	spin_unlock_bh(&queue_lock);
+	for (size_t i = 0; i < count; i++) {
+		due[i]->work.function(&due[i]->work);
+		spin_lock_bh(&queue_lock);
+		due[i]->running = false;
+		spin_unlock_bh(&queue_lock);
+	}
 }
 
 u64 get_random_u64(void)

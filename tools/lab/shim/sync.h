@@ -39,6 +39,13 @@
 #define atomic_long_add_return(n, p) __atomic_add_fetch(p, n, __ATOMIC_SEQ_CST)
 #define atomic_long_add(n, p) ((void)__atomic_add_fetch(p, n, __ATOMIC_RELAXED))
 #define atomic_long_inc(p) atomic_long_add(1, p)
+#define atomic_long_dec(p) atomic_long_add(-1, p)
+#define atomic_long_try_cmpxchg(p, old, new)                          \
+	__atomic_compare_exchange_n(p, old, new, 0, __ATOMIC_SEQ_CST, \
+				    __ATOMIC_RELAXED)
+#define atomic64_t s64
+#define atomic64_read atomic_long_read
+#define atomic64_inc atomic_long_inc
 
 #define rcu_read_lock urcu_memb_read_lock
 #define rcu_read_unlock urcu_memb_read_unlock
