@@ -3,7 +3,6 @@
 # Shared by the scripts in this folder, which source it.
 
 VM=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-# shellcheck disable=SC2034 # for the scripts that source this file
 TOP=${VM%/tools/vm}
 CACHE=${CUCKOO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cuckoo}
 
@@ -21,4 +20,27 @@ lock() {
 	mkdir -p "$CACHE"
 	exec 9>"$CACHE/$1.lock"
 	flock 9
+}
+
+# machine KERNEL: Debian's name for the architecture of a test kernel.
+machine() {
+	case $1 in
+	arm64 | armhf | s390x | mips | i386*) echo "${1%-*}" ;;
+	*) echo amd64 ;;
+	esac
+}
+
+# compiler MACHINE: installs its cross compiler, and prints the prefix of its name.
+compiler() {
+	local triplet
+
+	"$VM/need" dpkg-dev
+	triplet=$(dpkg-architecture -A "$1" -q DEB_TARGET_GNU_TYPE)
+	"$VM/need" "gcc-$triplet" "libc6-dev-$1-cross"
+	echo "$triplet-"
+}
+
+# The packages of the libraries that the tools are built with.
+libraries() {
+	grep -oE '[a-z0-9]*lib[a-z0-9]*-dev' "$TOP/debian/control"
 }
