@@ -9,12 +9,15 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter
 NEED := tools/vm/need
 RUN := tools/vm/run
 
-.PHONY: module clean help
+.PHONY: module build-deps clean help
 
 module: ## build cuckoo.ko for the running kernel, or for KDIR=
 	@test -f $(KDIR)/Makefile || { echo "No kernel headers in $(KDIR):" \
 		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 2; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+build-deps: ## install the Debian packages that building the tools needs
+	@$(NEED) build-essential libxtables-dev pkgconf $(CUCKOOCTL_PACKAGES)
 
 clean: ## remove what was built here; the cached test kernels stay
 	rm -rf build

@@ -11,8 +11,8 @@ DKMSDIR = /usr/src/cuckoo-$(RELEASE)
 
 UNITS := $(notdir $(wildcard packaging/systemd/*))
 MODULE_SOURCE = Kbuild VERSION $(filter-out %.mod.c,$(wildcard *.[ch] \
-	$(foreach dir,core set hook dev,$(dir)/*.[ch] $(dir)/objects.mk))) \
-	$(shell find include -name '*.h')
+	$(foreach dir,core set hook dev,$(dir)/*.[ch] $(dir)/*.mk))) \
+	$(shell find core/compat include -name '*.h')
 KRELEASE = $(shell cut -s -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 CONFIGURE = sed -e 's|@SBINDIR@|$(SBINDIR)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
 	-e 's|\#MODULE_VERSION\#|$(RELEASE)|g'
@@ -65,7 +65,7 @@ uninstall: ## remove what the install targets put there; saved sets stay
 
 # dpkg-buildpackage cleans the tree and writes beside it, so it gets a copy.
 deb: ## build the Debian packages cuckoo-dkms and cuckooctl in build/deb/
-	@$(NEED) build-essential debhelper dh-dkms libjansson-dev libxtables-dev pkgconf
+	@$(NEED) build-essential debhelper dh-dkms libxtables-dev pkgconf $(CUCKOOCTL_PACKAGES)
 	rm -rf build/deb
 	mkdir -p build/deb/cuckoo
 	cp -a --parents $(MODULE_SOURCE) Makefile README.md debian docs packaging tools \
