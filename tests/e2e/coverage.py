@@ -7,23 +7,34 @@ lines that never ran in FOLDER/missed.txt, and fails under PERCENT.
 
 import collections
 import json
+import os
 import pathlib
 import subprocess
 import sys
+
+GCOV = pathlib.Path("/sys/kernel/debug/gcov")
+
+
+def save_counts():
+    """In a guest: copies gcov's counts to $OUT, with the notes of their build."""
+    counts = GCOV / os.environ["MODULES"].lstrip("/")
+    for file in counts.rglob("*.gc??"):
+        name = "-".join(file.relative_to(counts).parts)
+        pathlib.Path(os.environ["OUT"], name).write_bytes(file.read_bytes())
 
 
 def line_counts(folder):
     """Runs of each line of each file; a header's line counts wherever it was inlined."""
     counts = collections.defaultdict(collections.Counter)
-    data = sorted(folder.glob("*.gcda"))
+    data = sorted(folder.rglob("*.gcda"))
     if not data:
         sys.exit(f"{folder} holds no counts: run 'make coverage'.")
     report = subprocess.run(["gcov", "--json-format", "--stdout", *data], stdout=subprocess.PIPE,
                             check=True)
     for unit in report.stdout.splitlines():
         for file in json.loads(unit)["files"]:
-            name = pathlib.Path(file["file"]).name
-            if name.startswith("cuckoo_"):
+            name = file["file"].partition("/build/uml-debug-gcov/")[2]
+            if name and not name.endswith(".mod.c"):
                 for line in file["lines"]:
                     counts[name][line["line_number"]] += line["count"]
     return counts

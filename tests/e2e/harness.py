@@ -45,6 +45,7 @@ from paths import Path
 TOP = pathlib.Path(__file__).resolve().parents[2]
 SHARED = TOP.parent / "shared" / "data"
 KERNEL = os.environ.get("KERNEL", "")
+MODULAR = os.path.exists("/run/share/modprobe")  # the kernel has modules of its own
 PARAMETERS = pathlib.Path("/sys/module/cuckoo/parameters")
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "../shared is absent")
@@ -63,9 +64,10 @@ def require_guest():
                          "use 'make test-e2e'.")
 
 
-def insmod(*parameters):
+def insmod(*parameters, folder=None):
     require_guest()
-    subprocess.run(["insmod", f"{os.environ['MODULES']}/cuckoo.ko", *parameters], check=True)
+    subprocess.run(["insmod", f"{folder or os.environ['MODULES']}/cuckoo.ko", *parameters],
+                   check=True)
 
 
 def rmmod():

@@ -2,6 +2,8 @@
 
 E2E_PACKAGES += python3 nftables
 CAPTURES := $(wildcard ../shared/data/pcaps/*.pcap)
+# The files that are mostly about the tool.
+TOOL_TESTS := $(addprefix test_,commands guards import keys load outputs save show)
 
 .PHONY: e2e-ready test-e2e coverage coverage-report
 
@@ -11,7 +13,7 @@ build/e2e/captures.json: tests/e2e/captures.py $(CAPTURES)
 	@/usr/bin/python3 -B $^ >$@.new && mv $@.new $@
 
 # All that a guest needs of the host to run tests/e2e/run.py.
-e2e-ready: cuckooctl $(if $(CAPTURES),build/e2e/captures.json)
+e2e-ready: build-deps cuckooctl $(if $(CAPTURES),build/e2e/captures.json)
 	@$(NEED) $(E2E_PACKAGES)
 
 test-e2e: e2e-ready ## run the end-to-end tests under UML; TESTS= selects by name

@@ -10,6 +10,7 @@ import time
 import unittest
 
 import aftermath
+import coverage
 import harness
 
 # Distribution kernels have these as modules, and nothing loads them on demand here.
@@ -31,7 +32,8 @@ def select(options):
         method = getattr(test, test.id().rpartition(".")[2])
         is_heavy = hasattr(test, "heavy") or hasattr(method, "heavy")
         if (options.all or is_heavy == options.heavy) and any(
-                pattern in test.id() for pattern in options.patterns or [""]):
+                pattern in test.id() for pattern in options.patterns or [""]) and not any(
+                pattern in test.id() for pattern in options.without):
             yield test
 
 
@@ -60,19 +62,23 @@ def main():
                         help="run the tests with one of these in FILE.CLASS.METHOD")
     parser.add_argument("--heavy", action="store_true", help="run the heavy tests and no others")
     parser.add_argument("--all", action="store_true", help="run the heavy tests too")
+    parser.add_argument("--without", action="append", default=[], metavar="PATTERN",
+                        help="leave out the tests with this in their name")
+    parser.add_argument("--share", nargs=2, type=int, default=(1, 1), metavar=("I", "N"),
+                        help="deal the tests out to N guests, and be the Ith")
     parser.add_argument("--list", action="store_true", help="print their names and run none")
     options = parser.parse_args()
+    tests = list(select(options))[options.share[0] - 1::options.share[1]]
     if options.list:
-        for test in select(options):
+        for test in tests:
             print(test.id())
         return 0
 
     harness.require_guest()
-    tests = list(select(options))
     if not tests:
         sys.exit("Bail out! No test was selected.")
     tests += aftermath.tests()
-    if not harness.KERNEL.startswith("uml"):
+    if harness.MODULAR:
         subprocess.run(["modprobe", "-a", *MODULES], check=True)
     print(f"1..{len(tests)}")
     statuses = []
@@ -81,7 +87,7 @@ def main():
         statuses.append(run(len(statuses) + 1, tests.pop(0)))
         gc.collect()  # a socket that a test forgot would keep its namespace alive
     print("# " + ", ".join(f"{statuses.count(s)} {s}" for s in ("passed", "failed", "skipped")))
-    aftermath.save_coverage()
+    coverage.save_counts()
     return "failed" in statuses
 
 
