@@ -15,7 +15,7 @@
 
 #include "hook/attach.h"
 #include "dev/ioctl.h"
-#include "dev/query.h"
+#include "set/listing.h"
 #include "dev/short.h"
 #include "set/set.h"
 

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-cuckoo-y += dev/ioctl.o dev/query.o
+cuckoo-y += dev/ioctl.o

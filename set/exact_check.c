@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "core/memory.h"
-#include "dev/query.h"
+#include "set/listing.h"
 
 /* What a listing keeps of a value. The counts are there only with counters. */
 struct record {
