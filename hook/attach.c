@@ -235,8 +235,10 @@ static void attachment_free(struct cuckoo_attachment *at, bool tally)
 	if (tally)
 		free_percpu(at->tally);
 	cuckoo_memory_free(at->chain, sizeof(*at->chain));
-	if (at->set)
-		cuckoo_set_release(at->set, CUCKOO_USER_ATTACHMENT);
+	if (at->set) {
+		cuckoo_set_unuse(at->set, CUCKOO_USE_ATTACHMENT);
+		cuckoo_set_put(at->set);
+	}
 	cuckoo_memory_free(at, sizeof(*at));
 }
 
@@ -325,16 +327,18 @@ static int install(struct net *net, struct cuckoo_attachment *new, u32 placing,
 static int prepare(struct net *net, struct cuckoo_attachment *at)
 {
 	struct cuckoo_set *set;
-	u8 fields;
+	struct cuckoo_key_layout layout;
+	struct cuckoo_spec_ext spec;
 
-	set = cuckoo_set_use(net, at->options.set.name, CUCKOO_USER_ATTACHMENT,
-			     &fields);
+	set = cuckoo_set_get(net, at->options.set.name, CUCKOO_USE_ATTACHMENT,
+			     &spec);
 	if (IS_ERR(set))
 		return PTR_ERR(set);
 	at->set = set;
-	if (fields & hooks[at->options.hook].lacks)
+	cuckoo_key_layout_init(&layout, &spec);
+	if (layout.fields & (hooks[at->options.hook].lacks | CUCKOO_DEV))
 		return -EADDRNOTAVAIL;
-	cuckoo_netfilter_prepare(at, fields);
+	cuckoo_netfilter_prepare(at, layout.fields);
 	at->tally = alloc_percpu_gfp(struct cuckoo_tally,
 				     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	return at->tally ? 0 : -ENOMEM;
@@ -378,7 +382,7 @@ int cuckoo_detach(struct net *net, const struct cuckoo_detach_ext *which)
 	if (which->flags & ~(CUCKOO_DETACH_ANY_HOOK | CUCKOO_DETACH_ANY_DEV) ||
 	    which->hook >= ARRAY_SIZE(hooks) || !dev_name_valid(which->dev))
 		return -EINVAL;
-	contents = cuckoo_set_open(net, NULL, &which->set, NULL);
+	contents = cuckoo_set_open(net, &which->set, NULL);
 	if (IS_ERR(contents))
 		return PTR_ERR(contents);
 	cuckoo_contents_put(contents);

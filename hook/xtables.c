@@ -33,8 +33,8 @@ static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
 		rcu_dereference(info->set->contents);
 	bool swap = info->flags & XT_CUCKOO_DST;
 	const struct cuckoo_scope scope = {
-		.fields = swap ? cuckoo_fields_swap(contents->fields) :
-				 contents->fields,
+		.fields = swap ? cuckoo_fields_swap(contents->layout.fields) :
+				 contents->layout.fields,
 		.layer = CUCKOO_LAYER_IP,
 		.proto = CUCKOO_ANY_PROTO,
 	};
@@ -59,22 +59,26 @@ static int cuckoo_mt_check(const struct xt_mtchk_param *par)
 {
 	struct xt_cuckoo_info *info = par->matchinfo;
 	struct cuckoo_set *set;
-	u8 fields;
+	struct cuckoo_key_layout layout;
+	struct cuckoo_spec_ext spec;
 
 	if (!cuckoo_name_valid(info->name) || info->reserved ||
 	    info->flags & ~(XT_CUCKOO_DST | XT_CUCKOO_INVERT))
 		return -EINVAL;
-	set = cuckoo_set_use(par->net, info->name, CUCKOO_USER_RULE, &fields);
+	set = cuckoo_set_get(par->net, info->name, CUCKOO_USE_RULE, &spec);
 	if (IS_ERR(set)) {
 		pr_info_ratelimited("there is no set '%s'\n", info->name);
 		return PTR_ERR(set);
 	}
-	if (fields & CUCKOO_VLAN ||
-	    (fields & CUCKOO_MACS && par->hook_mask & ~HOOKS_WITH_MACS)) {
+	cuckoo_key_layout_init(&layout, &spec);
+	if (layout.fields & (CUCKOO_VLAN | CUCKOO_DEV) ||
+	    (layout.fields & CUCKOO_MACS &&
+	     par->hook_mask & ~HOOKS_WITH_MACS)) {
 		pr_info_ratelimited(
 			"this chain cannot supply the key of '%s'\n",
 			info->name);
-		cuckoo_set_release(set, CUCKOO_USER_RULE);
+		cuckoo_set_unuse(set, CUCKOO_USE_RULE);
+		cuckoo_set_put(set);
 		return -EINVAL;
 	}
 	info->set = set;
@@ -85,7 +89,8 @@ static void cuckoo_mt_destroy(const struct xt_mtdtor_param *par)
 {
 	const struct xt_cuckoo_info *info = par->matchinfo;
 
-	cuckoo_set_release(info->set, CUCKOO_USER_RULE);
+	cuckoo_set_unuse(info->set, CUCKOO_USE_RULE);
+	cuckoo_set_put(info->set);
 }
 
 #define MATCH(pf)                                                            \

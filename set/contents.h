@@ -11,128 +11,98 @@
 
 #include <linux/kref.h>
 #include <linux/rwsem.h>
-#include <linux/workqueue.h>
 
-#include "cuckoo_filter.h"
+#include "set/cells.h"
+#include "set/expiry.h"
 #include "set/key.h"
 #include "set/map.h"
 #include "set/value.h"
 
-/*
- * The words of a value after CUCKOO_VALUE_EXPIRY, the likeliest to be zero last.
- * A plain entry is all zero and takes no room.
+/**
+ * struct cuckoo_contents - a definition and its entries
+ * @layout: of its keys
+ * @direct: see cuckoo_contents_direct()
+ * @blank: a filter that is being cleared, and meanwhile holds nothing
+ * @action: for entries that name none
+ * @maps: of an exact set: for IPv4 or no address, and for IPv6
+ * @filter: of a filter
+ * @counters: the cells that entries count in
+ * @kind: what it does for ioctls
+ * @spec: its definition
+ * @ref: the set, and each call or listing that uses it
+ * @writers: calls that add or delete share it, so that others can stop them
+ * @count: entries in the maps, expired or not
+ * @limit: the most that @count may rise to
+ * @expiry: when to sweep the maps
+ * @memcg: pays for what workers allocate
  */
-#define CUCKOO_VALUE_TYPE 1
-#define CUCKOO_VALUE_MARK 2
-#define CUCKOO_VALUE_KEEP 3 /* the mark's bits to leave alone */
-#define CUCKOO_VALUE_COUNTER 4 /* a pointer, to the end */
-
-/* It lives outside the table so that no count is lost when an entry moves. */
-struct cuckoo_counter {
-	atomic64_t packets;
-	atomic64_t bytes;
-	struct rcu_head rcu;
-};
-
 struct cuckoo_contents {
-	struct cuckoo_filter *filter; /* if set, the maps stay empty */
+	struct cuckoo_key_layout layout;
+	bool direct;
+	bool blank;
+	const struct cuckoo_action *action;
+	struct cuckoo_map maps[2];
+	struct cuckoo_filter *filter;
+	struct cuckoo_cells counters;
+
+	const struct cuckoo_kind *kind;
 	struct cuckoo_spec_ext spec;
-	u8 fields;
-	struct cuckoo_map maps[2]; /* IPv4 or no address; IPv6 */
 
 	struct kref ref ____cacheline_aligned;
-	struct rw_semaphore
-		writers; /* shared by them, so that check can stop them */
-	atomic_long_t count; /* in the maps, expired or not */
-
-	struct mutex collecting; /* inside @writers, outside the maps' locks */
-	atomic_t earliest; /* no entry expires before this, as a u32 */
-	struct delayed_work collector;
-	struct mem_cgroup *memcg; /* pays for what the collector allocates */
+	struct rw_semaphore writers;
+	atomic_long_t count;
+	long limit;
+	struct cuckoo_expiry expiry;
+	struct mem_cgroup *memcg;
 };
 
-static __always_inline struct cuckoo_counter *
-cuckoo_value_counter(const struct cuckoo_value *value)
-{
-	const u32 *words = &value->words[CUCKOO_VALUE_COUNTER];
+/* For packets. */
 
-	return (void *)(unsigned long)(words[0] | (u64)words[1] << 32);
-}
-
-static inline void cuckoo_value_set_counter(struct cuckoo_value *value,
-					    struct cuckoo_counter *counter)
-{
-	value->words[CUCKOO_VALUE_COUNTER] = (unsigned long)counter;
-	value->words[CUCKOO_VALUE_COUNTER + 1] =
-		upper_32_bits((unsigned long)counter);
-}
-
-/* The entry's own action, which may be CUCKOO_ACTION_DEFAULT. */
-static __always_inline struct cuckoo_action
-cuckoo_value_action(const struct cuckoo_value *value)
-{
-	struct cuckoo_action action = { value->words[CUCKOO_VALUE_TYPE] };
-
-	if (action.type == CUCKOO_ACTION_MARK) {
-		action.mark = value->words[CUCKOO_VALUE_MARK];
-		action.mask = ~value->words[CUCKOO_VALUE_KEEP];
-	}
-	return action;
-}
-
-static __always_inline void cuckoo_value_count(const struct cuckoo_value *value,
-					       unsigned int bytes)
-{
-	struct cuckoo_counter *counter = cuckoo_value_counter(value);
-
-	if (counter) {
-		atomic64_inc(&counter->packets);
-		atomic64_add(bytes, &counter->bytes);
-	}
-}
-
-/* Whether a lookup in the maps, by the key as it is packed, is all there is to do. */
+/* Whether a lookup in the maps, by cuckoo_key_pack(), is all there is to do. */
 static __always_inline bool
 cuckoo_contents_direct(const struct cuckoo_contents *contents)
 {
-	return !contents->filter;
+	return contents->direct;
 }
 
-/* What the entry that has @value says itself, which may be CUCKOO_ACTION_DEFAULT. */
-static __always_inline u32
-cuckoo_value_own_type(const struct cuckoo_value *value)
-{
-	return value->words[CUCKOO_VALUE_TYPE];
-}
+/* Any kind of set, any key. */
+bool cuckoo_contents_lookup(const struct cuckoo_contents *contents,
+			    const struct cuckoo_view *view, bool swap,
+			    struct cuckoo_value *value);
 
 /* The entry's own action, or else the set's. */
 static __always_inline struct cuckoo_action
 cuckoo_contents_action(const struct cuckoo_contents *contents,
 		       const struct cuckoo_value *value)
 {
-	if (value->words[CUCKOO_VALUE_TYPE])
-		return cuckoo_value_action(value);
-	return contents->spec.action;
+	struct cuckoo_action own = cuckoo_value_unpack(value).action;
+
+	return own.type ? own : *READ_ONCE(contents->action);
 }
 
 static __always_inline void
 cuckoo_contents_count(const struct cuckoo_contents *contents,
 		      const struct cuckoo_value *value, unsigned int bytes)
 {
-	cuckoo_value_count(value, bytes);
+	u32 number = cuckoo_value_unpack(value).cell;
+	union cuckoo_cell_data *cell;
+
+	if (!number)
+		return;
+	cell = cuckoo_cells_at(&contents->counters, number);
+	atomic64_inc(&cell->packets);
+	atomic64_add(bytes, &cell->bytes);
 }
 
-/* Whether two values count in one place. */
-static __always_inline bool cuckoo_value_same_cell(const struct cuckoo_value *a,
-						   const struct cuckoo_value *b)
-{
-	return cuckoo_value_counter(a) == cuckoo_value_counter(b);
-}
+/*
+ * Fills @entry with the one that a packet matches, and spends no token. If there
+ * is none it returns false, and @entry has only the packet's key.
+ */
+bool cuckoo_contents_describe(const struct cuckoo_contents *contents,
+			      const struct cuckoo_view *view, bool swap,
+			      struct cuckoo_entry_ext *entry);
 
-/* For packets: any kind of set, any key. */
-bool cuckoo_contents_lookup(const struct cuckoo_contents *contents,
-			    const struct cuckoo_view *view, bool swap,
-			    struct cuckoo_value *value);
+/* For the rest. */
 
 bool cuckoo_action_valid(const struct cuckoo_action *action);
 int cuckoo_spec_check(const struct cuckoo_spec_ext *spec);
@@ -141,20 +111,5 @@ int cuckoo_spec_check(const struct cuckoo_spec_ext *spec);
 struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 					    void *(*alloc)(size_t size));
 void cuckoo_contents_put(struct cuckoo_contents *contents);
-
-/* Both go on from @batch->done and @batch->changed, as the ABI defines those. */
-int cuckoo_contents_add(struct cuckoo_contents *contents,
-			const struct cuckoo_entry *entries, u32 count,
-			struct cuckoo_batch *batch);
-int cuckoo_contents_del(struct cuckoo_contents *contents,
-			const struct cuckoo_entry *entries, u32 count,
-			struct cuckoo_batch *batch);
-
-int cuckoo_contents_key(const struct cuckoo_contents *contents,
-			const struct cuckoo_key *key,
-			struct cuckoo_packed *packed);
-/* Erases what has expired, if anything may have. */
-void cuckoo_contents_collect(struct cuckoo_contents *contents);
-void cuckoo_contents_fit(struct cuckoo_contents *contents);
 
 #endif

@@ -1,41 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Reading contents back, in the ABI's terms. All of it sleeps, needs a reference
- * to the contents, and may run beside writers.
+ * Listing contents beside their writers. Evictions and rebuilds move keys about a
+ * shard, so no cursor into one is safe once its lock is dropped. But no key ever
+ * changes shard, and a listing copies each one whole. All of this sleeps.
  */
-#ifndef CUCKOO_QUERY_H
-#define CUCKOO_QUERY_H
+#ifndef CUCKOO_LISTING_H
+#define CUCKOO_LISTING_H
 
-#include "set/contents.h"
+#include "set/entry.h"
+
+/* The entries that one part had at an instant. */
+struct cuckoo_snapshot {
+	u32 *records;
+	size_t size;
+	u32 count;
+	u32 part;
+	u8 head_words, key_words; /* of a record */
+};
 
 /* A listing in progress. Start it zeroed; one task uses it at a time. */
 struct cuckoo_listing {
 	struct cuckoo_contents *contents; /* NULL if there is none */
-	u32 parts_done; /* over both maps */
-	u32 *copy; /* of the last of them */
-	size_t size;
-	size_t at, end; /* in words */
+	struct cuckoo_snapshot snapshot;
+	u32 next_part;
+	u32 at; /* the next record */
+	u32 read_to; /* where the last reading stopped */
 };
 
-int cuckoo_query_get(struct cuckoo_contents *contents,
-		     struct cuckoo_entry *entry);
-/* Fills the spec and the counts of entries, and adds to the bytes. */
-void cuckoo_query_info(struct cuckoo_contents *contents,
-		       struct cuckoo_info_ext *info);
-/* Returns NULL or a broken invariant. Writers wait meanwhile. */
-const char *cuckoo_query_check(struct cuckoo_contents *contents);
-/* These two want what they fill to be zero. */
-void cuckoo_query_stats(struct cuckoo_contents *contents,
-			struct cuckoo_stats *stats);
-int cuckoo_query_explain(struct cuckoo_contents *contents,
-			 struct cuckoo_explain *explain);
+/* For a kind of set to fill a zeroed snapshot, with up to @count entries. */
+int cuckoo_snapshot_start(struct cuckoo_snapshot *snapshot,
+			  const struct cuckoo_contents *contents, u32 part,
+			  u32 count);
+void cuckoo_snapshot_add(struct cuckoo_snapshot *snapshot,
+			 struct cuckoo_contents *contents, const u32 *key,
+			 const struct cuckoo_value *value);
 
-/* It takes a reference of its own. Not for filters. */
+/* It takes a reference of its own. The kind must have snapshots. */
 void cuckoo_listing_start(struct cuckoo_listing *listing,
 			  struct cuckoo_contents *contents);
-/* Returns how many it filled, 0 at the end, or an error, which loses none. */
+/*
+ * Fills some of @entries, and returns how many, 0 at the end, or an error. The
+ * same come again until cuckoo_listing_advance() says that they have arrived.
+ */
 int cuckoo_listing_read(struct cuckoo_listing *listing,
-			struct cuckoo_entry *entries, u32 count);
+			const struct cuckoo_entries *entries);
+void cuckoo_listing_advance(struct cuckoo_listing *listing);
 void cuckoo_listing_end(struct cuckoo_listing *listing);
 
 #endif

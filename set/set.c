@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/ctype.h>
-#include <linux/sched/signal.h>
 
 #include "core/memory.h"
 #include "core/net.h"
@@ -20,45 +19,64 @@ bool cuckoo_name_valid(const char *name)
 }
 EXPORT_SYMBOL_GPL(cuckoo_name_valid);
 
-/* For whoever guards the list that the set is on, or holds its last reference. */
-static struct cuckoo_contents *contents_of(struct cuckoo_set *set)
-{
-	return rcu_dereference_protected(set->contents, 1);
-}
-
-static struct cuckoo_set *find(struct list_head *sets, const char *name)
+struct cuckoo_set *cuckoo_set_find(struct cuckoo_net *cn, const char *name)
 {
 	struct cuckoo_set *set;
 
-	list_for_each_entry(set, sets, link)
+	lockdep_assert_held(&cn->lock);
+	list_for_each_entry(set, &cn->sets, link)
 		if (!strcmp(set->name, name))
 			return set;
 	return NULL;
 }
 
-static struct cuckoo_set *find_after(struct list_head *sets, u64 id)
+static struct cuckoo_set *set_after(struct cuckoo_net *cn, u64 id)
 {
 	struct cuckoo_set *set;
 
-	list_for_each_entry(set, sets, link)
+	lockdep_assert_held(&cn->lock);
+	list_for_each_entry(set, &cn->sets, link)
 		if (set->id > id)
 			return set;
 	return NULL;
 }
 
-static bool in_use(const struct cuckoo_set *set)
+static int set_users(const struct cuckoo_set *set, unsigned int use)
 {
-	return atomic_read(&set->users[CUCKOO_USER_ATTACHMENT]) ||
-	       atomic_read(&set->users[CUCKOO_USER_RULE]);
+	return atomic_read(&set->users[__ffs(use)]);
 }
 
-static bool defined_as(struct cuckoo_set *set,
-		       const struct cuckoo_spec_ext *spec)
+static void set_count_users(struct cuckoo_set *set, unsigned int uses, int more)
 {
-	return !memcmp(&contents_of(set)->spec, spec, sizeof(*spec));
+	for (; uses; uses &= uses - 1)
+		atomic_add(more, &set->users[__ffs(uses)]);
 }
 
-static struct cuckoo_set *set_new(const char *name,
+static bool set_in_use(const struct cuckoo_set *set)
+{
+	return set_users(set, CUCKOO_USE_ATTACHMENT) ||
+	       set_users(set, CUCKOO_USE_RULE);
+}
+
+bool cuckoo_set_defined_as(struct cuckoo_set *set,
+			   const struct cuckoo_spec_ext *spec)
+{
+	return !memcmp(&cuckoo_set_contents(set)->spec, spec, sizeof(*spec));
+}
+
+static bool set_has_fields_of(struct cuckoo_set *set,
+			      const struct cuckoo_contents *other)
+{
+	return cuckoo_set_contents(set)->layout.fields == other->layout.fields;
+}
+
+bool cuckoo_set_may_become(struct cuckoo_set *set,
+			   const struct cuckoo_contents *new)
+{
+	return !set_in_use(set) || set_has_fields_of(set, new);
+}
+
+struct cuckoo_set *cuckoo_set_new(const char *name,
 				  const struct cuckoo_spec_ext *spec,
 				  void *(*alloc)(size_t size))
 {
@@ -73,37 +91,49 @@ static struct cuckoo_set *set_new(const char *name,
 		return ERR_CAST(contents);
 	}
 	RCU_INIT_POINTER(set->contents, contents);
-	INIT_LIST_HEAD(&set->link);
 	refcount_set(&set->ref, 1);
 	memcpy(set->name, name, sizeof(set->name));
 	return set;
 }
 
-static void set_put(struct cuckoo_set *set)
+void cuckoo_set_put(struct cuckoo_set *set)
 {
 	if (!refcount_dec_and_test(&set->ref))
 		return;
-	cuckoo_contents_put(contents_of(set));
+	cuckoo_contents_put(cuckoo_set_contents(set));
 	cuckoo_memory_free(set, sizeof(*set));
 }
+EXPORT_SYMBOL_GPL(cuckoo_set_put);
 
-static void set_register(struct cuckoo_net *cn, struct cuckoo_set *set)
+void cuckoo_set_register(struct cuckoo_net *cn, struct cuckoo_set *set)
 {
 	lockdep_assert_held(&cn->lock);
 	set->id = ++cn->last_id;
-	list_move_tail(&set->link, &cn->sets);
+	list_add_tail(&set->link, &cn->sets);
 	cn->set_count++;
 }
 
-/* Returns 1 if the set is there, 0 if it may be made, or an error. */
-static int may_create(struct cuckoo_net *cn, const char *name,
-		      const struct cuckoo_spec_ext *spec)
+void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
+			       struct cuckoo_set *staged)
 {
-	struct cuckoo_set *set = find(&cn->sets, name);
+	struct cuckoo_contents *old, *new = cuckoo_set_contents(staged);
 
-	lockdep_assert_held(&cn->lock);
+	/* A packet of a user that has just left would come with the old key. */
+	if (!set_has_fields_of(set, new) && refcount_read(&set->ref) > 1)
+		synchronize_rcu();
+	old = rcu_replace_pointer(set->contents, new,
+				  lockdep_is_held(&cn->lock));
+	RCU_INIT_POINTER(staged->contents, old);
+}
+
+/* Returns 1 if the set is there, 0 if it may be made, or an error. */
+static int set_may_be_created(struct cuckoo_net *cn, const char *name,
+			      const struct cuckoo_spec_ext *spec)
+{
+	struct cuckoo_set *set = cuckoo_set_find(cn, name);
+
 	if (set)
-		return defined_as(set, spec) ? 1 : -EEXIST;
+		return cuckoo_set_defined_as(set, spec) ? 1 : -EEXIST;
 	return cn->set_count < CUCKOO_SETS_MAX ? 0 : -EMFILE;
 }
 
@@ -116,21 +146,21 @@ int cuckoo_set_create(struct net *net, const char *name,
 
 	/* Ask first too: repeating a create must not need memory for two. */
 	mutex_lock(&cn->lock);
-	ret = may_create(cn, name, spec);
+	ret = set_may_be_created(cn, name, spec);
 	mutex_unlock(&cn->lock);
 	if (ret)
 		return min(ret, 0);
 
-	set = set_new(name, spec, cuckoo_memory_alloc);
+	set = cuckoo_set_new(name, spec, cuckoo_memory_alloc);
 	if (IS_ERR(set))
 		return PTR_ERR(set);
 	mutex_lock(&cn->lock);
-	ret = may_create(cn, name, spec);
+	ret = set_may_be_created(cn, name, spec);
 	if (!ret)
-		set_register(cn, set);
+		cuckoo_set_register(cn, set);
 	mutex_unlock(&cn->lock);
 	if (ret)
-		set_put(set);
+		cuckoo_set_put(set);
 	return min(ret, 0);
 }
 
@@ -141,10 +171,10 @@ int cuckoo_set_destroy(struct net *net, const char *name)
 	int err = 0;
 
 	mutex_lock(&cn->lock);
-	set = find(&cn->sets, name);
+	set = cuckoo_set_find(cn, name);
 	if (!set) {
 		err = -ENOENT;
-	} else if (in_use(set)) {
+	} else if (set_in_use(set)) {
 		err = -EBUSY;
 	} else {
 		list_del(&set->link);
@@ -152,212 +182,79 @@ int cuckoo_set_destroy(struct net *net, const char *name)
 	}
 	mutex_unlock(&cn->lock);
 	if (!err)
-		set_put(set);
+		cuckoo_set_put(set);
 	return err;
-}
-
-void cuckoo_set_discard(struct list_head *stages)
-{
-	struct cuckoo_set *set, *next;
-
-	list_for_each_entry_safe(set, next, stages, link) {
-		list_del(&set->link);
-		set_put(set);
-	}
 }
 
 void cuckoo_set_exit_net(struct net *net)
 {
-	cuckoo_set_discard(&cuckoo_net(net)->sets);
+	struct cuckoo_set *set, *next;
+
+	list_for_each_entry_safe(set, next, &cuckoo_net(net)->sets, link)
+		cuckoo_set_put(set);
+}
+
+struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
+					struct cuckoo_info_ext *info)
+{
+	struct cuckoo_contents *contents;
+
+	if (!set)
+		return ERR_PTR(-ENOENT);
+	contents = cuckoo_set_contents(set);
+	kref_get(&contents->ref);
+	if (info) {
+		memcpy(info->set.name, set->name, sizeof(set->name));
+		info->id = set->id;
+		info->spec = contents->spec;
+		info->bytes = cuckoo_memory_size(sizeof(*set)) +
+			      cuckoo_memory_size(sizeof(*contents));
+		info->attachments = set_users(set, CUCKOO_USE_ATTACHMENT);
+		info->rules = set_users(set, CUCKOO_USE_RULE);
+	}
+	return contents;
 }
 
 struct cuckoo_contents *cuckoo_set_open(struct net *net,
-					struct list_head *stages,
 					const struct cuckoo_target *target,
 					struct cuckoo_info_ext *info)
 {
-	struct cuckoo_contents *contents = ERR_PTR(-ENOENT);
 	struct cuckoo_net *cn = cuckoo_net(net);
+	struct cuckoo_contents *contents;
 	struct cuckoo_set *set;
 
 	mutex_lock(&cn->lock);
-	if (target->flags & CUCKOO_F_STAGED)
-		set = find(stages, target->name);
-	else if (info && target->flags & CUCKOO_F_NEXT)
-		set = find_after(&cn->sets, info->id);
+	if (info && target->flags & CUCKOO_F_NEXT)
+		set = set_after(cn, info->id);
 	else
-		set = find(&cn->sets, target->name);
-	if (set) {
-		contents = contents_of(set);
-		kref_get(&contents->ref);
-	}
-	if (set && info) {
-		memcpy(info->set.name, set->name, sizeof(set->name));
-		info->id = set->id;
-		info->bytes = cuckoo_memory_size(sizeof(*set));
-		info->attachments =
-			atomic_read(&set->users[CUCKOO_USER_ATTACHMENT]);
-		info->rules = atomic_read(&set->users[CUCKOO_USER_RULE]);
-	}
+		set = cuckoo_set_find(cn, target->name);
+	contents = cuckoo_set_hold(set, info);
 	mutex_unlock(&cn->lock);
 	return contents;
 }
 
-struct cuckoo_set *cuckoo_set_use(struct net *net, const char *name,
-				  enum cuckoo_user user, u8 *fields)
+struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
+				  unsigned int uses,
+				  struct cuckoo_spec_ext *spec)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_set *set;
 
 	mutex_lock(&cn->lock);
-	set = find(&cn->sets, name);
+	set = cuckoo_set_find(cn, name);
 	if (set) {
 		refcount_inc(&set->ref);
-		atomic_inc(&set->users[user]);
-		*fields = contents_of(set)->fields;
+		set_count_users(set, uses, 1);
+		*spec = cuckoo_set_contents(set)->spec;
 	}
 	mutex_unlock(&cn->lock);
 	return set ?: ERR_PTR(-ENOENT);
 }
-EXPORT_SYMBOL_GPL(cuckoo_set_use);
+EXPORT_SYMBOL_GPL(cuckoo_set_get);
 
-void cuckoo_set_release(struct cuckoo_set *set, enum cuckoo_user user)
+void cuckoo_set_unuse(struct cuckoo_set *set, unsigned int uses)
 {
-	atomic_dec(&set->users[user]);
-	set_put(set);
+	smp_mb__before_atomic(); /* the user is unlinked before it stops counting */
+	set_count_users(set, uses, -1);
 }
-EXPORT_SYMBOL_GPL(cuckoo_set_release);
-
-static int stage(struct list_head *stages, const char *name, u64 id,
-		 const struct cuckoo_spec_ext *spec,
-		 void *(*alloc)(size_t size))
-{
-	struct cuckoo_set *set;
-	unsigned int count = 0;
-
-	list_for_each_entry(set, stages, link) {
-		if (!strcmp(set->name, name))
-			return -EEXIST;
-		if (++count == CUCKOO_SETS_MAX)
-			return -EMFILE;
-	}
-	set = set_new(name, spec, alloc);
-	if (IS_ERR(set))
-		return PTR_ERR(set);
-	set->id = id;
-	list_add_tail(&set->link, stages);
-	return 0;
-}
-
-static struct cuckoo_contents *open_live(struct net *net, const char *name,
-					 u64 *id)
-{
-	struct cuckoo_contents *contents;
-	struct cuckoo_info_ext info = {};
-
-	memcpy(info.set.name, name, sizeof(info.set.name));
-	contents = cuckoo_set_open(net, NULL, &info.set, &info);
-	*id = info.id;
-	return contents;
-}
-
-int cuckoo_set_stage(struct net *net, struct list_head *stages,
-		     const char *name, const struct cuckoo_spec_ext *spec)
-{
-	struct cuckoo_contents *contents;
-	u64 id;
-	int err;
-
-	if (spec)
-		return stage(stages, name, 0, spec, cuckoo_memory_alloc);
-	contents = open_live(net, name, &id);
-	if (IS_ERR(contents))
-		return PTR_ERR(contents);
-	err = stage(stages, name, id, &contents->spec, cuckoo_memory_alloc);
-	cuckoo_contents_put(contents);
-	return err;
-}
-
-static int may_commit(struct cuckoo_net *cn, struct list_head *stages)
-{
-	unsigned int count = cn->set_count;
-	struct cuckoo_set *staged, *set;
-
-	lockdep_assert_held(&cn->lock);
-	list_for_each_entry(staged, stages, link) {
-		const struct cuckoo_contents *new = contents_of(staged);
-
-		set = find(&cn->sets, staged->name);
-		if (staged->id && !(set && set->id == staged->id &&
-				    defined_as(set, &new->spec)))
-			return -ESTALE;
-		if (set && in_use(set) &&
-		    contents_of(set)->fields != new->fields)
-			return -EBUSY;
-		if (!set && ++count > CUCKOO_SETS_MAX)
-			return -EMFILE;
-	}
-	return 0;
-}
-
-/* A stage becomes the set, or trades contents with it and is left on the list. */
-static void install(struct cuckoo_net *cn, struct cuckoo_set *staged)
-{
-	struct cuckoo_set *set = find(&cn->sets, staged->name);
-	struct cuckoo_contents *old;
-
-	if (!set) {
-		set_register(cn, staged);
-		return;
-	}
-	old = rcu_replace_pointer(set->contents, contents_of(staged),
-				  lockdep_is_held(&cn->lock));
-	RCU_INIT_POINTER(staged->contents, old);
-}
-
-int cuckoo_set_commit(struct net *net, struct list_head *stages)
-{
-	struct cuckoo_net *cn = cuckoo_net(net);
-	struct cuckoo_set *staged, *next;
-	int err;
-
-	list_for_each_entry(staged, stages, link) {
-		cuckoo_contents_fit(contents_of(staged));
-		if (fatal_signal_pending(current))
-			return -EINTR;
-	}
-	mutex_lock(&cn->lock);
-	err = may_commit(cn, stages);
-	if (!err)
-		list_for_each_entry_safe(staged, next, stages, link)
-			install(cn, staged);
-	mutex_unlock(&cn->lock);
-	if (err || list_empty(stages))
-		return err;
-	synchronize_rcu();
-	cuckoo_set_discard(stages);
-	return 0;
-}
-
-/* Flushing is how to get back under the memory cap, so it works at the cap. */
-int cuckoo_set_flush(struct net *net, const char *name)
-{
-	struct cuckoo_contents *contents;
-	LIST_HEAD(stages);
-	int err = 0;
-	u64 id;
-
-	contents = open_live(net, name, &id);
-	if (IS_ERR(contents))
-		return PTR_ERR(contents);
-	if (contents->filter)
-		cuckoo_filter_clear(contents->filter);
-	else
-		err = stage(&stages, name, id, &contents->spec,
-			    cuckoo_memory_alloc_uncapped);
-	cuckoo_contents_put(contents);
-	if (!err)
-		err = cuckoo_set_commit(net, &stages);
-	cuckoo_set_discard(&stages);
-	return err;
-}
+EXPORT_SYMBOL_GPL(cuckoo_set_unuse);

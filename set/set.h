@@ -1,29 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The named sets of a namespace. All of this sleeps and takes its own locks.
- *
- * A stage is a set that is not in a namespace yet. It sits on a list of the
- * caller's, which the caller guards.
- */
+/* The named sets of a namespace. Unless it says so, all of this sleeps. */
 #ifndef CUCKOO_SET_H
 #define CUCKOO_SET_H
 
 #include "set/contents.h"
 
+struct cuckoo_net;
 struct net;
 
-enum cuckoo_user {
-	CUCKOO_USER_ATTACHMENT,
-	CUCKOO_USER_RULE,
-	CUCKOO_USERS,
-};
+/* What a user of a set is, and what its packets do to the set. */
+#define CUCKOO_USE_ATTACHMENT BIT(0)
+#define CUCKOO_USE_RULE BIT(1)
+#define CUCKOO_USES 2
 
 struct cuckoo_set {
 	struct cuckoo_contents __rcu *contents;
 	struct list_head link;
-	u64 id; /* in a stage, of the set that it is bound to, or 0 */
-	refcount_t ref; /* the list and each user; a rule can outlive the list */
-	atomic_t users[CUCKOO_USERS];
+	u64 id;
+	refcount_t ref; /* the list and each user, which can outlive the list */
+	atomic_t users[CUCKOO_USES];
 	char name[CUCKOO_NAME_SIZE];
 };
 
@@ -33,31 +28,55 @@ bool cuckoo_name_valid(const char *name);
 int cuckoo_set_create(struct net *net, const char *name,
 		      const struct cuckoo_spec_ext *spec);
 int cuckoo_set_destroy(struct net *net, const char *name);
-int cuckoo_set_flush(struct net *net, const char *name);
 /* Destroys them all. No packet may be looking at any. */
 void cuckoo_set_exit_net(struct net *net);
 
 /*
- * Returns a reference to the contents that @target names, or ERR_PTR(-ENOENT).
- * Given @info, it honours CUCKOO_F_NEXT and fills what is not the contents'.
+ * Returns a reference to the contents of the set that @target names, or
+ * ERR_PTR(-ENOENT). Given @info, it honours CUCKOO_F_NEXT, and fills what is not
+ * about the entries.
  */
 struct cuckoo_contents *cuckoo_set_open(struct net *net,
-					struct list_head *stages,
 					const struct cuckoo_target *target,
 					struct cuckoo_info_ext *info);
 
 /*
- * Returns a set for packets to look at, or ERR_PTR(-ENOENT). It stays, with the
- * same *@fields, until it is released, which must follow the last packet.
+ * Returns a set for packets to look at, and its definition, or ERR_PTR(). While it
+ * is in use it is not destroyed, and keeps its fields.
  */
-struct cuckoo_set *cuckoo_set_use(struct net *net, const char *name,
-				  enum cuckoo_user user, u8 *fields);
-void cuckoo_set_release(struct cuckoo_set *set, enum cuckoo_user user);
+struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
+				  unsigned int uses,
+				  struct cuckoo_spec_ext *spec);
+/* Once no new packet can reach the set this way. It does not sleep. */
+void cuckoo_set_unuse(struct cuckoo_set *set, unsigned int uses);
+/* After that, once the last such packet has gone. */
+void cuckoo_set_put(struct cuckoo_set *set);
 
-/* With no @spec, the stage is bound to the set of that name. */
-int cuckoo_set_stage(struct net *net, struct list_head *stages,
-		     const char *name, const struct cuckoo_spec_ext *spec);
-int cuckoo_set_commit(struct net *net, struct list_head *stages);
-void cuckoo_set_discard(struct list_head *stages);
+/* For set/stage.c. A set that is in no namespace yet, or ERR_PTR(). */
+struct cuckoo_set *cuckoo_set_new(const char *name,
+				  const struct cuckoo_spec_ext *spec,
+				  void *(*alloc)(size_t size));
+
+/* The rest need the namespace's lock, or a set that is in none. */
+
+static inline struct cuckoo_contents *
+cuckoo_set_contents(struct cuckoo_set *set)
+{
+	return rcu_dereference_protected(set->contents, 1);
+}
+
+struct cuckoo_set *cuckoo_set_find(struct cuckoo_net *cn, const char *name);
+/* Does for @set what cuckoo_set_open() does. */
+struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
+					struct cuckoo_info_ext *info);
+bool cuckoo_set_defined_as(struct cuckoo_set *set,
+			   const struct cuckoo_spec_ext *spec);
+/* Whether its users can go on with @new. */
+bool cuckoo_set_may_become(struct cuckoo_set *set,
+			   const struct cuckoo_contents *new);
+void cuckoo_set_register(struct cuckoo_net *cn, struct cuckoo_set *set);
+/* Packets may be in what @staged is left with, until a grace period has passed. */
+void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
+			       struct cuckoo_set *staged);
 
 #endif

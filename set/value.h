@@ -33,7 +33,6 @@ struct cuckoo_attrs {
 	struct cuckoo_action action;
 };
 
-#ifndef CUCKOO_VALUE_EXPIRY
 #define CUCKOO_VALUE_EXPIRY 0 /* the word */
 
 /* Boot time, so that neither suspend nor a new date changes a ban. */
@@ -49,7 +48,6 @@ cuckoo_value_expired(const struct cuckoo_value *value)
 
 	return expiry > 0 && (u32)expiry < cuckoo_now();
 }
-#endif
 
 /* Returns 0 for an entry that lives for ever. */
 static __always_inline u32 cuckoo_value_expiry(const struct cuckoo_value *value)
@@ -88,6 +86,20 @@ cuckoo_value_unpack(const struct cuckoo_value *value)
 		attrs.action.mask = ~rest.words[2];
 	}
 	return attrs;
+}
+
+/* The entry's own, which may be CUCKOO_ACTION_DEFAULT. */
+static __always_inline u32
+cuckoo_value_own_type(const struct cuckoo_value *value)
+{
+	return cuckoo_value_unpack(value).action.type;
+}
+
+/* Whether two values count in one place. */
+static __always_inline bool cuckoo_value_same_cell(const struct cuckoo_value *a,
+						   const struct cuckoo_value *b)
+{
+	return cuckoo_value_unpack(a).cell == cuckoo_value_unpack(b).cell;
 }
 
 static inline struct cuckoo_value

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An ioctl in progress, as its handler gets it: copied in, with its target checked
+ * and its file locked. User memory is touched under no other lock, so a fault that
+ * never ends holds up nobody else.
+ */
+#ifndef CUCKOO_CALL_H
+#define CUCKOO_CALL_H
+
+#include <linux/sched/signal.h>
+
+#include "set/listing.h"
+
+#define GFP_CALL (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+
+/* An open file. */
+struct cuckoo_client {
+	struct net *net;
+	struct mutex lock; /* the rest */
+	struct list_head stages;
+	struct cuckoo_listing listing;
+	struct cuckoo_filter *image;
+};
+
+struct cuckoo_call {
+	struct cuckoo_client *client;
+	struct cuckoo_contents *contents; /* of the target, once it is open */
+	bool long_form; /* if not, @arg is zero after the short form */
+	union {
+		struct cuckoo_target target;
+		struct cuckoo_version version;
+		struct cuckoo_define_ext define;
+		struct cuckoo_info_ext info;
+		struct cuckoo_batch batch;
+		struct cuckoo_get_ext get;
+		struct cuckoo_image image;
+		struct cuckoo_check check;
+		struct cuckoo_stats stats;
+		struct cuckoo_explain_ext explain;
+		struct cuckoo_attach_ext attach;
+		struct cuckoo_detach_ext detach;
+		struct cuckoo_attachments attachments;
+	} arg;
+};
+
+static inline int cuckoo_resched_killable(void)
+{
+	cond_resched();
+	return fatal_signal_pending(current) ? -EINTR : 0;
+}
+
+/* Sets @call->contents, live or staged. @info is as for cuckoo_set_open(). */
+int cuckoo_call_open(struct cuckoo_call *call, struct cuckoo_info_ext *info);
+/* Ends its listing, or its reading of an image. */
+void cuckoo_client_stop_reading(struct cuckoo_client *client);
+
+/* dev/define.c */
+int cuckoo_do_create(struct cuckoo_call *call);
+int cuckoo_do_destroy(struct cuckoo_call *call);
+int cuckoo_do_flush(struct cuckoo_call *call);
+int cuckoo_do_stage(struct cuckoo_call *call);
+int cuckoo_do_commit(struct cuckoo_call *call);
+int cuckoo_do_abort(struct cuckoo_call *call);
+
+/* dev/entries.c */
+int cuckoo_do_add(struct cuckoo_call *call);
+int cuckoo_do_del(struct cuckoo_call *call);
+int cuckoo_do_get(struct cuckoo_call *call);
+int cuckoo_do_list(struct cuckoo_call *call);
+
+/* dev/image.c */
+int cuckoo_do_read_image(struct cuckoo_call *call);
+int cuckoo_do_write_image(struct cuckoo_call *call);
+
+/* dev/inspect.c */
+int cuckoo_do_info(struct cuckoo_call *call);
+int cuckoo_do_check(struct cuckoo_call *call);
+int cuckoo_do_stats(struct cuckoo_call *call);
+int cuckoo_do_explain(struct cuckoo_call *call);
+
+/* dev/attachments.c */
+int cuckoo_do_attach(struct cuckoo_call *call);
+int cuckoo_do_detach(struct cuckoo_call *call);
+int cuckoo_do_attachments(struct cuckoo_call *call);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The calls that look into a set. */
+#include <linux/slab.h>
+
+#include "dev/call.h"
+#include "dev/short.h"
+#include "set/kind.h"
+
+/* Zeroes all of *@arg from @member on. */
+#define clear_from(arg, member)                                   \
+	memset((u8 *)(arg) + offsetof(typeof(*(arg)), member), 0, \
+	       sizeof(*(arg)) - offsetof(typeof(*(arg)), member))
+
+int cuckoo_do_info(struct cuckoo_call *call)
+{
+	struct cuckoo_info_ext *info = &call->arg.info;
+	int err;
+
+	if (info->set.flags & CUCKOO_F_STAGED &&
+	    info->set.flags & CUCKOO_F_NEXT)
+		return -EINVAL;
+	clear_from(info, short_spec);
+	err = cuckoo_call_open(call, info);
+	if (err)
+		return err;
+	if (!call->long_form && !cuckoo_spec_is_short(&info->spec))
+		return -E2BIG;
+	memcpy(&info->short_spec, &info->spec, sizeof(info->short_spec));
+	return call->contents->kind->info(call->contents, info);
+}
+
+int cuckoo_do_check(struct cuckoo_call *call)
+{
+	const char *fault = call->contents->kind->check(call->contents);
+
+	strscpy_pad(call->arg.check.fault, fault ?: "",
+		    sizeof(call->arg.check.fault));
+	return cuckoo_resched_killable() ?: fault ? -EUCLEAN : 0;
+}
+
+int cuckoo_do_stats(struct cuckoo_call *call)
+{
+	const struct cuckoo_kind *kind = call->contents->kind;
+	struct cuckoo_stats *stats = &call->arg.stats;
+	struct cuckoo_bucket_stats found = {};
+
+	static_assert(sizeof(stats->occupancy) == sizeof(found.occupancy));
+	static_assert(sizeof(stats->paths) == sizeof(found.paths));
+	if (stats->reserved)
+		return -EINVAL;
+	kind->stats(call->contents, &found);
+	stats->bucket_slots = kind->bucket_slots;
+	memcpy(stats->occupancy, found.occupancy, sizeof(stats->occupancy));
+	stats->displaced = found.displaced;
+	memcpy(stats->paths, found.paths, sizeof(stats->paths));
+	stats->grown = found.grown;
+	stats->shrunk = found.shrunk;
+	stats->widened = found.widened;
+	stats->resalted = found.resalted;
+	return cuckoo_resched_killable();
+}
+
+static void place_export(struct cuckoo_cell *cell, char *dev,
+			 const struct cuckoo_place *place,
+			 const struct cuckoo_contents *contents,
+			 const struct cuckoo_packed *sought)
+{
+	cell->bucket = place->bucket;
+	cell->slot = place->slot;
+	cell->tag = place->tag;
+	if (place->tag && contents->kind->snapshot)
+		cuckoo_key_to_abi(&cell->key, dev, &contents->layout,
+				  place->key, sought->v6, sought->host_bits);
+}
+
+static void plan_export(struct cuckoo_explain_ext *ext,
+			const struct cuckoo_insert_plan *plan,
+			const struct cuckoo_contents *contents,
+			const struct cuckoo_packed *sought)
+{
+	static const u8 plans[] = {
+		[CUCKOO_INSERT_PRESENT] = CUCKOO_PLAN_PRESENT,
+		[CUCKOO_INSERT_PLACE] = CUCKOO_PLAN_PLACE,
+		[CUCKOO_INSERT_GROW] = CUCKOO_PLAN_GROW,
+		[CUCKOO_INSERT_NO_PATH] = CUCKOO_PLAN_NO_PATH,
+	};
+	struct cuckoo_explain *explain = &ext->base;
+	unsigned int way, i;
+
+	explain->plan = plans[plan->outcome];
+	explain->shard = plan->shard;
+	explain->buckets = plan->buckets;
+	explain->bucket_slots = plan->bucket_slots;
+	explain->tag = plan->tag;
+	explain->moves = plan->moves;
+	for (way = 0; way < ARRAY_SIZE(explain->candidates); way++)
+		for (i = 0; i < ARRAY_SIZE(explain->candidates[0]); i++)
+			place_export(&explain->candidates[way][i],
+				     ext->candidate_devs[way][i],
+				     &plan->candidates[way][i], contents,
+				     sought);
+	for (i = 0; i < CUCKOO_EXPLAIN_CELLS; i++)
+		place_export(&explain->path[i], ext->path_devs[i],
+			     &plan->path[i], contents, sought);
+}
+
+int cuckoo_do_explain(struct cuckoo_call *call)
+{
+	struct cuckoo_explain_ext *ext = &call->arg.explain;
+	struct cuckoo_contents *contents = call->contents;
+	struct cuckoo_insert_plan *plan;
+	struct cuckoo_packed key;
+	int err;
+
+	if (!call->long_form && !cuckoo_spec_is_short(&contents->spec))
+		return -E2BIG;
+	err = cuckoo_contents_key(contents, &ext->base.key,
+				  call->long_form ? ext->dev : NULL, &key);
+	if (err)
+		return err;
+	plan = kzalloc(sizeof(*plan), GFP_CALL);
+	if (!plan)
+		return -ENOMEM;
+	err = contents->kind->explain(contents, &key, plan);
+	clear_from(&ext->base, plan);
+	clear_from(ext, candidate_devs);
+	plan_export(ext, plan, contents, &key);
+	kfree(plan);
+	return err;
+}

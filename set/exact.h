@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The exact kind of set, for the files that share its work. */
+#ifndef CUCKOO_EXACT_H
+#define CUCKOO_EXACT_H
+
+#include "set/kind.h"
+
+/* An entry that a walk has come to, expired or not. Its shard is locked. */
+struct cuckoo_visit {
+	struct cuckoo_contents *contents;
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	u32 part;
+};
+
+/* An error ends the walk. */
+typedef int cuckoo_visit_fn(struct cuckoo_visit *visit, void *context);
+
+int cuckoo_exact_walk_part(struct cuckoo_contents *contents, u32 part,
+			   cuckoo_visit_fn *fn, void *context);
+/* All the parts. If @killable, a fatal signal ends it with -EINTR. */
+int cuckoo_exact_walk(struct cuckoo_contents *contents, bool killable,
+		      cuckoo_visit_fn *fn, void *context);
+
+/* Gives back all that an entry had, once it has left its table. Never sleeps. */
+void cuckoo_exact_release(struct cuckoo_contents *contents,
+			  const struct cuckoo_value *value);
+
+/* In set/exact_check.c, for the table of operations. */
+int cuckoo_exact_info(struct cuckoo_contents *contents,
+		      struct cuckoo_info_ext *info);
+const char *cuckoo_exact_check(struct cuckoo_contents *contents);
+void cuckoo_exact_stats(struct cuckoo_contents *contents,
+			struct cuckoo_bucket_stats *stats);
+int cuckoo_exact_explain(struct cuckoo_contents *contents,
+			 const struct cuckoo_packed *key,
+			 struct cuckoo_insert_plan *plan);
+
+#endif

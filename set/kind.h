@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What differs between the kinds of set, for all but packets, which can spare no
+ * indirect call. A spec has been checked, and a key fits the layout.
+ */
+#ifndef CUCKOO_KIND_H
+#define CUCKOO_KIND_H
+
+#include "core/stats.h"
+#include "set/contents.h"
+
+struct cuckoo_snapshot;
+
+/* An entry on its way in. */
+struct cuckoo_item {
+	struct cuckoo_packed key;
+	struct cuckoo_attrs attrs; /* with no cell or comment yet */
+	const struct cuckoo_entry *entry; /* for its counts */
+};
+
+/**
+ * struct cuckoo_kind - the operations of one kind of set
+ * @bucket_slots: slots in a bucket
+ * @check_spec: what it asks of a definition, beyond what all kinds do
+ * @init: fills its part of zeroed contents, or fails and leaves nothing
+ * @destroy: the reverse; no reader or writer is left
+ * @add: returns 1 for a new key, 0 for one that was there, or an error
+ * @del: returns whether the key was there. Both run under @contents->writers.
+ * @find: returns the host bits of the longest entry that covers the key, or
+ *	CUCKOO_ABSENT. It runs under rcu_read_lock(), and changes nothing.
+ * @snapshot: copies one of CUCKOO_PARTS; NULL if its keys cannot be listed
+ * @clear: empties it in one step; NULL if new contents cost less
+ * @fit: gives back spare room, if it has any
+ * @info: fills the counts of entries, and adds to the bytes
+ * @check: returns NULL or a broken invariant
+ * @stats: adds to zeroed figures
+ * @explain: fills a zeroed plan
+ *
+ * A fatal signal may cut @check and @stats short, which voids their answer.
+ */
+struct cuckoo_kind {
+	u32 bucket_slots;
+
+	int (*check_spec)(const struct cuckoo_spec_ext *spec);
+	int (*init)(struct cuckoo_contents *contents);
+	void (*destroy)(struct cuckoo_contents *contents);
+
+	int (*add)(struct cuckoo_contents *contents,
+		   const struct cuckoo_item *item);
+	bool (*del)(struct cuckoo_contents *contents,
+		    const struct cuckoo_packed *key);
+	int (*find)(const struct cuckoo_contents *contents,
+		    const struct cuckoo_packed *key,
+		    struct cuckoo_value *value);
+	int (*snapshot)(struct cuckoo_contents *contents, u32 part,
+			struct cuckoo_snapshot *snapshot);
+	int (*clear)(struct cuckoo_contents *contents);
+	void (*fit)(struct cuckoo_contents *contents);
+
+	int (*info)(struct cuckoo_contents *contents,
+		    struct cuckoo_info_ext *info);
+	const char *(*check)(struct cuckoo_contents *contents);
+	void (*stats)(struct cuckoo_contents *contents,
+		      struct cuckoo_bucket_stats *stats);
+	int (*explain)(struct cuckoo_contents *contents,
+		       const struct cuckoo_packed *key,
+		       struct cuckoo_insert_plan *plan);
+};
+
+/* The shards of IPv4 hosts, of IPv4 prefixes, and the same for IPv6. */
+#define CUCKOO_PARTS (2 * CUCKOO_MAP_PARTS)
+
+static inline bool cuckoo_part_is_v6(u32 part)
+{
+	return part >= CUCKOO_MAP_PARTS;
+}
+
+static inline bool cuckoo_part_has_prefixes(u32 part)
+{
+	return part % CUCKOO_MAP_PARTS >= CUCKOO_SHARDS;
+}
+
+extern const struct cuckoo_kind cuckoo_exact_kind;
+extern const struct cuckoo_kind cuckoo_approximate_kind;
+
+/* A filter's lookup, for packets. */
+bool cuckoo_approximate_holds(const struct cuckoo_contents *contents,
+			      const u32 *key, unsigned int words);
+
+#endif

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "core/memory.h"
+#include "core/net.h"
+#include "set/kind.h"
+#include "set/stage.h"
+
+struct stage {
+	struct list_head link;
+	/*
+	 * In no namespace, and with the id of the set that it is bound to, or 0.
+	 * A commit leaves it the contents that it replaced, or takes it.
+	 */
+	struct cuckoo_set *set;
+};
+
+static struct cuckoo_contents *stage_contents(const struct stage *stage)
+{
+	return cuckoo_set_contents(stage->set);
+}
+
+struct cuckoo_set *cuckoo_stage_find(struct list_head *stages, const char *name)
+{
+	struct stage *stage;
+
+	list_for_each_entry(stage, stages, link)
+		if (!strcmp(stage->set->name, name))
+			return stage->set;
+	return NULL;
+}
+
+void cuckoo_stage_discard(struct list_head *stages, const char *name)
+{
+	struct stage *stage, *next;
+
+	list_for_each_entry_safe(stage, next, stages, link) {
+		if (name && strcmp(stage->set->name, name))
+			continue;
+		list_del(&stage->link);
+		if (stage->set)
+			cuckoo_set_put(stage->set);
+		kfree(stage);
+	}
+}
+
+static int stages_have_room(struct list_head *stages, const char *name)
+{
+	unsigned int count = 0;
+	struct stage *stage;
+
+	list_for_each_entry(stage, stages, link)
+		count++;
+	if (cuckoo_stage_find(stages, name))
+		return -EEXIST;
+	return count < CUCKOO_SETS_MAX ? 0 : -EMFILE;
+}
+
+/* Stages the name, id and definition that @like has. */
+static int stage_new(struct list_head *stages,
+		     const struct cuckoo_info_ext *like,
+		     void *(*alloc)(size_t size))
+{
+	int err = stages_have_room(stages, like->set.name);
+	struct stage *stage;
+
+	if (err)
+		return err;
+	stage = kzalloc(sizeof(*stage), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!stage)
+		return -ENOMEM;
+	stage->set = cuckoo_set_new(like->set.name, &like->spec, alloc);
+	if (IS_ERR(stage->set)) {
+		err = PTR_ERR(stage->set);
+		kfree(stage);
+		return err;
+	}
+	stage->set->id = like->id;
+	list_add_tail(&stage->link, stages);
+	return 0;
+}
+
+int cuckoo_stage_begin(struct net *net, struct list_head *stages,
+		       const struct cuckoo_target *target,
+		       const struct cuckoo_spec_ext *spec)
+{
+	struct cuckoo_info_ext like = { *target };
+	struct cuckoo_contents *live;
+
+	if (spec) {
+		like.spec = *spec;
+	} else {
+		live = cuckoo_set_open(net, target, &like);
+		if (IS_ERR(live))
+			return PTR_ERR(live);
+		cuckoo_contents_put(live);
+	}
+	return stage_new(stages, &like, cuckoo_memory_alloc);
+}
+
+static int stages_may_commit(struct cuckoo_net *cn, struct list_head *stages)
+{
+	unsigned int count = cn->set_count;
+	struct stage *stage;
+
+	list_for_each_entry(stage, stages, link) {
+		struct cuckoo_set *set = cuckoo_set_find(cn, stage->set->name);
+		const struct cuckoo_contents *new = stage_contents(stage);
+		u64 bound = stage->set->id;
+
+		if (bound && !(set && set->id == bound &&
+			       cuckoo_set_defined_as(set, &new->spec)))
+			return -ESTALE;
+		if (set && !cuckoo_set_may_become(set, new))
+			return -EBUSY;
+		if (!set && ++count > CUCKOO_SETS_MAX)
+			return -EMFILE;
+	}
+	return 0;
+}
+
+/* Returns whether it replaced contents. */
+static bool stage_install(struct cuckoo_net *cn, struct stage *stage)
+{
+	struct cuckoo_set *set = cuckoo_set_find(cn, stage->set->name);
+
+	if (set) {
+		cuckoo_set_trade_contents(cn, set, stage->set);
+	} else {
+		cuckoo_set_register(cn, stage->set);
+		stage->set = NULL;
+	}
+	return set;
+}
+
+static void stage_fit(const struct stage *stage)
+{
+	struct cuckoo_contents *contents = stage_contents(stage);
+
+	if (contents->kind->fit)
+		contents->kind->fit(contents);
+}
+
+int cuckoo_stage_commit(struct net *net, struct list_head *stages)
+{
+	struct cuckoo_net *cn = cuckoo_net(net);
+	bool replaced = false;
+	struct stage *stage;
+	int err;
+
+	list_for_each_entry(stage, stages, link) {
+		stage_fit(stage);
+		if (fatal_signal_pending(current))
+			return -EINTR;
+	}
+	mutex_lock(&cn->lock);
+	err = stages_may_commit(cn, stages);
+	if (!err)
+		list_for_each_entry(stage, stages, link)
+			replaced |= stage_install(cn, stage);
+	mutex_unlock(&cn->lock);
+	if (err)
+		return err;
+	if (replaced)
+		synchronize_rcu();
+	cuckoo_stage_discard(stages, NULL);
+	return 0;
+}
+
+/* Flushing is how to get back under the memory cap, so it works at the cap. */
+int cuckoo_stage_flush(struct net *net, const struct cuckoo_target *target)
+{
+	struct cuckoo_info_ext like = {};
+	struct cuckoo_contents *live;
+	LIST_HEAD(stages);
+	int err;
+
+	live = cuckoo_set_open(net, target, &like);
+	if (IS_ERR(live))
+		return PTR_ERR(live);
+	if (live->kind->clear)
+		err = live->kind->clear(live);
+	else
+		err = stage_new(&stages, &like, cuckoo_memory_alloc_uncapped) ?:
+			      cuckoo_stage_commit(net, &stages);
+	cuckoo_stage_discard(&stages, NULL);
+	cuckoo_contents_put(live);
+	return err;
+}
