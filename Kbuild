@@ -5,7 +5,7 @@ GCOV_PROFILE := $(CUCKOO_GCOV)
 
 obj-m := cuckoo.o
 cuckoo-y := cuckoo_main.o cuckoo_table.o cuckoo_filter.o cuckoo_netfilter.o
-include $(addprefix $(src)/,core/objects.mk set/objects.mk hook/objects.mk dev/objects.mk)
+include $(addprefix $(src)/,core/compat.mk core/objects.mk set/objects.mk hook/objects.mk dev/objects.mk)
 
 # For test guests only, when the environment sets these to m.
 obj-$(CUCKOO_BENCH) += tests/bench/cuckoo_bench.o

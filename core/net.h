@@ -4,6 +4,7 @@
 
 #include <linux/list.h>
 #include <linux/mutex.h>
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
 /* The module's share of a network namespace. */

@@ -117,7 +117,8 @@ def udp_socket(address, port=0):
                          socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
     made.setsockopt(socket.IPPROTO_IP, socket.IP_TRANSPARENT, 1)
     made.setsockopt(socket.IPPROTO_IP, IP_FREEBIND, 1)
-    made.setsockopt(socket.SOL_SOCKET, SO_RCVMARK, 1)
+    with contextlib.suppress(OSError):  # before Linux 5.19 every mark reads as 0
+        made.setsockopt(socket.SOL_SOCKET, SO_RCVMARK, 1)
     made.bind((address, port))
     return made
 
@@ -132,7 +133,8 @@ def datagram(sender, saddr, receiver, daddr, sport=0, dport=0):
         with delivered(), contextlib.suppress(PermissionError):  # dropped on its way out
             client.sendto(b"cuckoo", server.getsockname())
         try:
-            return struct.unpack("I", server.recvmsg(16, 64)[1][0][2])[0]
+            control = server.recvmsg(16, 64)[1]
+            return struct.unpack("I", control[0][2])[0] if control else 0
         except BlockingIOError:
             return DROPPED
 

@@ -5,7 +5,6 @@ xtables: build/libxt_cuckoo.so ## build the iptables extension, build/libxt_cuck
 
 build/libxt_cuckoo.so: tools/xtables/libxt_cuckoo.c include/uapi/linux/cuckoo.h \
 		include/uapi/linux/netfilter/xt_cuckoo.h
-	@$(NEED) libxtables-dev pkgconf
 	@mkdir -p $(@D)
 	$(CC) $(WARNINGS) -Iinclude/uapi $(CPPFLAGS) $(CFLAGS) -fPIC -shared \
 		$(LDFLAGS) -o $@ $< $$(pkg-config --cflags --libs xtables)
