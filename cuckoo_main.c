@@ -2,13 +2,14 @@
 #include <linux/module.h>
 #include <net/net_namespace.h>
 
-#include "hook/attach.h"
-#include "hook/reject.h"
-#include "dev/ioctl.h"
 #include "core/memory.h"
 #include "core/net.h"
-#include "set/set.h"
+#include "dev/ioctl.h"
+#include "hook/attach.h"
+#include "hook/chain.h"
+#include "hook/reject.h"
 #include "hook/xtables.h"
+#include "set/set.h"
 
 unsigned int cuckoo_net_id __read_mostly;
 
@@ -18,8 +19,10 @@ static int __net_init cuckoo_init_net(struct net *net)
 
 	mutex_init(&cn->lock);
 	INIT_LIST_HEAD(&cn->sets);
+	mutex_init(&cn->change_lock);
+	mutex_init(&cn->attach_lock);
 	INIT_LIST_HEAD(&cn->attachments);
-	INIT_LIST_HEAD(&cn->unhooked);
+	INIT_LIST_HEAD(&cn->detached);
 	return 0;
 }
 
@@ -47,19 +50,19 @@ static int __init cuckoo_init(void)
 	err = register_pernet_subsys(&cuckoo_net_ops);
 	if (err)
 		return err;
-	err = cuckoo_attach_init();
+	err = cuckoo_chain_init();
 	if (err)
 		goto undo_net;
 	err = cuckoo_xt_init();
 	if (err)
-		goto undo_attach;
+		goto undo_chain;
 	err = cuckoo_dev_init();
 	if (!err)
 		return 0;
 
 	cuckoo_xt_exit();
-undo_attach:
-	cuckoo_attach_exit();
+undo_chain:
+	cuckoo_chain_exit();
 undo_net:
 	unregister_pernet_subsys(&cuckoo_net_ops);
 	return err;
@@ -69,7 +72,7 @@ static void __exit cuckoo_exit(void)
 {
 	cuckoo_dev_exit();
 	cuckoo_xt_exit();
-	cuckoo_attach_exit();
+	cuckoo_chain_exit();
 	unregister_pernet_subsys(&cuckoo_net_ops);
 	cuckoo_reject_exit();
 	cuckoo_memory_exit();

@@ -14,10 +14,12 @@ struct cuckoo_net {
 	unsigned int set_count;
 	u64 last_id;
 
-	/* Under RTNL, which the device notifier holds anyway. */
+	struct mutex
+		change_lock; /* held to attach or detach; may wait for packets */
+	struct mutex attach_lock; /* the next two; inside @change_lock or RTNL */
 	struct list_head attachments; /* in the order that they run */
 	unsigned int attachment_count;
-	struct list_head unhooked; /* at exit, waiting for a grace period */
+	struct list_head detached; /* at exit, waiting for a grace period */
 };
 
 extern unsigned int cuckoo_net_id;

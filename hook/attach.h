@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Making and removing attachments. All of it sleeps and takes RTNL itself. An
+ * Making and removing attachments. All of it sleeps, and none takes RTNL. An
  * attachment pins neither its namespace nor its device.
  */
 #ifndef CUCKOO_ATTACH_H
@@ -23,8 +23,5 @@ struct cuckoo_attach_ext *cuckoo_attach_list(struct net *net, u32 *count);
 /* A grace period must pass between the two. */
 void cuckoo_attach_pre_exit_net(struct net *net);
 void cuckoo_attach_exit_net(struct net *net);
-
-int cuckoo_attach_init(void);
-void cuckoo_attach_exit(void);
 
 #endif

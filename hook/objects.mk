@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-cuckoo-y += hook/packet.o hook/attach.o hook/reject.o
+cuckoo-y += $(addprefix hook/,attach.o chain.o judge.o packet.o place.o reject.o)
 
 # See hook/xtables.h.
 ifeq ($(CONFIG_NETFILTER_XTABLES),y)

@@ -26,7 +26,7 @@ struct walk {
 	bool later_fragment;
 };
 
-static bool wants(const struct walk *walk, u8 fields)
+static bool wants(const struct walk *walk, u16 fields)
 {
 	return walk->scope->fields & fields;
 }
@@ -242,27 +242,15 @@ static int ipv6(struct walk *walk)
 	return wants(walk, CUCKOO_PROTO | CUCKOO_PORTS) ? ret : 0;
 }
 
-static bool has_ports(u8 proto)
-{
-	return proto == IPPROTO_TCP || proto == IPPROTO_UDP ||
-	       proto == IPPROTO_UDPLITE || proto == IPPROTO_SCTP ||
-	       proto == IPPROTO_DCCP;
-}
-
-static int transport(struct walk *walk)
+static int read_ports(struct walk *walk)
 {
 	struct cuckoo_view *view = &walk->packet->view;
-	s16 only = walk->scope->proto;
 	const u8 *ports;
 	u8 copy[4];
 
-	if (only != CUCKOO_ANY_PROTO && only != view->proto)
-		return CUCKOO_SKIPPED;
-	if (!wants(walk, CUCKOO_PORTS))
-		return 0;
 	if (walk->later_fragment)
 		return CUCKOO_SKIPPED;
-	if (!has_ports(view->proto))
+	if (!cuckoo_proto_has_ports(view->proto))
 		return 0;
 	ports = peek(walk, wants(walk, CUCKOO_DPORT) ? 4 : 2, copy);
 	if (!ports)
@@ -270,6 +258,23 @@ static int transport(struct walk *walk)
 	view->sport = get_unaligned_be16(ports);
 	if (wants(walk, CUCKOO_DPORT))
 		view->dport = get_unaligned_be16(ports + 2);
+	return 0;
+}
+
+/* This is cuckoo_attach_takes(), a field at a time. */
+static int transport(struct walk *walk)
+{
+	const struct cuckoo_attach_ext *narrowing = walk->scope->narrowing;
+	struct cuckoo_view *view = &walk->packet->view;
+	int ret;
+
+	if (narrowing && !cuckoo_attach_takes_proto(narrowing, view->proto))
+		return CUCKOO_SKIPPED;
+	ret = wants(walk, CUCKOO_PORTS) ? read_ports(walk) : 0;
+	if (ret || !narrowing)
+		return ret;
+	if (!cuckoo_attach_takes_port(narrowing, view->dport))
+		return CUCKOO_SKIPPED;
 	return 0;
 }
 
@@ -301,4 +306,3 @@ int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
 		return ipv6(&walk) ?: transport(&walk);
 	return CUCKOO_SKIPPED;
 }
-EXPORT_SYMBOL_GPL(cuckoo_packet_parse);

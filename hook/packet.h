@@ -14,13 +14,12 @@
 #include <linux/skbuff.h>
 #include <net/ip.h>
 
+#include "hook/rules.h"
 #include "set/key.h"
 
 #define CUCKOO_VLAN_TAGS_MAX 8
 /* A packet that follows RFC 8200 has at most five of those stepped over. */
 #define CUCKOO_EXTENSIONS_MAX 16
-
-#define CUCKOO_ANY_PROTO (-1)
 
 /* Where skb->data is. */
 enum cuckoo_layer {
@@ -31,11 +30,31 @@ enum cuckoo_layer {
 
 /* What to look for. Other fields of the result are not to be read. */
 struct cuckoo_scope {
-	u8 fields;
+	u16 fields;
 	u8 layer;
 	bool skip_discovery; /* neighbour discovery and MLD */
-	s16 proto; /* skip the others; @fields then has CUCKOO_PROTO */
+	const struct cuckoo_attach_ext *narrowing; /* or NULL */
 };
+
+/* Skips the packets that @attach does not take. */
+static inline void cuckoo_scope_narrow(struct cuckoo_scope *scope,
+				       const struct cuckoo_attach_ext *attach)
+{
+	scope->narrowing = attach;
+	scope->fields |= CUCKOO_PROTO |
+			 (attach->dport_count ? CUCKOO_DPORT : 0);
+}
+
+/* The fields of a valid definition. */
+static inline u16 cuckoo_spec_fields(const struct cuckoo_spec_ext *spec)
+{
+	unsigned int i;
+	u16 fields = 0;
+
+	for (i = 0; i < CUCKOO_FIELDS_MAX && spec->fields[i]; i++)
+		fields |= CUCKOO_FIELD_BIT(spec->fields[i]);
+	return fields;
+}
 
 /* The view may point into the copies, so this is not to be moved. */
 struct cuckoo_packet {

@@ -124,8 +124,14 @@ static inline bool cuckoo_naming_spares_host(enum cuckoo_naming naming)
 
 /* Narrowing */
 
+#define CUCKOO_TCP_FLAGS 13 /* the byte of the header */
 #define CUCKOO_TCP_SYN 0x02
 #define CUCKOO_TCP_ACK 0x10
+
+static inline bool cuckoo_tcp_is_syn(__u8 flags)
+{
+	return (flags & (CUCKOO_TCP_SYN | CUCKOO_TCP_ACK)) == CUCKOO_TCP_SYN;
+}
 
 static inline bool cuckoo_proto_has_ports(__u8 proto)
 {
@@ -192,8 +198,7 @@ static inline bool cuckoo_attach_takes(const struct cuckoo_attach_ext *attach,
 	return cuckoo_attach_takes_proto(attach, proto) &&
 	       cuckoo_attach_takes_port(attach, dport) &&
 	       (!(attach->flags & CUCKOO_ATTACH_SYN) ||
-		(tcp_flags & (CUCKOO_TCP_SYN | CUCKOO_TCP_ACK)) ==
-			CUCKOO_TCP_SYN);
+		cuckoo_tcp_is_syn(tcp_flags));
 }
 
 /* Options that cannot go together */

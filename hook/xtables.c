@@ -5,25 +5,46 @@
 #include <linux/module.h>
 #include <linux/netfilter/x_tables.h>
 
-#include "hook/packet.h"
-#include "set/set.h"
+#include "hook/place.h"
+#include "hook/verdict.h"
 #include "hook/xtables.h"
 #include "include/uapi/linux/netfilter/xt_cuckoo.h"
+#include "set/set.h"
 
 #define HOOKS_WITH_MACS                                     \
 	(BIT(NF_INET_PRE_ROUTING) | BIT(NF_INET_LOCAL_IN) | \
 	 BIT(NF_INET_FORWARD))
 
-static bool holds(const struct cuckoo_contents *contents,
-		  const struct sk_buff *skb, const struct cuckoo_view *view,
-		  bool swap)
+static bool rule_finds(const struct cuckoo_contents *contents,
+		       const struct sk_buff *skb,
+		       const struct cuckoo_view *view, bool swap)
 {
-	struct cuckoo_value value;
+	static const struct cuckoo_action pass = { CUCKOO_ACTION_PASS };
+	struct cuckoo_verdict verdict;
 
-	if (!cuckoo_contents_lookup(contents, view, swap, &value))
+	cuckoo_verdict_find(&verdict, contents, view, swap, &pass, 0);
+	if (verdict.outcome != CUCKOO_HIT)
 		return false;
-	cuckoo_contents_count(contents, &value, skb->len);
-	return cuckoo_value_own_type(&value) != CUCKOO_ACTION_PASS;
+	cuckoo_contents_count(contents, &verdict.value, skb->len);
+	return cuckoo_value_own_type(&verdict.value) != CUCKOO_ACTION_PASS;
+}
+
+/* Returns as cuckoo_packet_parse() does. */
+static int rule_read(const struct sk_buff *skb,
+		     const struct xt_action_param *par,
+		     const struct cuckoo_contents *contents, bool swap,
+		     struct cuckoo_packet *packet)
+{
+	u16 fields = contents->layout.fields;
+	const struct cuckoo_scope scope = {
+		.fields = swap ? cuckoo_fields_swap(fields) : fields,
+		.layer = CUCKOO_LAYER_IP,
+	};
+
+	/* A chain can be jumped to from another hook after its rules are checked. */
+	if (fields & CUCKOO_MACS && !(BIT(xt_hooknum(par)) & HOOKS_WITH_MACS))
+		return CUCKOO_SKIPPED;
+	return cuckoo_packet_read(skb, par->state, &scope, packet);
 }
 
 static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
@@ -32,26 +53,14 @@ static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
 	const struct cuckoo_contents *contents =
 		rcu_dereference(info->set->contents);
 	bool swap = info->flags & XT_CUCKOO_DST;
-	const struct cuckoo_scope scope = {
-		.fields = swap ? cuckoo_fields_swap(contents->layout.fields) :
-				 contents->layout.fields,
-		.layer = CUCKOO_LAYER_IP,
-		.proto = CUCKOO_ANY_PROTO,
-	};
 	struct cuckoo_packet packet;
-	int ret = CUCKOO_SKIPPED;
+	int ret = rule_read(skb, par, contents, swap, &packet);
 
-	/* A chain can be jumped to from another hook after its rules are checked. */
-	if (!(scope.fields & CUCKOO_MACS) ||
-	    BIT(xt_hooknum(par)) & HOOKS_WITH_MACS)
-		ret = cuckoo_packet_parse(skb,
-					  cuckoo_packet_type(xt_family(par)),
-					  &scope, &packet);
 	if (ret == CUCKOO_MALFORMED) {
 		par->hotdrop = true;
 		return false;
 	}
-	return (!ret && holds(contents, skb, &packet.view, swap)) !=
+	return (!ret && rule_finds(contents, skb, &packet.view, swap)) !=
 	       !!(info->flags & XT_CUCKOO_INVERT);
 }
 
@@ -59,8 +68,8 @@ static int cuckoo_mt_check(const struct xt_mtchk_param *par)
 {
 	struct xt_cuckoo_info *info = par->matchinfo;
 	struct cuckoo_set *set;
-	struct cuckoo_key_layout layout;
 	struct cuckoo_spec_ext spec;
+	u16 fields;
 
 	if (!cuckoo_name_valid(info->name) || info->reserved ||
 	    info->flags & ~(XT_CUCKOO_DST | XT_CUCKOO_INVERT))
@@ -70,10 +79,9 @@ static int cuckoo_mt_check(const struct xt_mtchk_param *par)
 		pr_info_ratelimited("there is no set '%s'\n", info->name);
 		return PTR_ERR(set);
 	}
-	cuckoo_key_layout_init(&layout, &spec);
-	if (layout.fields & (CUCKOO_VLAN | CUCKOO_DEV) ||
-	    (layout.fields & CUCKOO_MACS &&
-	     par->hook_mask & ~HOOKS_WITH_MACS)) {
+	fields = cuckoo_spec_fields(&spec);
+	if (fields & CUCKOO_VLAN ||
+	    (fields & CUCKOO_MACS && par->hook_mask & ~HOOKS_WITH_MACS)) {
 		pr_info_ratelimited(
 			"this chain cannot supply the key of '%s'\n",
 			info->name);

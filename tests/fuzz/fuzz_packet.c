@@ -172,18 +172,19 @@ static void check_fewer_fields(struct trial trial, u8 fields)
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	const struct choices *choices = (const void *)data;
+	struct cuckoo_attach_ext attach = {};
 	struct result whole;
 	struct trial trial;
 
 	if (size < sizeof(*choices) + ETH_HLEN)
 		return 0;
+	cuckoo_attach_add_proto(&attach, choices->proto);
 	trial = (struct trial){
 		.scope.fields = choices->fields |
 				(choices->flags & ONE_PROTO ? CUCKOO_PROTO : 0),
 		.scope.layer = choices->layer % 3,
 		.scope.skip_discovery = choices->flags & DISCOVERY,
-		.scope.proto = choices->flags & ONE_PROTO ? choices->proto :
-							    CUCKOO_ANY_PROTO,
+		.scope.narrowing = choices->flags & ONE_PROTO ? &attach : NULL,
 		.flags = choices->flags,
 		.compared = choices->fields,
 		.frame = data + sizeof(*choices),

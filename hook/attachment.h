@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An attachment, as hook/attach.c makes it and packets read it. */
+#ifndef CUCKOO_ATTACHMENT_H
+#define CUCKOO_ATTACHMENT_H
+
+#include <asm/local64.h>
+
+#include "hook/packet.h"
+#include "set/set.h"
+
+#define CUCKOO_ANY_DEVICE 0
+#define CUCKOO_NO_DEVICE (-1)
+
+/* What is counted: each outcome, and then this. */
+#define CUCKOO_DROPPED CUCKOO_OUTCOMES
+#define CUCKOO_COUNTS (CUCKOO_DROPPED + 1)
+
+/* One for each CPU. */
+struct cuckoo_tally {
+	local64_t counts[CUCKOO_COUNTS];
+};
+
+/* The keys that have a copy of the lookup with their length built in. */
+enum cuckoo_quick {
+	CUCKOO_QUICK_NONE,
+	CUCKOO_QUICK_ADDRESS,
+	CUCKOO_QUICK_MAC,
+	CUCKOO_QUICK_FLOW,
+};
+
+/* Packets see only @ifindex change. New options make a new attachment. */
+struct cuckoo_attachment {
+	/* All that the usual packet reads is in one cache line. */
+	struct cuckoo_set *set;
+	struct cuckoo_tally __percpu *tally;
+	int ifindex;
+	struct cuckoo_action miss;
+	u8 quick; /* the short cut to try first */
+	bool swap; /* for the short cut */
+	bool dry_run;
+
+	struct cuckoo_scope scope;
+	struct cuckoo_attach_ext options;
+
+	/* Under the namespace's attach_lock. */
+	struct list_head order;
+	struct cuckoo_chain *chain;
+	const struct net_device *dev; /* only to compare: it is not held */
+	u64 zeroed[CUCKOO_COUNTS]; /* what the tallies read when last cleared */
+	bool leaving; /* replaced, and running until every packet meets the new one */
+	struct rcu_head rcu;
+};
+
+#endif

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The general path, which every option has its place in. The short cuts in
+ * cuckoo_netfilter.c come here, with nothing done, for whatever they cannot finish.
+ */
+#include "hook/judge.h"
+#include "hook/place.h"
+
+/* One packet before one attachment. */
+struct hearing {
+	struct cuckoo_attachment *at;
+	struct sk_buff *skb;
+	const struct nf_hook_state *state;
+	struct cuckoo_contents *contents;
+	struct cuckoo_packet packet;
+	struct cuckoo_verdict verdict;
+	struct cuckoo_verdict other; /* of a second key, if it has one */
+};
+
+static void scope_init(struct cuckoo_scope *scope,
+		       const struct cuckoo_attach_ext *options, u16 fields)
+{
+	if (options->hook == CUCKOO_HOOK_EGRESS)
+		scope->layer = CUCKOO_LAYER_FRAME_OUT;
+	else if (cuckoo_hook_sees_frames(options->hook))
+		scope->layer = CUCKOO_LAYER_FRAME_IN;
+	else
+		scope->layer = CUCKOO_LAYER_IP;
+	if (options->match != CUCKOO_MATCH_DST)
+		scope->fields |= fields;
+	if (options->match != CUCKOO_MATCH_SRC)
+		scope->fields |= cuckoo_fields_swap(fields);
+}
+
+static void choose_short_cut(struct cuckoo_attachment *at, u16 fields)
+{
+	/* A key of one field has the same bytes as source and as destination. */
+	at->swap = at->options.match == CUCKOO_MATCH_DST;
+	if (fields == CUCKOO_DADDR || fields == CUCKOO_DMAC)
+		at->swap = !at->swap;
+	if (cuckoo_fields_one_address(fields))
+		at->quick = CUCKOO_QUICK_ADDRESS;
+	else if (fields == CUCKOO_SMAC || fields == CUCKOO_DMAC)
+		at->quick = CUCKOO_QUICK_MAC;
+	else if (fields == CUCKOO_FLOW)
+		at->quick = CUCKOO_QUICK_FLOW;
+}
+
+void cuckoo_judge_prepare(struct cuckoo_attachment *at,
+			  const struct cuckoo_spec_ext *spec)
+{
+	const struct cuckoo_attach_ext *options = &at->options;
+	struct cuckoo_scope *scope = &at->scope;
+	u16 fields = cuckoo_spec_fields(spec);
+
+	at->miss = options->miss;
+	at->dry_run = options->flags & CUCKOO_ATTACH_DRY_RUN;
+
+	scope_init(scope, options, fields);
+	scope->skip_discovery = scope->layer == CUCKOO_LAYER_IP &&
+				!(fields & CUCKOO_MACS);
+	if (cuckoo_attach_narrows(options))
+		cuckoo_scope_narrow(scope, options);
+	else if (options->match != CUCKOO_MATCH_BOTH &&
+		 scope->layer != CUCKOO_LAYER_FRAME_OUT)
+		choose_short_cut(at, fields);
+}
+
+static void look_up(const struct hearing *h, struct cuckoo_verdict *verdict,
+		    const struct cuckoo_view *view, bool swap)
+{
+	cuckoo_verdict_find(verdict, h->contents, view, swap, &h->at->miss, 0);
+}
+
+/* Either hit is a hit. */
+static void look_up_destination(struct hearing *h)
+{
+	look_up(h, &h->other, &h->packet.view, true);
+	if (h->other.outcome == CUCKOO_HIT &&
+	    (h->verdict.outcome == CUCKOO_MISS ||
+	     cuckoo_second_hit_wins(h->verdict.action.type,
+				    h->other.action.type)))
+		swap(h->verdict, h->other);
+}
+
+static void count_entries(const struct hearing *h)
+{
+	cuckoo_contents_count(h->contents, &h->verdict.value, h->skb->len);
+	if (h->other.outcome == CUCKOO_HIT &&
+	    !cuckoo_value_same_cell(&h->other.value, &h->verdict.value))
+		cuckoo_contents_count(h->contents, &h->other.value,
+				      h->skb->len);
+}
+
+/* Returns 0 with the verdict, or else CUCKOO_SKIPPED. */
+static int hear(struct hearing *h)
+{
+	u8 match = h->at->options.match;
+
+	look_up(h, &h->verdict, &h->packet.view, match == CUCKOO_MATCH_DST);
+	h->other.outcome = CUCKOO_SKIPPED;
+	if (match == CUCKOO_MATCH_BOTH)
+		look_up_destination(h);
+	if (h->verdict.outcome == CUCKOO_HIT)
+		count_entries(h);
+	return 0;
+}
+
+int cuckoo_judge(struct cuckoo_attachment *at, struct sk_buff *skb,
+		 const struct nf_hook_state *state)
+{
+	struct hearing h;
+	struct cuckoo_verdict *verdict = &h.verdict;
+	int ret;
+
+	h.at = at;
+	h.skb = skb;
+	h.state = state;
+	h.contents = rcu_dereference(at->set->contents);
+
+	ret = cuckoo_packet_read(skb, state, &at->scope, &h.packet) ?: hear(&h);
+	if (ret == CUCKOO_SKIPPED)
+		return cuckoo_skip(at, skb);
+	if (ret == CUCKOO_MALFORMED) {
+		verdict->outcome = CUCKOO_MALFORMED;
+		verdict->action = (struct cuckoo_action){
+			at->options.flags & CUCKOO_ATTACH_PASS_MALFORMED ?
+				CUCKOO_ACTION_PASS :
+				CUCKOO_ACTION_DROP
+		};
+	}
+	ret = cuckoo_act(at, skb, verdict->outcome, verdict->action);
+	return ret;
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * In a VRF, a packet is judged in the run of a hook that knows its member: the
+ * first of prerouting, and the last of output and postrouting.
+ */
+#include <linux/etherdevice.h>
+#include <linux/netfilter_ipv6.h>
+#include <net/addrconf.h>
+#include <net/ip.h>
+#include <net/route.h>
+
+#include "hook/place.h"
+
+/* A VRF hands what is routed into it, and is for this host, back to itself. */
+static bool is_looped(const struct sk_buff *skb, const struct net_device *vrf)
+{
+	return skb_mac_header_was_set(skb) &&
+	       skb_mac_header(skb) + ETH_HLEN <= skb->data &&
+	       ether_addr_equal_unaligned(eth_hdr(skb)->h_dest, vrf->dev_addr);
+}
+
+/* A route that leaks into the VRF loops other hosts' packets in the same way. */
+static bool has_own_source(const struct sk_buff *skb,
+			   const struct nf_hook_state *state)
+{
+	if (state->pf == NFPROTO_IPV4)
+		return inet_addr_type_dev_table(state->net, state->in,
+						ip_hdr(skb)->saddr) ==
+		       RTN_LOCAL;
+	return nf_ipv6_chk_addr(state->net, &ipv6_hdr(skb)->saddr, state->in,
+				0);
+}
+
+static void place_in_vrf(struct cuckoo_position *place,
+			 const struct sk_buff *skb,
+			 const struct nf_hook_state *state)
+{
+	int member = state->pf == NFPROTO_IPV4 ? inet_sdif(skb) :
+						 inet6_sdif(skb);
+
+	place->vrf = state->in->ifindex;
+	place->dev = NULL;
+	/* Neighbour discovery keeps its device for the second run. */
+	if (state->hook == NF_INET_PRE_ROUTING &&
+	    (member || skb->dev != state->in))
+		place->repeated = true;
+	else if (is_looped(skb, state->in) && has_own_source(skb, state))
+		place->from_host = true;
+	else if (member && member != place->vrf)
+		place->dev = dev_get_by_index_rcu(state->net, member);
+}
+
+void cuckoo_position_find(struct cuckoo_position *place,
+			  const struct sk_buff *skb,
+			  const struct nf_hook_state *state)
+{
+	bool outgoing = state->hook >= NF_INET_LOCAL_OUT;
+	const struct net_device *dev;
+
+	if (state->pf != NFPROTO_IPV4 && state->pf != NFPROTO_IPV6) {
+		*place = (struct cuckoo_position){ state->in ?: state->out };
+		return;
+	}
+	/* br_netfilter has no device to give once a queued frame's port has left. */
+	dev = outgoing ? state->out : state->in;
+	*place = (struct cuckoo_position){ dev };
+	if (!dev)
+		return;
+	if (!netif_is_l3_master(dev)) {
+		place->from_host = dev->flags & IFF_LOOPBACK;
+		if (netif_is_l3_slave(dev))
+			place->vrf = l3mdev_master_ifindex_rcu(dev);
+	} else if (outgoing) {
+		place->repeated = true;
+	} else {
+		place_in_vrf(place, skb, state);
+	}
+}
+
+int cuckoo_packet_read(const struct sk_buff *skb,
+		       const struct nf_hook_state *state,
+		       const struct cuckoo_scope *scope,
+		       struct cuckoo_packet *packet)
+{
+	__be16 type = scope->layer == CUCKOO_LAYER_IP ?
+			      cuckoo_packet_type(state->pf) :
+			      skb->protocol;
+	struct cuckoo_position place;
+	int ret;
+
+	ret = cuckoo_packet_parse(skb, type, scope, packet);
+	if (ret || !(scope->fields & CUCKOO_DEV))
+		return ret;
+	cuckoo_position_find(&place, skb, state);
+	if (!place.dev)
+		return CUCKOO_SKIPPED;
+	packet->view.dev = place.dev->name;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(cuckoo_packet_read);
