@@ -3,11 +3,14 @@
 .PHONY: test test-more test-kunit lint
 
 test: ## run KUnit, the parsers' tests and the end-to-end tests, with KASAN and lockdep
-	@tests/tally test-kunit test-unit test-abi coverage
+	@tests/tally "test-kunit test-unit test-abi e2e-ready" coverage
+
+# The longest come first. Races need every CPU, so they are steps of their own.
+SIDE_BY_SIDE := test-released test-kernels-short test-integrations test-shapes lab bench-user \
+	model fuzz test-bench test-musl
 
 test-more: ## run a short form of every other kind of test
-	@QUICK=1 tests/tally test-shapes lab bench-user model stress mutations fuzz \
-		test-bench test-integrations test-kernels-short stress-kernel
+	@QUICK=1 tests/tally "$(SIDE_BY_SIDE)" stress mutations stress-kernel
 
 test-kunit: ## run the KUnit suites under UML; SEED= varies them
 	@CUCKOO_KUNIT=m $(RUN) -k uml-debug tests/kunit/run $(SEED:%=seed=%)

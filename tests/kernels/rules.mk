@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-.PHONY: stress-kernel test-cross test-kernels test-kernels-short
+.PHONY: stress-kernel test-cross test-kernels test-kernels-short test-musl
 
 STRESS_KERNEL ?= 6.12
 STRESS_SECONDS = $(or $(DURATION),30)
@@ -8,20 +8,34 @@ build/kernels/traffic: tests/kernels/traffic.c
 	@mkdir -p $(@D)
 	$(CC) $(WARNINGS) $(CFLAGS) -o $@ $<
 
-stress-kernel: cuckooctl xtables build/kernels/traffic ## race packets against every change under QEMU (DURATION=SECONDS, STRESS_KERNEL=, SEED=)
-	@$(NEED) iptables nftables
-	@$(RUN) -k $(STRESS_KERNEL) -m 2048 -t $$(($(STRESS_SECONDS) + 900)) \
+stress-kernel: build-deps cuckooctl xtables build/kernels/traffic ## race packets against every change under QEMU (DURATION=SECONDS, STRESS_KERNEL=kasan|kcsan|6.12-rt, SEED=)
+	@$(NEED) iptables nftables jq
+	@$(RUN) -k $(STRESS_KERNEL) -m 2048 -t $$(($(STRESS_SECONDS) + 1800)) \
 		tests/kernels/stress $(STRESS_SECONDS) $(SEED)
 
-KERNELS ?= 6.1 6.12 6.12-rt
-CROSS_KERNELS := arm64 mips i386-bare i386-modular
+KERNELS ?= 5.10 6.1 6.12 6.12-rt 7
+MACHINES ?= arm64 armhf s390x
+SHORT_TESTS = $(shell grep '^test_' tests/kernels/short)
 
 test-cross: ## build for arm64, big-endian MIPS and i386 with options left out
-	@tests/kernels/build $(CROSS_KERNELS)
+	@tests/kernels/build arm64 mips i386-bare i386-modular
 
-test-kernels: test-cross e2e-ready ## that, and the end-to-end tests on Debian's KERNELS under QEMU (slow; TESTS=)
-	@tests/kernels/build $(KERNELS)
-	@tests/kernels/e2e "$(KERNELS)" $(TESTS)
+test-kernel-%: e2e-ready
+	@tests/kernels/build $*
+	@tests/kernels/e2e $* $(or $(TESTS),$(if $(filter $*,$(MACHINES)),$(SHORT_TESTS)))
 
-test-kernels-short: ## the same with a few tests of each kind
-	@$(MAKE) --no-print-directory test-kernels TESTS="$(shell grep '^test_' tests/kernels/short)"
+test-kernel-short-%: e2e-ready
+	@tests/kernels/build $*
+	@tests/kernels/e2e $* $(SHORT_TESTS)
+
+# Each run has left a saved state in build/kernels/states.
+test-kernels: test-cross $(addprefix test-kernel-,$(KERNELS) $(MACHINES)) ## that, the end-to-end tests on Debian's KERNELS, and a few on other MACHINES (slow; TESTS=)
+	@for kernel in $(lastword $(KERNELS)) $(MACHINES); do \
+		$(RUN) -k $$kernel env STATES=build/kernels/states \
+			python3 tests/e2e/run.py test_portable.Exchange || exit; \
+	done
+
+test-kernels-short: test-cross $(addprefix test-kernel-short-,$(KERNELS)) ## that, and a few tests of each kind on KERNELS
+
+test-musl: e2e-ready ## build the tool against musl, and run its tests
+	@tests/kernels/e2e musl $(or $(TESTS),$(TOOL_TESTS))
