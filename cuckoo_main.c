@@ -8,6 +8,7 @@
 #include "hook/attach.h"
 #include "hook/chain.h"
 #include "hook/reject.h"
+#include "hook/state.h"
 #include "hook/xtables.h"
 #include "set/set.h"
 
@@ -75,6 +76,7 @@ static void __exit cuckoo_exit(void)
 	cuckoo_chain_exit();
 	unregister_pernet_subsys(&cuckoo_net_ops);
 	cuckoo_reject_exit();
+	cuckoo_state_exit();
 	cuckoo_memory_exit();
 }
 

@@ -14,6 +14,13 @@
 #include "hook/judge.h"
 #include "hook/place.h"
 
+static __always_inline bool has_effects(const struct cuckoo_attachment *at,
+					const struct cuckoo_verdict *verdict)
+{
+	return at->effects & BIT(verdict->outcome) ||
+	       verdict->action.type == CUCKOO_ACTION_REJECT;
+}
+
 /*
  * cuckoo_judge() for the usual packet, with @fields and @v6 constant. The empty
  * initialisers are optimised away, which those of INIT_STACK_ALL_ZERO that they
@@ -37,7 +44,8 @@ static __always_inline int judge_usual(struct cuckoo_attachment *at,
 		usual = cuckoo_packet_plain4(skb, fields & CUCKOO_PORTS, &view);
 	if (unlikely(!usual || !cuckoo_contents_direct(contents) ||
 		     !cuckoo_verdict_find(&verdict, contents, &view, at->swap,
-					  &at->miss, fields)))
+					  &at->miss, fields) ||
+		     has_effects(at, &verdict)))
 		return cuckoo_judge(at, skb, state);
 	if (verdict.outcome == CUCKOO_MISS)
 		return cuckoo_act(at, skb, CUCKOO_MISS, verdict.action);

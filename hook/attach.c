@@ -4,11 +4,15 @@
 #include "hook/attach.h"
 #include "hook/chain.h"
 #include "hook/judge.h"
+#include "hook/log.h"
+#include "hook/reject.h"
+#include "hook/state.h"
 
 #define PLACING (CUCKOO_ATTACH_FIRST | CUCKOO_ATTACH_LAST)
-#define KEPT                                                  \
-	(CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_PASS_MALFORMED | \
-	 CUCKOO_ATTACH_DRY_RUN)
+#define KEPT                                                                   \
+	(CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_PASS_MALFORMED |                  \
+	 CUCKOO_ATTACH_DRY_RUN | CUCKOO_ATTACH_STATE_NEW | CUCKOO_ATTACH_SYN | \
+	 CUCKOO_ATTACH_NFLOG | CUCKOO_ATTACH_NEIGHBOURS)
 
 static bool is_zero(const void *bytes, size_t size)
 {
@@ -59,8 +63,7 @@ static int options_check(const struct cuckoo_attach_ext *options)
 	    !cuckoo_action_valid(&options->miss) || !protos_valid(options) ||
 	    !ports_valid(options) || !dev_name_valid(options->dev) ||
 	    (cuckoo_hook_needs_dev(options->hook) && !options->dev[0]) ||
-	    !optional_name_valid(options->name) || options->log.count ||
-	    options->log.seconds || options->log_group ||
+	    !optional_name_valid(options->name) || !cuckoo_log_valid(options) ||
 	    !is_zero(options->add_to, sizeof(options->add_to)) ||
 	    !is_zero(options->reserved, sizeof(options->reserved)) ||
 	    !is_zero(options->unused, sizeof(options->unused)))
@@ -82,6 +85,30 @@ static int conflict_error(enum cuckoo_conflict conflict)
 	default:
 		return -EINVAL;
 	}
+}
+
+static int helpers_get(struct net *net, const struct cuckoo_attach_ext *options)
+{
+	int err = 0;
+
+	if (options->miss.type == CUCKOO_ACTION_REJECT)
+		err = cuckoo_reject_enable();
+	err = err ?: cuckoo_log_get(options);
+	if (err || !(options->flags & CUCKOO_ATTACH_STATE_NEW))
+		return err;
+	err = cuckoo_state_get(net);
+	if (err)
+		cuckoo_log_put(options);
+	return err;
+}
+
+/* Packets may still be using them. */
+static void helpers_put(struct net *net,
+			const struct cuckoo_attach_ext *options)
+{
+	if (options->flags & CUCKOO_ATTACH_STATE_NEW)
+		cuckoo_state_put(net);
+	cuckoo_log_put(options);
 }
 
 static int sets_get(struct net *net, struct cuckoo_attachment *at)
@@ -128,6 +155,7 @@ attachment_new(struct net *net, const struct cuckoo_attach_ext *options)
 	at->tally = alloc_percpu_gfp(struct cuckoo_tally,
 				     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	err = at->tally ? sets_get(net, at) : -ENOMEM;
+	err = err ?: helpers_get(net, options);
 	if (!err)
 		return at;
 	attachment_free(at);
@@ -211,6 +239,7 @@ static void replaced_retire(struct net *net, struct cuckoo_attachment *old)
 		cuckoo_chain_leave(net, old);
 		mutex_unlock(&cn->attach_lock);
 	}
+	helpers_put(net, &old->options);
 	sets_put(old);
 	call_rcu(&old->rcu, replaced_free);
 }
@@ -238,6 +267,7 @@ int cuckoo_attach(struct net *net, const struct cuckoo_attach_ext *options)
 	mutex_unlock(&cn->change_lock);
 	if (!err)
 		return 0;
+	helpers_put(net, options);
 	attachment_free(new);
 	return err;
 }
@@ -259,6 +289,8 @@ static void attachments_unlink(struct net *net,
 		cuckoo_chain_leave(net, at);
 	}
 	mutex_unlock(&cn->attach_lock);
+	list_for_each_entry(at, detached, order)
+		helpers_put(net, &at->options);
 }
 
 static void attachments_free(struct list_head *detached)

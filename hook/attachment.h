@@ -38,9 +38,11 @@ struct cuckoo_attachment {
 	u8 quick; /* the short cut to try first */
 	bool swap; /* for the short cut */
 	bool dry_run;
+	u8 effects; /* a bit for each outcome that the short cut cannot finish */
 
 	struct cuckoo_scope scope;
 	struct cuckoo_attach_ext options;
+	atomic64_t log_due; /* see hook/log.c */
 
 	/* Under the namespace's attach_lock. */
 	struct list_head order;

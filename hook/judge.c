@@ -4,7 +4,10 @@
  * cuckoo_netfilter.c come here, with nothing done, for whatever they cannot finish.
  */
 #include "hook/judge.h"
+#include "hook/log.h"
 #include "hook/place.h"
+#include "hook/reject.h"
+#include "hook/state.h"
 
 /* One packet before one attachment. */
 struct hearing {
@@ -55,13 +58,19 @@ void cuckoo_judge_prepare(struct cuckoo_attachment *at,
 
 	at->miss = options->miss;
 	at->dry_run = options->flags & CUCKOO_ATTACH_DRY_RUN;
+	if (options->flags & CUCKOO_ATTACH_STATE_NEW || options->log.count) {
+		at->effects = BIT(CUCKOO_HIT);
+		if (at->miss.type != CUCKOO_ACTION_PASS)
+			at->effects |= BIT(CUCKOO_MISS);
+	}
 
 	scope_init(scope, options, fields);
 	scope->skip_discovery = scope->layer == CUCKOO_LAYER_IP &&
 				!(fields & CUCKOO_MACS);
+	scope->neighbours = options->flags & CUCKOO_ATTACH_NEIGHBOURS;
 	if (cuckoo_attach_narrows(options))
 		cuckoo_scope_narrow(scope, options);
-	else if (options->match != CUCKOO_MATCH_BOTH &&
+	else if (options->match != CUCKOO_MATCH_BOTH && !scope->neighbours &&
 		 scope->layer != CUCKOO_LAYER_FRAME_OUT)
 		choose_short_cut(at, fields);
 }
@@ -83,6 +92,32 @@ static void look_up_destination(struct hearing *h)
 		swap(h->verdict, h->other);
 }
 
+/* Either miss is a miss, unless only the other's hit drops. */
+static void look_up_announcement(struct hearing *h)
+{
+	u32 first = h->verdict.action.type, second;
+	bool wins;
+
+	look_up(h, &h->other, &h->packet.announced, false);
+	second = h->other.action.type;
+	if (h->other.outcome == CUCKOO_MISS && h->verdict.outcome == CUCKOO_HIT)
+		wins = !cuckoo_second_hit_wins(second, first);
+	else
+		wins = cuckoo_second_hit_wins(first, second);
+	if (wins) {
+		swap(h->verdict, h->other);
+		swap(h->packet.view, h->packet.announced);
+	}
+}
+
+/* Asking costs a lookup, so it waits until the answer matters. */
+static bool is_spared(const struct hearing *h)
+{
+	return h->at->options.flags & CUCKOO_ATTACH_STATE_NEW &&
+	       cuckoo_state_is_answered(h->skb, h->state,
+					h->at->options.priority);
+}
+
 static void count_entries(const struct hearing *h)
 {
 	cuckoo_contents_count(h->contents, &h->verdict.value, h->skb->len);
@@ -101,6 +136,10 @@ static int hear(struct hearing *h)
 	h->other.outcome = CUCKOO_SKIPPED;
 	if (match == CUCKOO_MATCH_BOTH)
 		look_up_destination(h);
+	else if (h->packet.announces)
+		look_up_announcement(h);
+	if (h->at->effects & BIT(h->verdict.outcome) && is_spared(h))
+		return CUCKOO_SKIPPED;
 	if (h->verdict.outcome == CUCKOO_HIT)
 		count_entries(h);
 	return 0;
@@ -130,5 +169,11 @@ int cuckoo_judge(struct cuckoo_attachment *at, struct sk_buff *skb,
 		};
 	}
 	ret = cuckoo_act(at, skb, verdict->outcome, verdict->action);
+	if (!cuckoo_action_is_told(verdict->action.type))
+		return ret;
+	if (at->options.log.count)
+		cuckoo_log(at, skb, state, verdict);
+	if (verdict->action.type == CUCKOO_ACTION_REJECT && !at->dry_run)
+		cuckoo_reject(skb, state);
 	return ret;
 }

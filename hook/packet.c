@@ -15,6 +15,7 @@
 #include "hook/packet.h"
 
 #define PPPOE_HEADER 6 /* RFC 2516 */
+#define ARP_SIZE 28 /* for IPv4 over Ethernet */
 #define FROM_IP (CUCKOO_ADDRS | CUCKOO_PROTO | CUCKOO_PORTS)
 
 struct walk {
@@ -24,6 +25,7 @@ struct walk {
 	unsigned int offset; /* from skb->data */
 	unsigned int end;
 	bool later_fragment;
+	bool fragment; /* of IPv6 */
 };
 
 static bool wants(const struct walk *walk, u16 fields)
@@ -93,8 +95,9 @@ static int tags(struct walk *walk, __be16 *type)
 		view->vlan = skb_vlan_tag_get_id(walk->skb);
 		count++;
 	}
-	while (is_tag(*type) && (wants(walk, FROM_IP) ||
-				 (wants(walk, CUCKOO_VLAN) && !view->vlan))) {
+	while (is_tag(*type) &&
+	       (wants(walk, FROM_IP) || walk->scope->neighbours ||
+		(wants(walk, CUCKOO_VLAN) && !view->vlan))) {
 		tag = peek(walk, VLAN_HLEN, copy);
 		if (!tag || ++count > CUCKOO_VLAN_TAGS_MAX)
 			return CUCKOO_MALFORMED;
@@ -178,6 +181,7 @@ static int extensions(struct walk *walk)
 		if (fragment)
 			walk->later_fragment = get_unaligned_be16(header + 2) &
 					       IP6_OFFSET;
+		walk->fragment |= fragment;
 		view->proto = header[0];
 		walk->offset += fragment ? 8 : (header[1] + 1) * 8;
 	}
@@ -239,6 +243,8 @@ static int ipv6(struct walk *walk)
 	ret = extensions(walk);
 	if (!ret && walk->scope->skip_discovery && is_discovery(walk, ip))
 		return CUCKOO_SKIPPED;
+	if (ret == CUCKOO_MALFORMED && walk->scope->neighbours)
+		return ret;
 	return wants(walk, CUCKOO_PROTO | CUCKOO_PORTS) ? ret : 0;
 }
 
@@ -261,6 +267,20 @@ static int read_ports(struct walk *walk)
 	return 0;
 }
 
+static int read_syn(struct walk *walk)
+{
+	const u8 *flags;
+	u8 copy;
+
+	if (walk->later_fragment)
+		return CUCKOO_SKIPPED;
+	walk->offset += CUCKOO_TCP_FLAGS;
+	flags = peek(walk, 1, &copy);
+	if (!flags)
+		return CUCKOO_MALFORMED;
+	return cuckoo_tcp_is_syn(*flags) ? 0 : CUCKOO_SKIPPED;
+}
+
 /* This is cuckoo_attach_takes(), a field at a time. */
 static int transport(struct walk *walk)
 {
@@ -275,7 +295,82 @@ static int transport(struct walk *walk)
 		return ret;
 	if (!cuckoo_attach_takes_port(narrowing, view->dport))
 		return CUCKOO_SKIPPED;
+	return narrowing->flags & CUCKOO_ATTACH_SYN ? read_syn(walk) : 0;
+}
+
+/* Hosts take only one form of ARP from an Ethernet, whatever its hardware type. */
+static int read_arp(struct walk *walk)
+{
+	struct cuckoo_packet *packet = walk->packet;
+	const u8 *arp = peek(walk, ARP_SIZE, packet->ip);
+
+	if (!arp)
+		return CUCKOO_MALFORMED;
+	if (get_unaligned_be16(arp + 2) != ETH_P_IP || arp[4] != ETH_ALEN ||
+	    arp[5] != 4)
+		return wants(walk, FROM_IP) ? CUCKOO_SKIPPED : 0;
+	packet->view.saddr = arp + 14;
+	packet->view.daddr = arp + 24;
+	packet->announced = packet->view;
+	packet->announced.smac = arp + 8;
+	packet->announces = true;
 	return 0;
+}
+
+/* Hosts differ on which of two link-layer addresses counts, so there may be one. */
+static int read_discovery_options(struct walk *walk)
+{
+	struct cuckoo_packet *packet = walk->packet;
+	unsigned int count = 0;
+	const u8 *option;
+	u8 copy[8];
+
+	for (; walk->offset < walk->end; walk->offset += option[1] * 8) {
+		option = peek(walk, sizeof(copy), copy);
+		if (!option || !option[1] || ++count > CUCKOO_ND_OPTIONS_MAX)
+			return CUCKOO_MALFORMED;
+		if (option[0] != ND_OPT_SOURCE_LL_ADDR &&
+		    option[0] != ND_OPT_TARGET_LL_ADDR)
+			continue;
+		if (packet->announced.smac == packet->claimed_mac)
+			return CUCKOO_MALFORMED;
+		packet->announced.smac =
+			memcpy(packet->claimed_mac, option + 2, ETH_ALEN);
+	}
+	return 0;
+}
+
+/* Any IPv6 packet. One that hides its ICMP type could be hiding discovery. */
+static int read_discovery(struct walk *walk)
+{
+	/* Before their options: RS, RA, NS, NA and redirect. */
+	static const u8 sizes[] = { 8, 16, 24, 24, 40 };
+	struct cuckoo_packet *packet = walk->packet;
+	u8 copy[40], type;
+	const u8 *message;
+	int ret;
+
+	ret = ipv6(walk);
+	if (ret || walk->later_fragment || packet->view.proto != IPPROTO_ICMPV6)
+		return ret;
+	message = peek(walk, 1, copy);
+	if (!message)
+		return CUCKOO_MALFORMED;
+	type = message[0];
+	if (type < NDISC_ROUTER_SOLICITATION || type > NDISC_REDIRECT)
+		return 0;
+	message = peek(walk, sizes[type - NDISC_ROUTER_SOLICITATION], copy);
+	/* RFC 6980 forbids fragments, where options could go unread. */
+	if (!message || walk->fragment)
+		return CUCKOO_MALFORMED;
+
+	packet->announced = packet->view;
+	packet->announces = true;
+	if (type >= NDISC_NEIGHBOUR_ADVERTISEMENT)
+		packet->announced.saddr =
+			memcpy(packet->claimed_address, message + 8, 16);
+	walk->offset += sizes[type - NDISC_ROUTER_SOLICITATION];
+	return read_discovery_options(walk);
 }
 
 int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
@@ -286,6 +381,7 @@ int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
 	int ret = 0;
 
 	packet->view = (struct cuckoo_view){};
+	packet->announces = false;
 	if (scope->layer == CUCKOO_LAYER_FRAME_OUT)
 		ret = link_out(&walk, &type);
 	else if (wants(&walk, CUCKOO_MACS) &&
@@ -293,6 +389,10 @@ int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
 		ret = CUCKOO_SKIPPED;
 	if (!ret && scope->layer != CUCKOO_LAYER_IP)
 		ret = tags(&walk, &type);
+	if (!ret && scope->neighbours && type == htons(ETH_P_ARP))
+		return read_arp(&walk);
+	if (!ret && scope->neighbours && type == htons(ETH_P_IPV6))
+		return read_discovery(&walk);
 	if (ret || !wants(&walk, FROM_IP))
 		return ret;
 

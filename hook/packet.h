@@ -20,6 +20,7 @@
 #define CUCKOO_VLAN_TAGS_MAX 8
 /* A packet that follows RFC 8200 has at most five of those stepped over. */
 #define CUCKOO_EXTENSIONS_MAX 16
+#define CUCKOO_ND_OPTIONS_MAX 64
 
 /* Where skb->data is. */
 enum cuckoo_layer {
@@ -33,6 +34,7 @@ struct cuckoo_scope {
 	u16 fields;
 	u8 layer;
 	bool skip_discovery; /* neighbour discovery and MLD */
+	bool neighbours; /* read ARP, and what it and discovery announce */
 	const struct cuckoo_attach_ext *narrowing; /* or NULL */
 };
 
@@ -59,8 +61,13 @@ static inline u16 cuckoo_spec_fields(const struct cuckoo_spec_ext *spec)
 /* The view may point into the copies, so this is not to be moved. */
 struct cuckoo_packet {
 	struct cuckoo_view view;
+	bool announces;
+	struct cuckoo_view
+		announced; /* if it does: with the address and MAC that it claims */
 	struct ethhdr eth;
 	u8 ip[sizeof(struct ipv6hdr)];
+	u8 claimed_address[16];
+	u8 claimed_mac[ETH_ALEN];
 };
 
 /*

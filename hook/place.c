@@ -95,6 +95,7 @@ int cuckoo_packet_read(const struct sk_buff *skb,
 	if (!place.dev)
 		return CUCKOO_SKIPPED;
 	packet->view.dev = place.dev->name;
+	packet->announced.dev = place.dev->name;
 	return 0;
 }
 EXPORT_SYMBOL_GPL(cuckoo_packet_read);

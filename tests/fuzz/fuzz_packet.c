@@ -17,6 +17,8 @@ enum {
 	TAGGED = 4,
 	NO_MACS = 8,
 	ONE_PROTO = 16,
+	SYN = 32, /* with ONE_PROTO */
+	NEIGHBOURS = 64, /* without */
 };
 
 struct trial {
@@ -30,6 +32,7 @@ struct trial {
 struct result {
 	int outcome;
 	u32 key[CUCKOO_KEY_WORDS];
+	u32 announced[CUCKOO_KEY_WORDS];
 };
 
 static u8 *duplicate(const u8 *bytes, size_t size)
@@ -100,6 +103,9 @@ static struct result walk(struct trial trial)
 	result = result_of(cuckoo_packet_parse(&skb, type, &trial.scope,
 					       &packet),
 			   trial.compared, &packet.view);
+	if (!result.outcome && packet.announces)
+		cuckoo_key_pack(result.announced, trial.compared,
+				&packet.announced, packet.announced.v6, false);
 	check_short_cuts(&trial, &skb, type, result);
 	free(skb.head);
 	free(skb.page);
@@ -179,6 +185,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (size < sizeof(*choices) + ETH_HLEN)
 		return 0;
 	cuckoo_attach_add_proto(&attach, choices->proto);
+	attach.flags |= choices->flags & SYN ? CUCKOO_ATTACH_SYN : 0;
 	trial = (struct trial){
 		.scope.fields = choices->fields |
 				(choices->flags & ONE_PROTO ? CUCKOO_PROTO : 0),
@@ -191,13 +198,22 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		.size = size - sizeof(*choices),
 		.linear = size,
 	};
+	if ((trial.flags & (NEIGHBOURS | ONE_PROTO)) == NEIGHBOURS &&
+	    trial.scope.layer != CUCKOO_LAYER_IP) {
+		trial.scope.neighbours = true;
+		trial.scope.skip_discovery = false;
+		trial.scope.fields &= ~(CUCKOO_PROTO | CUCKOO_PORTS);
+		trial.compared = trial.scope.fields;
+	}
 	whole = walk(trial);
 
 	/* Nor may it matter where the linear part ends. */
 	trial.linear = choices->linear;
 	assert(same(whole, walk(trial)));
 	check_trailer(trial, whole);
-	check_cut(trial, whole, ETH_HLEN + choices->cut);
+	/* Cut between two options, discovery announces less. */
+	if (!trial.scope.neighbours)
+		check_cut(trial, whole, ETH_HLEN + choices->cut);
 	check_fewer_fields(trial, choices->fewer_fields);
 	return 0;
 }
