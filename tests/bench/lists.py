@@ -2,6 +2,7 @@
 """Lists with the shape of those that operators attach, and sources to send from."""
 
 import bisect
+import functools
 import gzip
 import pathlib
 import random
@@ -53,6 +54,7 @@ class Blocks:
                        f"{f'/{self.bits - host_bits}' if host_bits else ''}\n"
                        for first, host_bits in self.blocks).encode()
 
+    @functools.cached_property
     def edges(self) -> list[int]:
         """Where each run of covered addresses starts, and where it has ended."""
         edges: list[int] = []
@@ -68,9 +70,8 @@ class Blocks:
         return [first + chance.getrandbits(host_bits)
                 for first, host_bits in chance.choices(self.blocks, k=count)]
 
-
-def covers(edges: list[int], address: int) -> bool:
-    return bool(bisect.bisect_right(edges, address) % 2)
+    def covers(self, address: int) -> bool:
+        return bool(bisect.bisect_right(self.edges, address) % 2)
 
 
 def unicast(chance: random.Random, count: int) -> list[int]:
@@ -96,10 +97,14 @@ def feeds(chance: random.Random, shrink: int = 1) -> list[Blocks]:
     return made
 
 
-def merged(sets: list[Blocks]) -> list[Blocks]:
+def joined(sets: list[Blocks]) -> Blocks:
+    return Blocks(sets[0].bits, [block for each in sets for block in each.blocks])
+
+
+def merged(every: Blocks) -> list[Blocks]:
     """One set of all the hosts, and one of all the prefixes."""
-    blocks = {block for each in sets for block in each.blocks}
-    return [Blocks(sets[0].bits, [block for block in blocks if bool(block[1]) == prefixes])
+    blocks = set(every.blocks)
+    return [Blocks(every.bits, [block for block in blocks if bool(block[1]) == prefixes])
             for prefixes in (False, True)]
 
 

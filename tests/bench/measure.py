@@ -35,11 +35,11 @@ class Effort:
     @property
     def many(self) -> "Effort":
         """For peers that take microseconds a packet."""
-        return replace(self, warm_up=self.warm_up // 2, packets=self.packets // 4)
+        return Effort(min(self.rounds, 5), self.warm_up // 2, self.packets // 4, self.shrink)
 
     @property
     def cold(self) -> "Effort":
-        return replace(self, warm_up=self.warm_up // 2, packets=self.packets // 200)
+        return replace(self.many, packets=self.packets // 200)
 
 
 class Report:

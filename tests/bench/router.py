@@ -40,7 +40,7 @@ def nftables(contender: Contender, sets: list[Blocks], counters: bool) -> None:
         family, kind = ("ip", "ip4") if blocks.bits == 32 else ("ip6", "ip6")
         if blocks.has_prefixes:
             options = "flags interval;"
-            elements = [(edge, i % 2) for i, edge in enumerate(blocks.edges())]
+            elements = [(edge, i % 2) for i, edge in enumerate(blocks.edges)]
         else:
             options = f"size {len(blocks.blocks)};"
             elements = [(host, 0) for host, _ in blocks.blocks]
@@ -68,35 +68,33 @@ class Router:
         contender.bytes = before - measure.free_memory() if self.effort.weigh else 0
         return contender
 
-    def time(self, contenders: list[Contender], sets: list[Blocks],
+    def time(self, contenders: list[Contender], every: Blocks,
              draw: Callable[[int], list[int]], cold: bool = False) -> Figures:
-        """@draw gives sources. Each contender must drop just those that the sets cover."""
+        """@draw gives sources. Each contender must drop just those that @every covers."""
         effort = self.effort.cold if cold else self.effort.many
-        edges = Blocks(sets[0].bits, [block for each in sets for block in each.blocks]).edges()
         rounds = []
         for _ in range(effort.rounds):
             sources = draw(effort.warm_up + effort.packets)
-            rounds.append((b"".join(map(sets[0].pack, sources)),
-                           sum(lists.covers(edges, each) for each in sources[effort.warm_up:])))
-        kind = KINDS["ip4" if sets[0].bits == 32 else "ip6"]
+            rounds.append((b"".join(map(every.pack, sources)),
+                           sum(map(every.covers, sources[effort.warm_up:]))))
+        kind = KINDS["ip4" if every.bits == 32 else "ip6"]
         return measure.take_turns(contenders, kind, rounds, effort, cold)
 
-    def misses(self, sets: list[Blocks]) -> Callable[[int], list[int]]:
-        edges = Blocks(32, [block for each in sets for block in each.blocks]).edges()
+    def misses(self, every: Blocks) -> Callable[[int], list[int]]:
         return lambda count: [source for source in lists.unicast(self.chance, count * 5 // 4 + 50)
-                              if not lists.covers(edges, source)][:count]
+                              if not every.covers(source)][:count]
 
     def blocklists(self, title: str, sets: list[Blocks], counters: bool = False) -> None:
-        every = Blocks(32, [block for each in sets for block in each.blocks])
+        every = lists.joined(sets)
         apart = [self.set_up(name, sets, counters) for name in self.names]
-        merged = [self.set_up(f"{name}, merged", lists.merged(sets))
+        merged = [self.set_up(f"{name}, merged", lists.merged(every))
                   for name in self.names if name != OURS and len(sets) > 1]
         contenders = [Contender(NO_FIREWALL), *apart, *merged]
-        misses = self.misses(sets)
-        rows = {"hit": self.time(contenders[1:], sets, lambda n: every.inside(self.chance, n))}
+        misses = self.misses(every)
+        rows = {"hit": self.time(contenders[1:], every, lambda n: every.inside(self.chance, n))}
         if not counters:
-            rows = {"miss": self.time(contenders, sets, misses),
-                    "cold miss": self.time(contenders, sets, misses, cold=True), **rows}
+            rows = {"miss": self.time(contenders, every, misses),
+                    "cold miss": self.time(contenders, every, misses, cold=True), **rows}
         for probe, figures in rows.items():
             self.report.add("ns a packet, as operators attach them", f"{title}: {probe}", figures)
         if self.effort.weigh:
@@ -123,7 +121,7 @@ class Router:
             every, chosen = lists.world(self.chance, bits, self.effort.shrink)
             contenders = [self.set_up(name, [chosen]) for name in self.names]
             self.report.add("ns a packet, as operators attach them", f"Five countries, {family}",
-                            self.time(contenders, [chosen], lambda n: every.inside(self.chance, n)))
+                            self.time(contenders, chosen, lambda n: every.inside(self.chance, n)))
             for contender in contenders:
                 contender.close()
 
@@ -161,7 +159,8 @@ class Router:
             for n, blocks in enumerate(sets[::-1]):
                 shell(f"cuckooctl load -q s{n} -", input=blocks.text())
         pair[1] = self.set_up(f"{OURS}, fresh", sets[::-1])
+        every = lists.joined(sets)
         self.report.add("ns a miss", "16 feeds, each replaced ten times",
-                        self.time(pair, sets, self.misses(sets)))
+                        self.time(pair, every, self.misses(every)))
         for contender in pair:
             contender.close()
