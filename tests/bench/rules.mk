@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-BENCH = CUCKOO_BENCH=m $(RUN) -k uml -t 3600 -o build/bench
+BENCH = CUCKOO_BENCH=m $(RUN) -t 3600 -o build/bench
 # UML keeps its memory in a file in /dev/shm. A real kernel maps its own in huge pages.
 HUGE := unshare -rm sh -c 'mount -t tmpfs -o huge=always,size=9G tmpfs /dev/shm && exec env "$$@"' -
 
@@ -14,15 +14,16 @@ build/bench/feed: tests/bench/feed.c tests/bench/keys.c tests/bench/keys.h
 build/bench/numeric.so: tests/bench/numeric.c build/bench/feed
 	$(CC) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
-bench-ready: cuckooctl build/bench/feed build/bench/numeric.so
+bench-ready: build-deps cuckooctl build/bench/feed build/bench/numeric.so
 	@$(NEED) python3 ipset iptables nftables
-	@$(BENCH) true
 
 bench: bench-ready ## time the hook beside ipset and nftables; PARTS= selects
+	@$(BENCH) true
 	@$(HUGE) $(BENCH) -m 3072 python3 tests/bench/bench.py $(PARTS)
 
 bench-scale: bench-ready ## the same from 1,000 to 100,000,000 entries, with a plot
+	@$(BENCH) true
 	@$(HUGE) $(BENCH) -m 8192 python3 tests/bench/bench.py scale
 
 test-bench: bench-ready ## run the benchmark small, checking only its verdicts
-	@$(BENCH) python3 tests/bench/bench.py --quick
+	@$(BENCH) -k uml-lean python3 tests/bench/bench.py --quick
