@@ -15,7 +15,7 @@ from netns import DROPPED
 class Fail2ban(Integration):
     environment = {"PYTHONPATH": f"{DAEMONS}/usr/lib/python3/dist-packages"}
 
-    def serve(self, jail, bantime="1h"):
+    def serve(self, jail, bantime="1h", names=("sshd",)):
         etc = self.tmp / "etc"
         shutil.copytree(DAEMONS / "etc/fail2ban", etc)
         shutil.copy(TOP / "packaging/fail2ban/cuckoo.conf", etc / "action.d")
@@ -27,7 +27,8 @@ class Fail2ban(Integration):
                   f"pidfile = {self.tmp}/pid\ndbfile = :memory:\nallowipv6 = yes\n",
                   "etc/fail2ban.local")
         self.server = self.start(DAEMONS / "usr/bin/fail2ban-server", "-f", "-c", etc, "start")
-        self.until(lambda: "Jail 'sshd' started" in self.log(), "fail2ban to start")
+        self.until(lambda: all(f"Jail '{name}' started" in self.log() for name in names),
+                   "fail2ban to start")
 
     def client(self, command):
         self.shell(f"{DAEMONS}/usr/bin/fail2ban-client -c {self.tmp}/etc {command}")
@@ -84,3 +85,34 @@ class Fail2ban(Integration):
         path = self.path("input")
         self.assertDrops(path, frame(SRC, proto=TCP, dport=22))
         self.assertPasses(path, frame(SRC, proto=TCP, dport=80), frame(SRC, dport=22))
+
+    def test_jails_with_names_that_no_set_can_have_ban_apart(self):
+        peer, long = self.peer(), "nginx-login-of-the-customer-portal-"
+        jails = {long + "a": "192.0.2.7", long + "b": "192.0.2.8", "mail@home": "192.0.2.9"}
+        self.serve(examples("fail2ban")[0] + "".join(
+            f"[{name}]\nenabled = true\nfilter = sshd\nlogpath = {self.file('', 'none.log')}\n"
+            "backend = polling\nusedns = no\nignoreself = false\n" for name in jails), names=jails)
+        for name, address in jails.items():
+            self.client(f"set {name} banip {address}")
+            self.until_blocked(peer, address)
+        self.client(f"stop {long}a")
+        self.until_unblocked(peer, "192.0.2.7")
+        self.assertIs(peer.send("192.0.2.8"), DROPPED)
+        self.assertNotIn("ERROR", self.log())
+
+    def test_stock_pass2allow_jail_opens_its_ports_to_those_it_names(self):
+        self.batch("create f2b-pass2allow-ftp", "attach f2b-pass2allow-ftp")
+        self.serve(examples("fail2ban")[0] + "[pass2allow-ftp]\nenabled = true\nusedns = no\n"
+                   f"backend = polling\nignoreself = false\nlogpath = {self.file('', 'web.log')}\n",
+                   names=["pass2allow-ftp"])
+        path = self.path("input")
+        ftp = [frame(SRC, proto=TCP, dport=port) for port in (20, 21, 989, 990)]
+        self.until(lambda: path.send(ftp[0]) is DROPPED, "FTP to close")
+        self.assertDrops(path, *ftp)
+        self.assertPasses(path, frame(SRC, proto=TCP, dport=80), frame(SRC, dport=21))
+        self.client(f"set pass2allow-ftp banip {SRC}")
+        self.until(lambda: path.send(ftp[0]) == 0, "FTP to open")
+        self.assertPasses(path, *ftp, frame(SRC, proto=TCP, dport=80))
+        self.assertDrops(path, frame("192.0.2.8", proto=TCP, dport=21))
+        self.client(f"set pass2allow-ftp unbanip {SRC}")
+        self.until(lambda: path.send(ftp[0]) is DROPPED, "FTP to close again")
