@@ -4,6 +4,7 @@
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 import unittest
 
@@ -21,12 +22,17 @@ def examples(heading):
     return re.findall(r"^```\w+\n(.*?)^```$", section, re.S | re.M)
 
 
+def installed(script):
+    """A script that names the installed tool, for the one that was built."""
+    return script.replace("/usr/sbin/cuckooctl", shutil.which("cuckooctl"))
+
+
 class Integration(TestCase):
     environment = {}
 
     def shell(self, script, error=None, input=""):
         """Returns what a script prints. With @error it must fail and say that."""
-        done = subprocess.run(["bash", "-ec", script], input=input, capture_output=True,
+        done = subprocess.run(["bash", "-ec", installed(script)], input=input, capture_output=True,
                               text=True, env={**os.environ, **self.environment})
         self.assertEqual(done.returncode != 0, error is not None, f"{script}\n{done.stderr}")
         self.assertIn(error or "", done.stderr)

@@ -2,6 +2,7 @@
 """The glue for CrowdSec's custom bouncer: alone, and between a real local API and two hosts."""
 
 import json
+import re
 import shlex
 import socket
 
@@ -26,6 +27,17 @@ class Glue(Integration):
         self.decide("add", "192.0.2.5", 100 * 365 * 86400)
         self.decide("del", "192.0.2.5", 60, type="captcha")
         self.assertRegex(self.ctl("list crowdsec"), r"\A192\.0\.2\.5 timeout=\w+\n\Z")
+
+    def test_a_ban_is_lengthened_and_never_cut_short(self):
+        self.batch("create crowdsec --counters", "add crowdsec 192.0.2.4")
+        for value, seconds in [("192.0.2.1", 90000), ("192.0.2.1/32", 4000),
+                               ("2001:db8::/32", 90000), ("2001:DB8:0::/32", 4000),
+                               ("192.0.2.2", 4000), ("192.0.2.2", 90000), ("192.0.2.4", 4000),
+                               ("2001:db8::7", 4000), ("2001:db8::/48", 4000)]:
+            self.decide("add", value, seconds)
+        left = dict(re.findall(r"^(\S+)(?: timeout=(1[dh]))?", self.ctl("list crowdsec"), re.M))
+        self.assertEqual(left, {"192.0.2.1": "1d", "2001:db8::/32": "1d", "192.0.2.2": "1d",
+                                "192.0.2.4": "", "2001:db8::7": "1h", "2001:db8::/48": "1h"})
 
     def test_existing_set_keeps_its_action(self):
         self.batch("create crowdsec --action mark=5", "attach crowdsec --hook input")
@@ -100,6 +112,26 @@ class Fleet(Integration):
         self.bouncer(hosts[1])
         self.until_unblocked(second, "192.0.2.7")
         self.until_blocked(second, "192.0.2.8")
+
+    def test_decisions_in_quick_succession_all_arrive(self):
+        host = self.peer(1)
+        self.serve()
+        self.bouncer(host)
+
+        def decide(command, left):
+            self.decisions(command)
+            with host:
+                self.until(lambda: re.search(left, self.shell("cuckooctl list crowdsec || :")),
+                           command)
+
+        # A cache that is emptied every ten seconds cannot be so between all of these.
+        for days in 1, 2, 3:
+            decide(f"add --ip 192.0.2.7 --duration {24 * days + 12}h", f"timeout={days}d")
+        decide("delete --ip 192.0.2.7", r"\A\Z")
+        decide("add --ip 192.0.2.7 --duration 36h", "timeout=1d")
+        self.decisions("add --ip 192.0.2.7 --duration 1s")
+        decide("add --ip 192.0.2.8 --duration 5s", "192.0.2.8")
+        decide("list", r"\A192.0.2.7 timeout=1d\S*\n\Z")
 
     def make_room(self, host):
         """Removes the host's default routes, which its own neighbour will supply."""
