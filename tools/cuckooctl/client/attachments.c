@@ -69,6 +69,13 @@ int attachments_read(struct attachments *list)
 	return 0;
 }
 
+void attachments_copy(struct attachments *to, const struct attachments *from)
+{
+	make_room(to, from->count + 1);
+	to->count = from->count;
+	memcpy(to->at, from->at, from->count * sizeof(*from->at));
+}
+
 void attachments_free(struct attachments *list)
 {
 	free(list->at);
@@ -80,7 +87,7 @@ attachments_find(const struct attachments *list,
 		 const struct cuckoo_attach_ext *attach)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (attach_same(&list->at[i], attach))
+		if (cuckoo_attach_same(&list->at[i], attach))
 			return &list->at[i];
 	return NULL;
 }
@@ -113,11 +120,34 @@ void attachments_remove(struct attachments *list,
 		(list->at + list->count - attach) * sizeof(*attach));
 }
 
+bool attachments_take(struct attachments *list,
+		      const struct cuckoo_detach_ext *which)
+{
+	size_t count = list->count;
+
+	list->count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (!cuckoo_detach_takes(which, &list->at[i]))
+			list->at[list->count++] = list->at[i];
+	return list->count < count;
+}
+
 const char *place_format(char *out, const struct cuckoo_attach_ext *attach)
 {
-	char *at = stpcpy(out, hook_names[attach->hook]);
+	struct buffer text = buffer_on(out, TEXT_MAX);
 
+	buffer_add(&text, hook_names[attach->hook]);
 	if (attach->dev[0])
-		dev_format(stpcpy(at, " on "), attach->dev);
+		buffer_printf(&text, " on %s", DEV(attach->dev));
+	return out;
+}
+
+const char *attachment_label(char *out, const struct cuckoo_attach_ext *attach)
+{
+	struct buffer text = buffer_on(out, TEXT_MAX);
+
+	buffer_printf(&text, attach->name[0] ? "'%s' (%s)" : "'%s'",
+		      attach->set.name, attach->name);
+	buffer_printf(&text, " at %s", PLACE(attach));
 	return out;
 }

@@ -17,12 +17,13 @@ struct attachments {
 
 /* Returns an exit status. */
 int attachments_read(struct attachments *list);
+void attachments_copy(struct attachments *to, const struct attachments *from);
 void attachments_free(struct attachments *list);
 
 /* Into the order that packets meet them. Try any change before that. */
 void attachments_sort(struct attachments *list);
 
-/* The one with the set, hook and device of @attach, or NULL. */
+/* The one with the set, hook, device and name of @attach, or NULL. */
 struct cuckoo_attach_ext *
 attachments_find(const struct attachments *list,
 		 const struct cuckoo_attach_ext *attach);
@@ -30,11 +31,19 @@ attachments_find(const struct attachments *list,
 /* Does to @list what CUCKOO_ATTACH does. */
 void attachments_put(struct attachments *list,
 		     const struct cuckoo_attach_ext *attach);
+/* And what CUCKOO_DETACH does. Returns whether any went. */
+bool attachments_take(struct attachments *list,
+		      const struct cuckoo_detach_ext *which);
 void attachments_remove(struct attachments *list,
 			struct cuckoo_attach_ext *attach);
 
 /* "prerouting" or "ingress on eth0", into TEXT_MAX bytes. */
 const char *place_format(char *out, const struct cuckoo_attach_ext *attach);
 #define PLACE(attach) place_format(TEXT_BUFFER, attach)
+#define DEV(dev) dev_format(TEXT_BUFFER, dev)
+
+/* "'geo' at input", or with its name, "'geo' (ssh) at input". */
+const char *attachment_label(char *out, const struct cuckoo_attach_ext *attach);
+#define LABEL(attach) attachment_label(TEXT_BUFFER, attach)
 
 #endif

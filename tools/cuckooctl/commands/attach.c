@@ -3,9 +3,180 @@
 #include <errno.h>
 #include <net/if.h>
 #include "client/attachments.h"
-#include "commands/command.h"
 #include "client/device.h"
+#include "commands/attach.h"
 #include "guard/guard.h"
+#include "output/json.h"
+
+struct attach_line {
+	struct cuckoo_attach_ext attach;
+	size_t dev_count;
+	char devs[CUCKOO_ATTACHMENTS_MAX][CUCKOO_DEV_SIZE];
+};
+
+static void init_line(void *line)
+{
+	attach_init(&((struct attach_line *)line)->attach);
+}
+
+static const char *add_dev(struct attach_line *line, const char *dev)
+{
+	for (size_t i = 0; i < line->dev_count; i++)
+		if (!strcmp(line->devs[i], dev))
+			return NULL;
+	if (line->dev_count == ARRAY_SIZE(line->devs))
+		return "is over the limit of 1024 attachments; put the device in the set's key";
+	return dev_parse(dev, line->devs[line->dev_count++]);
+}
+
+/* Commas part the names, unless a device really has one in its name. */
+static const char *parse_devs(void *line, const char *text)
+{
+	const char *fault;
+
+	if (strchr(text, ',') && if_nametoindex(text))
+		return add_dev(line, text);
+	do {
+		size_t length = strcspn(text, ",");
+		DECLARE_BUFFER(dev, TEXT_MAX);
+
+		buffer_put(&dev, text, length);
+		fault = add_dev(line, dev.text);
+		text += length;
+	} while (!fault && *text++);
+	return fault;
+}
+
+size_t attach_line_count(const struct args *args)
+{
+	const struct attach_line *line = args->values;
+
+	return line->dev_count ?: 1;
+}
+
+struct cuckoo_attach_ext attach_line_nth(const struct args *args, size_t index)
+{
+	const struct attach_line *line = args->values;
+	struct cuckoo_attach_ext attach = line->attach;
+
+	attach.set = device_target(args->set, 0);
+	memcpy(attach.dev, line->devs[index], sizeof(attach.dev));
+	return attach;
+}
+
+int attach_refuse(const struct args *args,
+		  const struct cuckoo_attach_ext *attach,
+		  const struct cuckoo_spec_ext *spec,
+		  const struct cuckoo_spec_ext *add_to)
+{
+	const char *fault = attach_conflict(attach, spec);
+
+	if (fault)
+		return fail("cannot attach %s: %s", LABEL(attach), fault);
+	if (attach->add_to[0])
+		fault = attach_add_to_conflict(attach, add_to);
+	if (fault)
+		return fail("cannot attach %s with --add-to %s: %s",
+			    LABEL(attach), attach->add_to, fault);
+	return guard_miss(args, attach, spec);
+}
+
+static const char *const reasons[] = {
+	[EBUSY] =
+		"a dry run would spend the tokens of a live attachment; give the dry run a meter of its own",
+	[ENOPKG] =
+		"--state new needs connection tracking, which this kernel lacks; install its nf_conntrack module, or use --syn",
+	[EUNATCH] =
+		"this kernel lacks the logger; install its module nf_log_syslog for --log, or nfnetlink_log for --log-group",
+};
+
+const char *attach_reason(int error, const struct cuckoo_attach_ext *attach)
+{
+	if ((size_t)error < ARRAY_SIZE(reasons) && reasons[error])
+		return reasons[error];
+	return device_reason(error, attach->set.name);
+}
+
+static struct cuckoo_detach_ext
+detach_request(const struct cuckoo_attach_ext *attach, __u32 flags)
+{
+	struct cuckoo_detach_ext request = {
+		.set = attach->set,
+		.hook = attach->hook,
+		.flags = flags,
+	};
+
+	/* Where no attachment has a name, the module need not know of names. */
+	if (!attach->name[0] && !device_is_current())
+		request.flags &= ~CUCKOO_DETACH_NAMED;
+	memcpy(request.dev, attach->dev, sizeof(request.dev));
+	memcpy(request.name, attach->name, sizeof(request.name));
+	return request;
+}
+
+/* Takes back the first @count attachments of a line whose next one failed. */
+static void undo_line(const struct args *args, size_t count,
+		      const struct attachments *before)
+{
+	while (count--) {
+		struct cuckoo_attach_ext made = attach_line_nth(args, count);
+		struct cuckoo_attach_ext *old = attachments_find(before, &made);
+		struct cuckoo_detach_ext request =
+			detach_request(&made, CUCKOO_DETACH_NAMED);
+
+		if (old) {
+			old->flags &= ~CUCKOO_ATTACH_WAITING;
+			device_call(CUCKOO_ATTACH_EXT, old);
+		} else {
+			device_call(CUCKOO_DETACH_EXT, &request);
+		}
+	}
+}
+
+/* Whether @fresh is as narrow in every way, but for more protocols and ports. */
+static bool keeps_narrowing(const struct cuckoo_attach_ext *old,
+			    const struct cuckoo_attach_ext *fresh)
+{
+	if (old->flags & ~fresh->flags &
+	    (CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_SYN | CUCKOO_ATTACH_STATE_NEW))
+		return false;
+	for (int proto = 0; proto <= UINT8_MAX; proto++)
+		if (cuckoo_attach_has_proto(old, proto) &&
+		    !cuckoo_attach_has_proto(fresh, proto))
+			return false;
+	for (int i = 0; i < old->dport_count; i++)
+		for (int port = old->dports[i].first;
+		     port <= old->dports[i].last; port++)
+			if (!cuckoo_attach_takes_port(fresh, port))
+				return false;
+	return !old->dport_count || fresh->dport_count;
+}
+
+static void tell_replaced(const struct cuckoo_attach_ext *old,
+			  const struct cuckoo_attach_ext *fresh)
+{
+	DECLARE_BUFFER(was, BUFFER_LINE);
+
+	if (old->priority != CUCKOO_PRIORITY_DEFAULT)
+		buffer_printf(&was, "priority=%d", old->priority);
+	options_format(&was, attach_options, old, OPTIONS_SHOWN);
+	if (keeps_narrowing(old, fresh))
+		summary("replaced the options of %s, which were %s", LABEL(old),
+			was.length ? was.text : "the defaults");
+	else
+		warning("%s had '%s', which is now lost; to have both, give each its own --name",
+			LABEL(old), was.text);
+}
+
+static bool same_order(struct attachments *a, struct attachments *b)
+{
+	attachments_sort(a);
+	attachments_sort(b);
+	for (size_t i = 0; i < a->count && a->count == b->count; i++)
+		if (!cuckoo_attach_same(&a->at[i], &b->at[i]))
+			return false;
+	return a->count == b->count;
+}
 
 static void warn_if_waiting(const char *dev)
 {
@@ -21,43 +192,73 @@ static void warn_if_waiting(const char *dev)
 
 static int run_attach(const struct args *args)
 {
-	struct cuckoo_attach_ext request = args->attach;
+	struct cuckoo_attach_ext attach = attach_line_nth(args, 0);
+	size_t count = attach_line_count(args);
+	struct cuckoo_info_ext info, add_to;
+	DECLARE_ATTACHMENTS(before);
 	DECLARE_ATTACHMENTS(after);
-	struct change change = { .set = args->set, .attachments = &after };
-	struct cuckoo_info_ext info;
-	const char *fault;
+	struct change change = { .attachments = &after };
 
-	request.set = device_target(args->set, 0);
-	if (GIVEN(args, FIRST))
-		request.flags |= CUCKOO_ATTACH_FIRST;
-	if (GIVEN(args, DRY_RUN))
-		request.flags |= CUCKOO_ATTACH_DRY_RUN;
-
-	if (device_spec(args->set, &info))
+	if (device_spec(args->set, &info) ||
+	    (attach.add_to[0] && device_spec(attach.add_to, &add_to)) ||
+	    attach_refuse(args, &attach, &info.spec, &add_to.spec) ||
+	    attachments_read(&before))
 		return STATUS_ERROR;
-	fault = attach_check(&request, info.spec.fields);
-	if (fault)
-		return fail("cannot attach '%s' at %s: %s", args->set,
-			    PLACE(&request), fault);
-	if (guard_miss(args, &request, &info.spec) || attachments_read(&after))
-		return STATUS_ERROR;
-	attachments_put(&after, &request);
-	if (guard_session(args, &change) ||
-	    device_do(CUCKOO_ATTACH_EXT, &request))
+	attachments_copy(&after, &before);
+	for (size_t i = 0; i < count; i++) {
+		attach = attach_line_nth(args, i);
+		attachments_put(&after, &attach);
+	}
+	if (guard_session(args, &change))
 		return STATUS_ERROR;
 
-	if (request.dev[0])
-		warn_if_waiting(request.dev);
-	guard_networks(args);
+	for (size_t i = 0; i < count; i++) {
+		int error;
+
+		attach = attach_line_nth(args, i);
+		error = device_call(CUCKOO_ATTACH_EXT, &attach);
+		if (error) {
+			undo_line(args, i, &before);
+			return fail("%s", attach_reason(error, &attach));
+		}
+	}
+
+	reply_changed(!same_order(&before, &after));
+	for (size_t i = 0; i < count; i++) {
+		const struct cuckoo_attach_ext *old;
+
+		attach = attach_line_nth(args, i);
+		old = attachments_find(&before, &attach);
+		if (old && !attach_equal(old, &attach)) {
+			reply_changed(true);
+			tell_replaced(old, &attach);
+		}
+		if (attach.dev[0])
+			warn_if_waiting(attach.dev);
+	}
+	guard_warn(args, args->set);
 	return 0;
 }
+
+#define IN_LINE(member) OPTION_AT(struct attach_line, member)
+
+static const struct option attach_line_options[] = {
+	{ "hook", .from = attach_options, IN_LINE(attach) },
+	{ "dev", "DEVICE,...", "only packets that pass through these devices",
+	  parse_devs, .traits = OPTION_REPEATS },
+	{ .from = attach_options, IN_LINE(attach) },
+	{ "first", NULL, "run before the other sets there",
+	  IN_LINE(attach.flags), .bit = CUCKOO_ATTACH_FIRST },
+	{}
+};
 
 const struct command command_attach = {
 	.name = "attach",
 	.usage = "SET",
 	.purpose = "apply a set to packets",
-	.help = "Applies a set to the packets at a hook. Attaching it again at the same hook and\n"
-		"device replaces all the options in one step, and keeps its place.\n"
+	.help = "Applies a set to the packets at a hook, with an attachment for each device.\n"
+		"Attaching it again with the same hook, device and name replaces all the options\n"
+		"in one step, and keeps its place.\n"
 		"\n"
 		"The hooks are prerouting (default), input, forward, output, postrouting, bridge\n"
 		"and, with --dev, ingress and egress. Sets at one hook and priority run in the\n"
@@ -65,58 +266,80 @@ const struct command command_attach = {
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
-	.options = OPTION(HOOK) | OPTION(DEV) | OPTION(MATCH) | OPTION(MISS) |
-		   OPTION(PROTO) | OPTION(DPORT) | OPTION(MALFORMED) |
-		   OPTION(PRIORITY) | OPTION(FIRST) | OPTION(DRY_RUN),
+	.option_table = attach_line_options,
+	.values_size = sizeof(struct attach_line),
+	.init = init_line,
+	.json = true,
 	.run = run_attach,
 };
 
-static bool is_named(const struct args *args,
-		     const struct cuckoo_attach_ext *at)
+static struct cuckoo_detach_ext detach_line_nth(const struct args *args,
+						size_t index)
 {
-	return !strcmp(at->set.name, args->set) &&
-	       (!GIVEN(args, HOOK) || at->hook == args->attach.hook) &&
-	       (!GIVEN(args, DEV) || !strcmp(at->dev, args->attach.dev));
+	struct cuckoo_attach_ext attach = attach_line_nth(args, index);
+	__u32 flags = 0;
+
+	if (!args_given(args, "hook"))
+		flags |= CUCKOO_DETACH_ANY_HOOK;
+	if (!args_given(args, "dev"))
+		flags |= CUCKOO_DETACH_ANY_DEV;
+	if (args_given(args, "name"))
+		flags |= CUCKOO_DETACH_NAMED;
+	return detach_request(&attach, flags);
 }
 
 static int run_detach(const struct args *args)
 {
-	struct cuckoo_detach_ext request = { .set = device_target(args->set,
-								  0) };
+	bool needed = !args_given(args, "if-exists");
+	size_t count = attach_line_count(args);
+	struct cuckoo_detach_ext request;
+	struct cuckoo_info_ext info;
 	DECLARE_ATTACHMENTS(after);
-	struct change change = { .set = args->set, .attachments = &after };
-	int error;
+	struct change change = { .attachments = &after };
 
-	request.hook = args->attach.hook;
-	memcpy(request.dev, args->attach.dev, sizeof(request.dev));
-	if (!GIVEN(args, HOOK))
-		request.flags |= CUCKOO_DETACH_ANY_HOOK;
-	if (!GIVEN(args, DEV))
-		request.flags |= CUCKOO_DETACH_ANY_DEV;
-
-	if (attachments_read(&after))
+	if (attachments_read(&after) ||
+	    (needed && device_spec(args->set, &info)))
 		return STATUS_ERROR;
-	for (size_t i = after.count; i--;)
-		if (is_named(args, &after.at[i]))
-			attachments_remove(&after, &after.at[i]);
+	for (size_t i = 0; i < count; i++) {
+		request = detach_line_nth(args, i);
+		if (!attachments_take(&after, &request) && needed)
+			return fail("%s", device_reason(ESRCH, args->set));
+	}
 	if (guard_session(args, &change))
 		return STATUS_ERROR;
 
-	error = device_call(CUCKOO_DETACH_EXT, &request);
-	if (!error ||
-	    ((error == ENOENT || error == ESRCH) && GIVEN(args, IF_EXISTS)))
-		return 0;
-	return fail("%s", device_reason(error, args->set));
+	for (size_t i = 0; i < count; i++) {
+		int error;
+
+		request = detach_line_nth(args, i);
+		error = device_call(CUCKOO_DETACH_EXT, &request);
+		if (error && (needed || (error != ENOENT && error != ESRCH)))
+			return fail("%s", device_reason(error, args->set));
+		reply_changed(!error);
+	}
+	return 0;
 }
+
+static const struct option detach_line_options[] = {
+	{ "hook", .from = attach_options, IN_LINE(attach) },
+	{ "dev", .from = attach_line_options },
+	{ "name", .from = attach_options, IN_LINE(attach) },
+	{ "if-exists", NULL, "succeed when there is nothing to remove" },
+	{}
+};
 
 const struct command command_detach = {
 	.name = "detach",
 	.usage = "SET",
 	.purpose = "stop applying a set",
-	.help = "Removes all the attachments of a set, or those at the hook or device named.\n",
+	.help = "Removes all the attachments of a set, or those with the hook, device and name\n"
+		"given. --name '' is that of an attachment that was given none.\n",
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
-	.options = OPTION(HOOK) | OPTION(DEV) | OPTION(IF_EXISTS),
+	.option_table = detach_line_options,
+	.values_size = sizeof(struct attach_line),
+	.init = init_line,
+	.json = true,
 	.run = run_detach,
 };

@@ -132,7 +132,7 @@ int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,
 	if (spec->action.type == CUCKOO_ACTION_DROP)
 		return fail(
 			"set '%s' drops its hits, so '--miss drop' would drop every packet; create an allowlist with --action pass, or use --force",
-			args->set);
+			attach->set.name);
 	if (attach->match == CUCKOO_MATCH_BOTH &&
 	    attach->hook != CUCKOO_HOOK_FORWARD &&
 	    attach->hook != CUCKOO_HOOK_BRIDGE)
@@ -186,7 +186,7 @@ static bool warn_of_network(const char *set, struct attachments *list,
 
 	for (size_t i = 0; steps && i < list->count && !warned; i++) {
 		if (!step_does(&steps[i], CUCKOO_ACTION_DROP) ||
-		    strcmp(list->at[i].set.name, set))
+		    (set && strcmp(list->at[i].set.name, set)))
 			continue;
 		key_format(address, address_field, &packet->key);
 		warning("%s drops packets of this host's own network, that of %s on %s; if you need them, accept it in an earlier set",
@@ -197,7 +197,7 @@ static bool warn_of_network(const char *set, struct attachments *list,
 	return warned;
 }
 
-void guard_networks(const struct args *args)
+void guard_warn(const struct args *args, const char *set)
 {
 	DECLARE_ATTACHMENTS(list);
 	struct ifaddrs *addresses;
@@ -210,6 +210,6 @@ void guard_networks(const struct args *args)
 	for (struct ifaddrs *own = addresses;
 	     own && warnings < NETWORK_WARNINGS_MAX; own = own->ifa_next)
 		if (network_packet(own, &packet))
-			warnings += warn_of_network(args->set, &list, &packet);
+			warnings += warn_of_network(set, &list, &packet);
 	freeifaddrs(addresses);
 }

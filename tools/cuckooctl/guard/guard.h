@@ -27,7 +27,8 @@ int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,
 /* Refuses to replace @old entries with far fewer. */
 int guard_shrink(const struct args *args, uint64_t old, uint64_t fresh);
 
-/* Warns if the command's set, as it now is, drops this host's own networks. */
-void guard_networks(const struct args *args);
+/* Warns of what @set, or with NULL any set, now drops that this host may need. */
+void guard_warn(const struct args *args, const char *set);
+#define guard_networks(args) guard_warn(args, (args)->set)
 
 #endif

@@ -186,6 +186,21 @@ static int get_after_delete(const struct view *view, struct key key,
 	}
 }
 
+static int get_after_merge(const struct view *view, const struct key *key,
+			   struct entry *entry)
+{
+	struct cuckoo_target staged =
+		device_target(view->info.set.name, CUCKOO_F_STAGED);
+	int error = get_present(view, key, entry);
+	struct entry added;
+
+	if ((error && error != NO_ENTRY) || device_get(&staged, key, &added))
+		return error;
+	if (error || added.key.host_bits <= entry->key.host_bits)
+		*entry = added;
+	return 0;
+}
+
 static int view_get(const struct view *view, const struct key *key,
 		    struct entry *entry)
 {
@@ -194,6 +209,8 @@ static int view_get(const struct view *view, const struct key *key,
 		return get_after_add(view, key, entry);
 	case CHANGE_DELETE:
 		return get_after_delete(view, *key, entry);
+	case CHANGE_MERGE:
+		return get_after_merge(view, key, entry);
 	case CHANGE_FLUSH:
 		return NO_ENTRY;
 	default:
@@ -216,7 +233,7 @@ static bool device_fits(const struct cuckoo_attach_ext *attach,
 	if (!attach->dev[0])
 		return strcmp(packet->dev, "lo");
 	return !strcmp(attach->dev, packet->dev) ||
-	       (on_port && hook_needs_dev(attach->hook));
+	       (on_port && cuckoo_hook_needs_dev(attach->hook));
 }
 
 static bool service_fits(const struct cuckoo_attach_ext *attach,
@@ -313,7 +330,7 @@ static bool stops(const struct step *step,
 		return false;
 	if (step_does(step, CUCKOO_ACTION_ACCEPT))
 		return same_hook && attach->priority == later->priority &&
-		       (!hook_needs_dev(attach->hook) ||
+		       (!cuckoo_hook_needs_dev(attach->hook) ||
 			!strcmp(attach->dev, later->dev));
 	if (!step_does(step, CUCKOO_ACTION_DROP))
 		return false;

@@ -33,6 +33,7 @@ enum change_kind {
 	CHANGE_ADD,
 	CHANGE_DELETE,
 	CHANGE_FLUSH,
+	CHANGE_MERGE, /* of what is staged under @set */
 	CHANGE_COMMIT, /* of all that is staged */
 };
 
@@ -41,7 +42,11 @@ struct change {
 	const char *set;
 	struct entry *entries; /* added or deleted */
 	size_t count;
-	struct attachments *attachments; /* NULL if they stay */
+	const struct cuckoo_spec_ext
+		*spec; /* NULL if it stays; @set may be new */
+	struct attachments
+		*attachments; /* NULL if they stay; in the first only */
+	const struct change *next; /* made along with this one */
 };
 
 enum step_outcome {

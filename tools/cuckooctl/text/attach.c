@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "text/attach.h"
 #include "text/field.h"
+#include "text/model.h"
 #include "util.h"
 
 #define NOT_HOOK \
@@ -11,6 +12,8 @@
 	"the key has a VLAN, which the IP hooks do not see; use --hook ingress, egress or bridge"
 #define NO_MAC \
 	"the key has a MAC, which packets lack at output and postrouting; use --hook egress"
+
+#define LOG_DEFAULT "5/s"
 
 const char *const hook_names[] = {
 	[CUCKOO_HOOK_PREROUTING] = "prerouting",
@@ -56,6 +59,19 @@ static const char *parse_dev(void *dev, const char *text)
 	return dev_parse(text, dev);
 }
 
+static const char *parse_name(void *name, const char *text)
+{
+	memset(name, 0, CUCKOO_NAME_SIZE);
+	if (!*text || !name_parse(text, name))
+		return NULL;
+	return "is not a name; use up to 31 of A-Z a-z 0-9 _ . - with no - first";
+}
+
+static const char *parse_set(void *set, const char *text)
+{
+	return name_parse(text, set);
+}
+
 static const char *parse_match(void *object, const char *text)
 {
 	struct cuckoo_attach_ext *attach = object;
@@ -77,10 +93,20 @@ static const char *parse_miss(void *object, const char *text)
 
 static const char *parse_proto(void *object, const char *text)
 {
-	struct cuckoo_attach_ext *attach = object;
+	do {
+		size_t length = strcspn(text, ",");
+		DECLARE_BUFFER(one, TEXT_MAX);
+		const char *fault;
+		__u8 proto;
 
-	attach->flags |= CUCKOO_ATTACH_PROTO;
-	return proto_parse(text, &attach->proto);
+		buffer_put(&one, text, length);
+		fault = proto_parse(one.text, &proto);
+		if (fault)
+			return fault;
+		cuckoo_attach_add_proto(object, proto);
+		text += length;
+	} while (*text++);
+	return NULL;
 }
 
 static bool parse_port_range(const char *text, size_t length,
@@ -102,7 +128,6 @@ static bool parse_port_range(const char *text, size_t length,
 	return true;
 }
 
-/* Given twice, the ports add up. */
 static const char *parse_dport(void *object, const char *text)
 {
 	struct cuckoo_attach_ext *attach = object;
@@ -118,6 +143,30 @@ static const char *parse_dport(void *object, const char *text)
 		text += length;
 	} while (*text++);
 	return NULL;
+}
+
+static const char *parse_state(void *flags, const char *text)
+{
+	if (!strcasecmp(text, "new"))
+		return NULL;
+	return "is not a state that an attachment can keep to; write new";
+}
+
+static const char *parse_log(void *rate, const char *text)
+{
+	return rate_parse(text ?: LOG_DEFAULT, rate);
+}
+
+static const char *parse_log_group(void *object, const char *text)
+{
+	struct cuckoo_attach_ext *attach = object;
+	uint64_t group;
+
+	if (number_parse(text, UINT16_MAX, &group))
+		return "is not an NFLOG group; write a number from 0 to 65535";
+	attach->flags |= CUCKOO_ATTACH_NFLOG;
+	attach->log_group = group;
+	return attach->log.count ? NULL : parse_log(&attach->log, NULL);
 }
 
 static const char *parse_malformed(void *object, const char *text)
@@ -154,9 +203,9 @@ static bool format_hook(const void *object, struct buffer *out)
 	return true;
 }
 
-static bool format_dev(const void *dev, struct buffer *out)
+static bool format_name(const void *name, struct buffer *out)
 {
-	buffer_add(out, dev);
+	buffer_add(out, name);
 	return out->length;
 }
 
@@ -190,8 +239,13 @@ static bool format_proto(const void *object, struct buffer *out)
 	const struct cuckoo_attach_ext *attach = object;
 	char text[TEXT_MAX];
 
-	buffer_put(out, text, proto_format(text, attach->proto));
-	return attach->flags & CUCKOO_ATTACH_PROTO;
+	for (int proto = 0; proto <= UINT8_MAX; proto++) {
+		if (!cuckoo_attach_has_proto(attach, proto))
+			continue;
+		buffer_separate(out, ",");
+		buffer_put(out, text, proto_format(text, proto));
+	}
+	return out->length;
 }
 
 static bool format_dport(const void *object, struct buffer *out)
@@ -208,6 +262,29 @@ static bool format_dport(const void *object, struct buffer *out)
 	return attach->dport_count;
 }
 
+static bool format_state(const void *flags, struct buffer *out)
+{
+	buffer_add(out, "new");
+	return *(const __u32 *)flags & CUCKOO_ATTACH_STATE_NEW;
+}
+
+static bool format_log(const void *member, struct buffer *out)
+{
+	const struct cuckoo_rate *rate = member;
+	char text[TEXT_MAX];
+
+	buffer_put(out, text, rate_format(text, rate));
+	return rate->count;
+}
+
+static bool format_log_group(const void *object, struct buffer *out)
+{
+	const struct cuckoo_attach_ext *attach = object;
+
+	buffer_number(out, attach->log_group);
+	return attach->flags & CUCKOO_ATTACH_NFLOG;
+}
+
 static bool format_malformed(const void *object, struct buffer *out)
 {
 	const struct cuckoo_attach_ext *attach = object;
@@ -222,20 +299,40 @@ const struct option attach_options[] = {
 	{ "hook", "HOOK", "the netfilter hook", parse_hook, format_hook,
 	  .traits = OPTION_COLUMN },
 	{ "dev", "DEVICE", "the device that packets pass through", parse_dev,
-	  format_dev, IN_ATTACH(dev),
+	  format_name, IN_ATTACH(dev),
 	  .traits = OPTION_COLUMN | OPTION_ESCAPED },
 	{ "priority", "N", "netfilter's priority (default -310)",
 	  parse_priority, format_priority, .traits = OPTION_COLUMN },
+	{ "name", "NAME", "tells attachments of a set at one place apart",
+	  parse_name, format_name, IN_ATTACH(name) },
 	{ "match", "src|dst|both",
 	  "the end of the packet to look up (default src)", parse_match,
 	  format_match },
 	{ "miss", "ACTION", "for keys that are not in the set (default pass)",
 	  parse_miss, format_miss },
-	{ "proto", "PROTOCOL", "only packets of this protocol", parse_proto,
-	  format_proto },
+	{ "proto", "PROTOCOL,...", "only packets of these protocols",
+	  parse_proto, format_proto, .traits = OPTION_REPEATS },
 	{ "dport", "PORT,...",
 	  "only packets to these ports, or FIRST-LAST ranges", parse_dport,
 	  format_dport, .traits = OPTION_REPEATS },
+	{ "syn", NULL, "only TCP packets with SYN and without ACK",
+	  IN_ATTACH(flags), .bit = CUCKOO_ATTACH_SYN },
+	{ "state", "new", "spare replies and answered connections", parse_state,
+	  format_state, IN_ATTACH(flags), .bit = CUCKOO_ATTACH_STATE_NEW },
+	{ "neighbours", NULL,
+	  "also look up what ARP and IPv6 discovery announce", IN_ATTACH(flags),
+	  .bit = CUCKOO_ATTACH_NEIGHBOURS },
+	{ "learn", NULL, "add absent keys, and restart a hit's timeout",
+	  IN_ATTACH(flags), .bit = CUCKOO_ATTACH_LEARN },
+	{ "refresh", NULL, "restart a hit's timeout", IN_ATTACH(flags),
+	  .bit = CUCKOO_ATTACH_REFRESH },
+	{ "add-to", "SET", "add the key of each hit to another set", parse_set,
+	  format_name, IN_ATTACH(add_to) },
+	{ "log", "RATE",
+	  "log drops, rejects and marks (default " LOG_DEFAULT ")", parse_log,
+	  format_log, IN_ATTACH(log), .traits = OPTION_OPTIONAL },
+	{ "log-group", "N", "log to this NFLOG group, not the kernel log",
+	  parse_log_group, format_log_group },
 	{ "malformed", "drop|pass",
 	  "for packets too short for the key (default drop)", parse_malformed,
 	  format_malformed },
@@ -244,30 +341,75 @@ const struct option attach_options[] = {
 	{}
 };
 
+static const char *const conflicts[] = {
+	[CUCKOO_CONFLICT_NO_DEV] =
+		"the ingress and egress hooks belong to one device; name it with --dev",
+	[CUCKOO_CONFLICT_NO_VLAN] =
+		"the key has a VLAN, which the IP hooks do not see; use --hook ingress, egress or bridge",
+	[CUCKOO_CONFLICT_NO_MAC] =
+		"the key has a MAC, which packets lack at output and postrouting; use --hook egress",
+	[CUCKOO_CONFLICT_STATE_HOOK] =
+		"--state new needs connection tracking, which frames do not have; use an IP hook such as prerouting, or --syn",
+	[CUCKOO_CONFLICT_SYN_PROTO] =
+		"--syn takes only TCP, and --proto names another protocol; use --state new, or leave that protocol out",
+	[CUCKOO_CONFLICT_NEIGHBOURS_HOOK] =
+		"--neighbours reads ARP, which the IP hooks do not see; use --hook ingress, egress or bridge",
+	[CUCKOO_CONFLICT_NEIGHBOURS_KEY] =
+		"--neighbours needs a key with saddr or smac, and no protocol or port; use one such as dev,smac,saddr",
+	[CUCKOO_CONFLICT_NEIGHBOURS_OPTION] =
+		"--neighbours judges every sender and writes nothing; leave out --match, --proto, --dport, --syn, --learn, --refresh and --add-to, and use no meter",
+	[CUCKOO_CONFLICT_BOTH_WRITES] =
+		"--match both gives two keys, and --learn, --refresh, --add-to and meters write one; use --match src or dst",
+	[CUCKOO_CONFLICT_ADD_TO_SELF] =
+		"--add-to names the set itself; use --learn or --refresh",
+	[CUCKOO_CONFLICT_WRITES_FILTER] =
+		"packets cannot write to a filter; give --learn, --refresh or --add-to an exact set",
+	[CUCKOO_CONFLICT_WRITES_METER] =
+		"a meter keeps its own keys; give --learn, --refresh or --add-to an exact set",
+	[CUCKOO_CONFLICT_NO_LIMIT] =
+		"a set that --learn or --add-to adds to needs a limit; give it one with 'cuckooctl change SET --limit N'",
+	[CUCKOO_CONFLICT_NO_TIMEOUT] =
+		"--refresh restarts the set's timeout, and it has none; give it one with 'cuckooctl change SET --timeout TIME'",
+	[CUCKOO_CONFLICT_NO_PORTS] =
+		"a protocol in --proto has no ports, so none of its packets would match; leave out --dport, or attach again with another --name",
+};
+
+const char *attach_conflict(const struct cuckoo_attach_ext *attach,
+			    const struct cuckoo_spec_ext *spec)
+{
+	return conflicts[cuckoo_attach_conflict(attach, spec)];
+}
+
+const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
+				   const struct cuckoo_spec_ext *spec)
+{
+	return conflicts[cuckoo_add_to_conflict(attach, spec)];
+}
+
 const char *attach_check(const struct cuckoo_attach_ext *attach,
 			 const __u8 *fields)
 {
-	__u32 hook = attach->hook;
+	struct cuckoo_spec_ext spec = { .limit = 1, .timeout = 1 };
 
-	if (hook_needs_dev(hook) && !attach->dev[0])
-		return "the ingress and egress hooks belong to one device; name it with --dev";
-	if (fields_mask(fields) & FIELD_BIT(VLAN) && !hook_needs_dev(hook) &&
-	    hook != CUCKOO_HOOK_BRIDGE)
-		return NO_VLAN;
-	if (fields_mask(fields) & MAC_FIELDS &&
-	    (hook == CUCKOO_HOOK_OUTPUT || hook == CUCKOO_HOOK_POSTROUTING))
-		return NO_MAC;
-	if (attach->dport_count && attach->flags & CUCKOO_ATTACH_PROTO &&
-	    !proto_has_ports(attach->proto))
-		return "that protocol has no ports, so no packet would match; leave out --dport";
-	return NULL;
+	memcpy(spec.fields, fields, sizeof(spec.fields));
+	return attach_conflict(attach, &spec);
 }
 
-bool attach_same(const struct cuckoo_attach_ext *a,
-		 const struct cuckoo_attach_ext *b)
+bool attach_equal(const struct cuckoo_attach_ext *a,
+		  const struct cuckoo_attach_ext *b)
 {
-	return a->hook == b->hook && !strcmp(a->set.name, b->set.name) &&
-	       !strcmp(a->dev, b->dev);
+	char first[ATTACH_TEXT_MAX], second[ATTACH_TEXT_MAX];
+
+	return cuckoo_attach_same(a, b) && a->priority == b->priority &&
+	       !strcmp(attach_format(first, a), attach_format(second, b));
+}
+
+const char *protos_format(char *out, const struct cuckoo_attach_ext *attach)
+{
+	struct buffer text = buffer_on(out, ATTACH_TEXT_MAX);
+
+	format_proto(attach, &text);
+	return out;
 }
 
 const char *dports_format(char *out, const struct cuckoo_attach_ext *attach)

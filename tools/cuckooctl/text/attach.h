@@ -6,15 +6,11 @@
 #ifndef CUCKOOCTL_TEXT_ATTACH_H
 #define CUCKOOCTL_TEXT_ATTACH_H
 
+#include "hook/rules.h"
 #include "text/option.h"
 
 extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];
 extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];
-
-static inline bool hook_needs_dev(__u32 hook)
-{
-	return hook == CUCKOO_HOOK_INGRESS || hook == CUCKOO_HOOK_EGRESS;
-}
 
 /* Gives every option its default. */
 void attach_init(struct cuckoo_attach_ext *attach);
@@ -22,17 +18,27 @@ void attach_init(struct cuckoo_attach_ext *attach);
 /* For a struct cuckoo_attach_ext. */
 extern const struct option attach_options[];
 
-/* Returns NULL, or a sentence on why the kernel would refuse @attach. */
+/*
+ * These return NULL, or a sentence on why the kernel would refuse @attach. @spec is
+ * that of its set, and for the second that of the set that it adds to.
+ */
+const char *attach_conflict(const struct cuckoo_attach_ext *attach,
+			    const struct cuckoo_spec_ext *spec);
+const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
+				   const struct cuckoo_spec_ext *spec);
 const char *attach_check(const struct cuckoo_attach_ext *attach,
 			 const __u8 *fields);
+#define attach_same cuckoo_attach_same
 
-/* Whether the two have the same set, hook and device. */
-bool attach_same(const struct cuckoo_attach_ext *a,
-		 const struct cuckoo_attach_ext *b);
+/* Whether the two are the same attachment, with the same options. */
+bool attach_equal(const struct cuckoo_attach_ext *a,
+		  const struct cuckoo_attach_ext *b);
 
-#define ATTACH_TEXT_MAX 640
+/* Every protocol and 32 ranges of ports fit. */
+#define ATTACH_TEXT_MAX 2048
 
-/* "22,8000-8080". Like the next, it fills ATTACH_TEXT_MAX and returns @out. */
+/* "tcp,udp" and "22,8000-8080". All three fill ATTACH_TEXT_MAX and return @out. */
+const char *protos_format(char *out, const struct cuckoo_attach_ext *attach);
 const char *dports_format(char *out, const struct cuckoo_attach_ext *attach);
 
 /* "match=dst miss=drop": all that is no default, but for the place it is in. */
