@@ -37,6 +37,25 @@ int cuckoo_do_flush(struct cuckoo_call *call)
 	return cuckoo_stage_flush(call->client->net, &call->arg.target);
 }
 
+int cuckoo_do_annotate(struct cuckoo_call *call)
+{
+	const struct cuckoo_note *note = &call->arg.annotate.note;
+	const struct cuckoo_target *target = &call->arg.target;
+	struct cuckoo_set *staged;
+
+	if (note->flags & ~CUCKOO_NOTE_DESCRIBED || note->reserved ||
+	    !cuckoo_text_valid(note->source))
+		return -EINVAL;
+	if (!(target->flags & CUCKOO_F_STAGED))
+		return cuckoo_set_annotate(call->client->net, target->name,
+					   note);
+	staged = cuckoo_stage_find(&call->client->stages, target->name);
+	if (!staged)
+		return -ENOENT;
+	staged->note = *note;
+	return 0;
+}
+
 int cuckoo_do_stage(struct cuckoo_call *call)
 {
 	const struct cuckoo_define_ext *define = &call->arg.define;

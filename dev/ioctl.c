@@ -119,6 +119,7 @@ static const struct command {
 	COMMAND(CUCKOO_ATTACH, cuckoo_do_attach, NAMED, 0, CUCKOO_ATTACH_EXT),
 	COMMAND(CUCKOO_DETACH, cuckoo_do_detach, NAMED, 0, CUCKOO_DETACH_EXT),
 	COMMAND(CUCKOO_ATTACHMENTS, cuckoo_do_attachments),
+	COMMAND(CUCKOO_ANNOTATE, cuckoo_do_annotate, NAMED, CUCKOO_F_STAGED),
 };
 
 static bool command_has(const struct command *command, u32 trait)
@@ -134,6 +135,8 @@ static const struct command *command_for(unsigned int number)
 	if (nr >= ARRAY_SIZE(commands))
 		return NULL;
 	command = &commands[array_index_nospec(nr, ARRAY_SIZE(commands))];
+	if (!command->handler)
+		return NULL;
 	return (number ^ command->number) & ~IOCSIZE_MASK ? NULL : command;
 }
 

@@ -29,7 +29,7 @@ static int approximate_add(struct cuckoo_contents *contents,
 {
 	const struct cuckoo_packed *key = &item->key;
 
-	if (item->attrs.expiry || item->attrs.action.type)
+	if (item->attrs.expiry || item->attrs.action.type || item->comment[0])
 		return -EOPNOTSUPP;
 	return cuckoo_filter_add(contents->filter, key->words, key->length) ?:
 									      1;

@@ -13,6 +13,7 @@
 #include <linux/rwsem.h>
 
 #include "set/cells.h"
+#include "set/comments.h"
 #include "set/expiry.h"
 #include "set/key.h"
 #include "set/map.h"
@@ -27,6 +28,7 @@
  * @maps: of an exact set: for IPv4 or no address, and for IPv6
  * @filter: of a filter
  * @counters: the cells that entries count in
+ * @comments: those of its entries
  * @kind: what it does for ioctls
  * @spec: its definition
  * @ref: the set, and each call or listing that uses it
@@ -44,6 +46,7 @@ struct cuckoo_contents {
 	struct cuckoo_map maps[2];
 	struct cuckoo_filter *filter;
 	struct cuckoo_cells counters;
+	struct cuckoo_comments comments;
 
 	const struct cuckoo_kind *kind;
 	struct cuckoo_spec_ext spec;

@@ -35,6 +35,9 @@ static int item_import(struct cuckoo_item *item,
 	if (!cuckoo_action_valid(action) ||
 	    !(long_form || cuckoo_action_is_short(action)))
 		return -EINVAL;
+	item->comment = long_form ? cuckoo_entry_long(entry)->comment : "";
+	if (long_form && !cuckoo_text_valid(item->comment))
+		return -EINVAL;
 	item->entry = entry;
 	item->attrs = (struct cuckoo_attrs){};
 	if (timeout && timeout != CUCKOO_TIMEOUT_NEVER) {
@@ -127,7 +130,10 @@ int cuckoo_found_export(const struct cuckoo_contents *contents,
 	entry->packets = found->packets;
 	entry->bytes = found->bytes;
 	if (long_form) {
-		memset(ext->comment, 0, sizeof(ext->comment));
+		strscpy_pad(ext->comment,
+			    cuckoo_comments_text(&contents->comments,
+						 attrs->comment),
+			    sizeof(ext->comment));
 		return 0;
 	}
 	if (contents->layout.fields & CUCKOO_DEV ||

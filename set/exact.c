@@ -19,6 +19,7 @@ static int exact_init(struct cuckoo_contents *contents)
 	cuckoo_map_setup(&contents->maps[0], layout->words[0], false);
 	cuckoo_map_setup(&contents->maps[1], layout->words[1], true);
 	cuckoo_cells_init(&contents->counters, CUCKOO_CELL_MAX);
+	cuckoo_comments_init(&contents->comments);
 	cuckoo_expiry_init(&contents->expiry);
 	return 0;
 }
@@ -29,6 +30,7 @@ static void exact_destroy(struct cuckoo_contents *contents)
 	cuckoo_map_destroy(&contents->maps[0]);
 	cuckoo_map_destroy(&contents->maps[1]);
 	cuckoo_cells_destroy(&contents->counters);
+	cuckoo_comments_destroy(&contents->comments);
 }
 
 /* Returns the cell's number, 0 in a set with no counters, or an error. */
@@ -51,16 +53,20 @@ static int counter_new(struct cuckoo_contents *contents,
 	return number;
 }
 
-static void counter_put(struct cuckoo_contents *contents, u32 number)
+static void attrs_put(struct cuckoo_contents *contents,
+		      const struct cuckoo_attrs *attrs)
 {
-	if (number)
-		cuckoo_cells_put(&contents->counters, number);
+	if (attrs->cell)
+		cuckoo_cells_put(&contents->counters, attrs->cell);
+	cuckoo_comments_put(&contents->comments, attrs->comment);
 }
 
 void cuckoo_exact_release(struct cuckoo_contents *contents,
 			  const struct cuckoo_value *value)
 {
-	counter_put(contents, cuckoo_value_unpack(value).cell);
+	struct cuckoo_attrs attrs = cuckoo_value_unpack(value);
+
+	attrs_put(contents, &attrs);
 	atomic_long_dec(&contents->count);
 }
 
@@ -78,21 +84,28 @@ static bool count_one_more(struct cuckoo_contents *contents)
 /* Stores @item over @old, which is zero for none. A live entry keeps its counts. */
 static int item_store(struct cuckoo_contents *contents,
 		      struct cuckoo_cursor *cursor,
-		      const struct cuckoo_item *item,
-		      const struct cuckoo_attrs *old, bool live)
+		      const struct cuckoo_item *item, struct cuckoo_attrs *old,
+		      bool live)
 {
 	struct cuckoo_attrs attrs = item->attrs;
 	struct cuckoo_value value;
 	int ret;
 
-	ret = live ? old->cell : counter_new(contents, item->entry);
+	ret = cuckoo_comments_get(&contents->comments, item->comment);
 	if (ret < 0)
 		return ret;
-	attrs.cell = ret;
-	value = cuckoo_value_pack(&attrs);
-	ret = cuckoo_cursor_store(cursor, &value);
-	if (!live)
-		counter_put(contents, ret ? attrs.cell : old->cell);
+	attrs.comment = ret;
+	ret = live ? old->cell : counter_new(contents, item->entry);
+	if (ret >= 0) {
+		attrs.cell = ret;
+		value = cuckoo_value_pack(&attrs);
+		ret = cuckoo_cursor_store(cursor, &value);
+	}
+	if (live) {
+		attrs.cell = 0;
+		old->cell = 0;
+	}
+	attrs_put(contents, ret ? &attrs : old);
 	if (ret)
 		return ret;
 	cuckoo_expiry_expect(contents, cursor->shard, attrs.expiry);

@@ -15,6 +15,7 @@ struct cuckoo_snapshot;
 struct cuckoo_item {
 	struct cuckoo_packed key;
 	struct cuckoo_attrs attrs; /* with no cell or comment yet */
+	const char *comment;
 	const struct cuckoo_entry *entry; /* for its counts */
 };
 

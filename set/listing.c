@@ -50,6 +50,8 @@ void cuckoo_snapshot_add(struct cuckoo_snapshot *snapshot,
 	struct head head;
 
 	cuckoo_found_count(contents, &found);
+	cuckoo_comments_hold(&contents->comments, found.attrs.comment);
+	snapshot->comments |= found.attrs.comment;
 	head = (struct head){ *value, found.packets, found.bytes };
 	memcpy(record, &head, snapshot->head_words * sizeof(u32));
 	memcpy(record + snapshot->head_words, key,
@@ -80,7 +82,15 @@ static bool snapshot_get(const struct cuckoo_snapshot *snapshot, u32 i,
 static void listing_drop_snapshot(struct cuckoo_listing *listing)
 {
 	struct cuckoo_snapshot *snapshot = &listing->snapshot;
+	struct cuckoo_found found;
+	u32 i;
 
+	for (i = 0; snapshot->comments && i < snapshot->count; i++) {
+		snapshot_get(snapshot, i, &found);
+		cuckoo_comments_put(&listing->contents->comments,
+				    found.attrs.comment);
+		cond_resched();
+	}
 	cuckoo_memory_free_copy(snapshot->records, snapshot->size);
 	*snapshot = (struct cuckoo_snapshot){};
 	listing->at = 0;

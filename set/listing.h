@@ -9,13 +9,14 @@
 
 #include "set/entry.h"
 
-/* The entries that one part had at an instant. */
+/* The entries that one part had at an instant. It holds their comments. */
 struct cuckoo_snapshot {
 	u32 *records;
 	size_t size;
 	u32 count;
 	u32 part;
 	u8 head_words, key_words; /* of a record */
+	bool comments; /* whether any has one */
 };
 
 /* A listing in progress. Start it zeroed; one task uses it at a time. */

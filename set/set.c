@@ -124,6 +124,7 @@ void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
 	old = rcu_replace_pointer(set->contents, new,
 				  lockdep_is_held(&cn->lock));
 	RCU_INIT_POINTER(staged->contents, old);
+	set->note = staged->note;
 }
 
 /* Returns 1 if the set is there, 0 if it may be made, or an error. */
@@ -186,6 +187,20 @@ int cuckoo_set_destroy(struct net *net, const char *name)
 	return err;
 }
 
+int cuckoo_set_annotate(struct net *net, const char *name,
+			const struct cuckoo_note *note)
+{
+	struct cuckoo_net *cn = cuckoo_net(net);
+	struct cuckoo_set *set;
+
+	mutex_lock(&cn->lock);
+	set = cuckoo_set_find(cn, name);
+	if (set)
+		set->note = *note;
+	mutex_unlock(&cn->lock);
+	return set ? 0 : -ENOENT;
+}
+
 void cuckoo_set_exit_net(struct net *net)
 {
 	struct cuckoo_set *set, *next;
@@ -206,6 +221,7 @@ struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
 	if (info) {
 		memcpy(info->set.name, set->name, sizeof(set->name));
 		info->id = set->id;
+		info->note = set->note;
 		info->spec = contents->spec;
 		info->bytes = cuckoo_memory_size(sizeof(*set)) +
 			      cuckoo_memory_size(sizeof(*contents));

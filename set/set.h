@@ -20,6 +20,7 @@ struct cuckoo_set {
 	refcount_t ref; /* the list and each user, which can outlive the list */
 	atomic_t users[CUCKOO_USES];
 	char name[CUCKOO_NAME_SIZE];
+	struct cuckoo_note note; /* under the namespace's lock */
 };
 
 /* Whether @name, of CUCKOO_NAME_SIZE bytes, is fit to pass to the rest. */
@@ -28,6 +29,8 @@ bool cuckoo_name_valid(const char *name);
 int cuckoo_set_create(struct net *net, const char *name,
 		      const struct cuckoo_spec_ext *spec);
 int cuckoo_set_destroy(struct net *net, const char *name);
+int cuckoo_set_annotate(struct net *net, const char *name,
+			const struct cuckoo_note *note);
 /* Destroys them all. No packet may be looking at any. */
 void cuckoo_set_exit_net(struct net *net);
 

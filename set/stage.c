@@ -57,7 +57,7 @@ static int stages_have_room(struct list_head *stages, const char *name)
 	return count < CUCKOO_SETS_MAX ? 0 : -EMFILE;
 }
 
-/* Stages the name, id and definition that @like has. */
+/* Stages the name, id, note and definition that @like has. */
 static int stage_new(struct list_head *stages,
 		     const struct cuckoo_info_ext *like,
 		     void *(*alloc)(size_t size))
@@ -77,6 +77,7 @@ static int stage_new(struct list_head *stages,
 		return err;
 	}
 	stage->set->id = like->id;
+	stage->set->note = like->note;
 	list_add_tail(&stage->link, stages);
 	return 0;
 }
@@ -95,6 +96,8 @@ int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 		if (IS_ERR(live))
 			return PTR_ERR(live);
 		cuckoo_contents_put(live);
+		like.note = (struct cuckoo_note){ ktime_get_real_seconds(),
+						  like.note.flags };
 	}
 	return stage_new(stages, &like, cuckoo_memory_alloc);
 }
