@@ -32,6 +32,7 @@ struct cuckoo_call {
 		struct cuckoo_define_ext define;
 		struct cuckoo_info_ext info;
 		struct cuckoo_annotate annotate;
+		struct cuckoo_compare compare;
 		struct cuckoo_batch batch;
 		struct cuckoo_get_ext get;
 		struct cuckoo_image image;
@@ -59,8 +60,12 @@ void cuckoo_client_stop_reading(struct cuckoo_client *client);
 int cuckoo_do_create(struct cuckoo_call *call);
 int cuckoo_do_destroy(struct cuckoo_call *call);
 int cuckoo_do_flush(struct cuckoo_call *call);
+int cuckoo_do_change(struct cuckoo_call *call);
+int cuckoo_do_zero(struct cuckoo_call *call);
 int cuckoo_do_annotate(struct cuckoo_call *call);
 int cuckoo_do_stage(struct cuckoo_call *call);
+int cuckoo_do_compare(struct cuckoo_call *call);
+int cuckoo_do_merge(struct cuckoo_call *call);
 int cuckoo_do_commit(struct cuckoo_call *call);
 int cuckoo_do_abort(struct cuckoo_call *call);
 

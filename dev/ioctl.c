@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 #include <net/net_namespace.h>
 
+#include "core/memory.h"
 #include "cuckoo_filter.h"
 #include "dev/call.h"
 #include "dev/ioctl.h"
@@ -94,7 +95,7 @@ static const struct command {
 } commands[] = {
 	COMMAND(CUCKOO_VERSION, do_version),
 	COMMAND(CUCKOO_CREATE, cuckoo_do_create, NAMED, 0, CUCKOO_CREATE_EXT),
-	COMMAND(CUCKOO_DESTROY, cuckoo_do_destroy, NAMED),
+	COMMAND(CUCKOO_DESTROY, cuckoo_do_destroy, NAMED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_FLUSH, cuckoo_do_flush, NAMED),
 	COMMAND(CUCKOO_INFO, cuckoo_do_info, NAMED,
 		CUCKOO_F_STAGED | CUCKOO_F_NEXT | CUCKOO_F_ROUGH,
@@ -105,7 +106,8 @@ static const struct command {
 		CUCKOO_GET_EXT),
 	COMMAND(CUCKOO_LIST, cuckoo_do_list, BATCH,
 		CUCKOO_F_STAGED | CUCKOO_F_START),
-	COMMAND(CUCKOO_STAGE, cuckoo_do_stage, NAMED, CUCKOO_F_DEFINE,
+	COMMAND(CUCKOO_STAGE, cuckoo_do_stage, NAMED,
+		CUCKOO_F_DEFINE | CUCKOO_F_CARRY | CUCKOO_F_RESTORE,
 		CUCKOO_STAGE_EXT),
 	COMMAND(CUCKOO_COMMIT, cuckoo_do_commit),
 	COMMAND(CUCKOO_ABORT, cuckoo_do_abort),
@@ -119,7 +121,11 @@ static const struct command {
 	COMMAND(CUCKOO_ATTACH, cuckoo_do_attach, NAMED, 0, CUCKOO_ATTACH_EXT),
 	COMMAND(CUCKOO_DETACH, cuckoo_do_detach, NAMED, 0, CUCKOO_DETACH_EXT),
 	COMMAND(CUCKOO_ATTACHMENTS, cuckoo_do_attachments),
+	COMMAND(CUCKOO_MERGE, cuckoo_do_merge, BATCH),
+	COMMAND(CUCKOO_CHANGE, cuckoo_do_change, OPENED, 0, CUCKOO_CHANGE),
+	COMMAND(CUCKOO_ZERO, cuckoo_do_zero, OPENED),
 	COMMAND(CUCKOO_ANNOTATE, cuckoo_do_annotate, NAMED, CUCKOO_F_STAGED),
+	COMMAND(CUCKOO_COMPARE, cuckoo_do_compare, NAMED),
 };
 
 static bool command_has(const struct command *command, u32 trait)
@@ -135,9 +141,33 @@ static const struct command *command_for(unsigned int number)
 	if (nr >= ARRAY_SIZE(commands))
 		return NULL;
 	command = &commands[array_index_nospec(nr, ARRAY_SIZE(commands))];
-	if (!command->handler)
-		return NULL;
 	return (number ^ command->number) & ~IOCSIZE_MASK ? NULL : command;
+}
+
+/* Whether it stages or fills contents that were saved. */
+static bool call_restores(const struct command *command,
+			  struct cuckoo_call *call)
+{
+	const struct cuckoo_target *target = &call->arg.target;
+
+	return command_has(command, NAMED) &&
+	       (target->flags & CUCKOO_F_RESTORE ||
+		(target->flags & CUCKOO_F_STAGED &&
+		 cuckoo_stage_is_restore(&call->client->stages, target->name)));
+}
+
+static int command_handle(const struct command *command,
+			  struct cuckoo_call *call)
+{
+	struct cuckoo_memory_scope scope;
+	int err;
+
+	if (!call_restores(command, call))
+		return command->handler(call);
+	cuckoo_memory_begin_restore(&scope);
+	err = command->handler(call);
+	cuckoo_memory_end_restore(&scope);
+	return err;
 }
 
 static int command_perform(const struct command *command,
@@ -161,7 +191,7 @@ static int command_perform(const struct command *command,
 	if (command_has(command, OPENED))
 		err = cuckoo_call_open(call, NULL);
 	if (!err)
-		err = command->handler(call);
+		err = command_handle(command, call);
 	mutex_unlock(&call->client->lock);
 	if (call->contents)
 		cuckoo_contents_put(call->contents);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kind of set that is a filter. Its entries are bare keys, and not kept. */
+#include <linux/sched/signal.h>
+
 #include "cuckoo_filter.h"
-#include "set/kind.h"
+#include "set/exact.h"
 
 static int approximate_check_spec(const struct cuckoo_spec_ext *spec)
 {
@@ -72,6 +74,61 @@ static int approximate_clear(struct cuckoo_contents *contents)
 	return 0;
 }
 
+/* Its keys are gone, so they cannot move to an array of another shape. */
+static int approximate_prepare(struct cuckoo_contents *contents,
+			       const struct cuckoo_spec_ext *spec)
+{
+	if (spec->limit != contents->spec.limit ||
+	    spec->bits != contents->spec.bits)
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+static int approximate_compare(struct cuckoo_contents *live,
+			       struct cuckoo_contents *staged,
+			       struct cuckoo_compare *compare)
+{
+	u64 common;
+
+	if (down_write_killable(&live->writers))
+		return -EINTR;
+	common = cuckoo_filter_common(live->filter, staged->filter);
+	compare->came = cuckoo_filter_count(staged->filter) - common;
+	compare->went = cuckoo_filter_count(live->filter) - common;
+	up_write(&live->writers);
+	return fatal_signal_pending(current) ? -EINTR : 0;
+}
+
+static int entry_is_bare(struct cuckoo_visit *visit, void *context)
+{
+	if (cuckoo_part_has_prefixes(visit->part) || visit->value.words[0])
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+static int approximate_admit(struct cuckoo_contents *live,
+			     struct cuckoo_contents *staged)
+{
+	u64 count = cuckoo_filter_count(live->filter);
+
+	if (memcmp(live->layout.cut, staged->layout.cut,
+		   sizeof(live->layout.cut)))
+		return -EINVAL;
+	if (count + atomic_long_read(&staged->count) > live->spec.limit)
+		return -ENOSPC;
+	return cuckoo_exact_walk(staged, false, entry_is_bare, NULL);
+}
+
+/* Only with one seed can two filters be compared. */
+static void approximate_inherit(struct cuckoo_contents *new,
+				struct cuckoo_contents *old)
+{
+	u8 seed[CUCKOO_SEED_SIZE];
+
+	cuckoo_filter_seed(old->filter, seed);
+	cuckoo_filter_write(new->filter, seed, 0, "", 0);
+}
+
 static int approximate_info(struct cuckoo_contents *contents,
 			    struct cuckoo_info_ext *info)
 {
@@ -108,6 +165,10 @@ const struct cuckoo_kind cuckoo_approximate_kind = {
 	.del = approximate_del,
 	.find = approximate_find,
 	.clear = approximate_clear,
+	.prepare = approximate_prepare,
+	.compare = approximate_compare,
+	.admit = approximate_admit,
+	.inherit = approximate_inherit,
 	.info = approximate_info,
 	.check = approximate_check,
 	.stats = approximate_stats,

@@ -209,6 +209,27 @@ int cuckoo_cells_reserve(struct cuckoo_cells *cells, u32 count)
 	return cells_grow(cells, count);
 }
 
+void cuckoo_cells_zero(struct cuckoo_cells *cells)
+{
+	const struct cuckoo_directory *directory;
+	union cuckoo_cell_data *chunk;
+	u32 i, cell;
+
+	mutex_lock(&cells->growing);
+	directory = directory_of(cells);
+	for (i = 0; directory && i < directory->size; i++) {
+		spin_lock_bh(&cells->lock);
+		chunk = directory->chunks[i];
+		for (cell = HEAD_CELLS; chunk && cell < CELLS; cell++) {
+			atomic64_set(&chunk[cell].packets, 0);
+			atomic64_set(&chunk[cell].bytes, 0);
+		}
+		spin_unlock_bh(&cells->lock);
+		cond_resched();
+	}
+	mutex_unlock(&cells->growing);
+}
+
 size_t cuckoo_cells_bytes(struct cuckoo_cells *cells)
 {
 	const struct cuckoo_directory *directory;

@@ -61,6 +61,8 @@ u32 cuckoo_cells_try_get(struct cuckoo_cells *cells);
 void cuckoo_cells_put(struct cuckoo_cells *cells, u32 number);
 size_t cuckoo_cells_bytes(struct cuckoo_cells *cells);
 
+/* Clears the counts in all of them. */
+void cuckoo_cells_zero(struct cuckoo_cells *cells);
 /* Returns a zeroed cell's number, or the allocator's error. */
 int cuckoo_cells_get(struct cuckoo_cells *cells);
 /* Keeps @count cells free for cuckoo_cells_try_get(), until they are taken. */

@@ -174,8 +174,7 @@ void cuckoo_comments_destroy(struct cuckoo_comments *comments)
 	struct cuckoo_comment *comment, *next;
 
 	rbtree_postorder_for_each_entry_safe(comment, next, &comments->tree,
-					     node)
-	{
+					     node) {
 		comment_free(comment);
 		cond_resched();
 	}

@@ -31,7 +31,7 @@ bool cuckoo_action_valid(const struct cuckoo_action *action)
 	       !action->mask;
 }
 
-static const struct cuckoo_kind *kind_of(const struct cuckoo_spec_ext *spec)
+const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec)
 {
 	if (spec->flags & CUCKOO_SET_FILTER)
 		return &cuckoo_approximate_kind;
@@ -50,7 +50,42 @@ int cuckoo_spec_check(const struct cuckoo_spec_ext *spec)
 		return -EINVAL;
 	if (spec->timeout > CUCKOO_TIMEOUT_MAX)
 		return -ERANGE;
-	return kind_of(spec)->check_spec(spec);
+	return cuckoo_spec_kind(spec)->check_spec(spec);
+}
+
+void cuckoo_contents_define(struct cuckoo_contents *contents,
+			    const struct cuckoo_spec_ext *spec)
+{
+	struct cuckoo_action *action =
+		&contents->actions[contents->action == contents->actions];
+
+	*action = spec->action;
+	/* Pairs with the dependent load in cuckoo_contents_action(). */
+	smp_store_release(&contents->action, action);
+	contents->spec.action = spec->action;
+	contents->spec.limit = spec->limit;
+	contents->spec.rate = spec->rate;
+	contents->spec.burst = spec->burst;
+	WRITE_ONCE(contents->spec.timeout, spec->timeout);
+	WRITE_ONCE(contents->spec.flags, spec->flags);
+	WRITE_ONCE(contents->limit,
+		   min_t(u64, spec->limit ?: LONG_MAX, LONG_MAX));
+}
+
+struct cuckoo_action
+cuckoo_contents_own_action(const struct cuckoo_contents *contents,
+			   const struct cuckoo_attrs *attrs)
+{
+	struct cuckoo_action action = attrs->action;
+
+	if (action.type) {
+		rcu_read_lock();
+		if (!memcmp(&action, READ_ONCE(contents->action),
+			    sizeof(action)))
+			action = (struct cuckoo_action){};
+		rcu_read_unlock();
+	}
+	return action;
 }
 
 struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
@@ -62,10 +97,9 @@ struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 	if (IS_ERR(contents))
 		return contents;
 	cuckoo_key_layout_init(&contents->layout, spec);
-	contents->kind = kind_of(spec);
+	contents->kind = cuckoo_spec_kind(spec);
 	contents->spec = *spec;
-	contents->action = &contents->spec.action;
-	contents->limit = min_t(u64, spec->limit ?: LONG_MAX, LONG_MAX);
+	cuckoo_contents_define(contents, spec);
 	err = contents->kind->init(contents);
 	if (err) {
 		cuckoo_memory_free(contents, sizeof(*contents));

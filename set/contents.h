@@ -24,13 +24,15 @@
  * @layout: of its keys
  * @direct: see cuckoo_contents_direct()
  * @blank: a filter that is being cleared, and meanwhile holds nothing
- * @action: for entries that name none
+ * @action: for entries that name none: one of @actions
  * @maps: of an exact set: for IPv4 or no address, and for IPv6
  * @filter: of a filter
  * @counters: the cells that entries count in
  * @comments: those of its entries
  * @kind: what it does for ioctls
- * @spec: its definition
+ * @spec: its definition. It changes under @writers and the namespace's lock.
+ * @actions: a change fills the one that packets are not reading
+ * @has_cells: entries may have counters, if only from an earlier definition
  * @ref: the set, and each call or listing that uses it
  * @writers: calls that add or delete share it, so that others can stop them
  * @count: entries in the maps, expired or not
@@ -50,6 +52,8 @@ struct cuckoo_contents {
 
 	const struct cuckoo_kind *kind;
 	struct cuckoo_spec_ext spec;
+	struct cuckoo_action actions[2];
+	bool has_cells;
 
 	struct kref ref ____cacheline_aligned;
 	struct rw_semaphore writers;
@@ -114,5 +118,27 @@ int cuckoo_spec_check(const struct cuckoo_spec_ext *spec);
 struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 					    void *(*alloc)(size_t size));
 void cuckoo_contents_put(struct cuckoo_contents *contents);
+/* Puts in force what may change. A grace period must pass before it is called again. */
+void cuckoo_contents_define(struct cuckoo_contents *contents,
+			    const struct cuckoo_spec_ext *spec);
+
+static inline bool
+cuckoo_contents_counts(const struct cuckoo_contents *contents)
+{
+	return READ_ONCE(contents->spec.flags) & CUCKOO_SET_COUNTERS;
+}
+
+/* Whether they are of one kind, and pack their keys alike. */
+static inline bool cuckoo_contents_alike(const struct cuckoo_contents *a,
+					 const struct cuckoo_contents *b)
+{
+	return a->kind == b->kind &&
+	       !memcmp(&a->layout, &b->layout, sizeof(a->layout));
+}
+
+/* An entry's action as it is listed: the default, if it has become the set's. */
+struct cuckoo_action
+cuckoo_contents_own_action(const struct cuckoo_contents *contents,
+			   const struct cuckoo_attrs *attrs);
 
 #endif

@@ -103,7 +103,7 @@ void cuckoo_found_count(const struct cuckoo_contents *contents,
 
 	found->packets = 0;
 	found->bytes = 0;
-	if (!found->attrs.cell)
+	if (!found->attrs.cell || !cuckoo_contents_counts(contents))
 		return;
 	rcu_read_lock();
 	cell = cuckoo_cells_at(&contents->counters, found->attrs.cell);
@@ -122,7 +122,7 @@ int cuckoo_found_export(const struct cuckoo_contents *contents,
 	cuckoo_key_to_abi(&entry->key, long_form ? ext->dev : NULL,
 			  &contents->layout, found->key, found->v6,
 			  found->prefix);
-	entry->action = attrs->action;
+	entry->action = cuckoo_contents_own_action(contents, attrs);
 	entry->timeout = CUCKOO_TIMEOUT_NEVER;
 	if (attrs->expiry)
 		entry->timeout =

@@ -18,6 +18,7 @@ static int exact_init(struct cuckoo_contents *contents)
 			   !layout->cut[1];
 	cuckoo_map_setup(&contents->maps[0], layout->words[0], false);
 	cuckoo_map_setup(&contents->maps[1], layout->words[1], true);
+	contents->has_cells = cuckoo_contents_counts(contents);
 	cuckoo_cells_init(&contents->counters, CUCKOO_CELL_MAX);
 	cuckoo_comments_init(&contents->comments);
 	cuckoo_expiry_init(&contents->expiry);
@@ -40,7 +41,7 @@ static int counter_new(struct cuckoo_contents *contents,
 	union cuckoo_cell_data *cell;
 	int number;
 
-	if (!(contents->spec.flags & CUCKOO_SET_COUNTERS))
+	if (!cuckoo_contents_counts(contents))
 		return 0;
 	number = cuckoo_cells_get(&contents->counters);
 	if (number < 0)
@@ -233,6 +234,11 @@ static void exact_fit(struct cuckoo_contents *contents)
 	cuckoo_map_fit(&contents->maps[1]);
 }
 
+static void exact_zero(struct cuckoo_contents *contents)
+{
+	cuckoo_cells_zero(&contents->counters);
+}
+
 const struct cuckoo_kind cuckoo_exact_kind = {
 	.bucket_slots = CUCKOO_SLOTS,
 	.check_spec = exact_check_spec,
@@ -243,6 +249,12 @@ const struct cuckoo_kind cuckoo_exact_kind = {
 	.find = exact_find,
 	.snapshot = exact_snapshot,
 	.fit = exact_fit,
+	.zero = exact_zero,
+	.prepare = cuckoo_exact_prepare,
+	.settle = cuckoo_exact_settle,
+	.compare = cuckoo_exact_compare,
+	.admit = cuckoo_exact_admit,
+	.carry = cuckoo_exact_carry,
 	.info = cuckoo_exact_info,
 	.check = cuckoo_exact_check,
 	.stats = cuckoo_exact_stats,

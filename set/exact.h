@@ -26,7 +26,19 @@ int cuckoo_exact_walk(struct cuckoo_contents *contents, bool killable,
 void cuckoo_exact_release(struct cuckoo_contents *contents,
 			  const struct cuckoo_value *value);
 
-/* In set/exact_check.c, for the table of operations. */
+/* For the table of operations: in set/exact_update.c, */
+int cuckoo_exact_prepare(struct cuckoo_contents *contents,
+			 const struct cuckoo_spec_ext *spec);
+void cuckoo_exact_settle(struct cuckoo_contents *contents);
+int cuckoo_exact_compare(struct cuckoo_contents *live,
+			 struct cuckoo_contents *staged,
+			 struct cuckoo_compare *compare);
+int cuckoo_exact_admit(struct cuckoo_contents *live,
+		       struct cuckoo_contents *staged);
+void cuckoo_exact_carry(struct cuckoo_contents *new,
+			struct cuckoo_contents *old);
+
+/* and in set/exact_check.c. */
 int cuckoo_exact_info(struct cuckoo_contents *contents,
 		      struct cuckoo_info_ext *info);
 const char *cuckoo_exact_check(struct cuckoo_contents *contents);

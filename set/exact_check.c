@@ -31,7 +31,10 @@ static const char *value_fault(const struct cuckoo_visit *visit)
 		return "an entry's action is not valid";
 	if (attrs.expiry && attrs.expiry < earliest)
 		return "the sweep does not expect an entry's expiry";
-	if (!attrs.cell != !(contents->spec.flags & CUCKOO_SET_COUNTERS))
+	if (cuckoo_value_expired(&visit->value))
+		return NULL;
+	if (attrs.cell ? !contents->has_cells :
+			 cuckoo_contents_counts(contents))
 		return "an entry and its set disagree about counters";
 	return NULL;
 }

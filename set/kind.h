@@ -31,12 +31,20 @@ struct cuckoo_item {
  *	CUCKOO_ABSENT. It runs under rcu_read_lock(), and changes nothing.
  * @snapshot: copies one of CUCKOO_PARTS; NULL if its keys cannot be listed
  * @clear: empties it in one step; NULL if new contents cost less
- * @fit: gives back spare room, if it has any
+ * @fit: gives back spare room; optional
+ * @zero: clears its counts; optional
+ * @prepare: readies it for a new definition, or refuses that
+ * @settle: then suits it to the definition that it has, old or new; optional
+ * @compare: as CUCKOO_COMPARE, for contents that are alike
+ * @admit: whether all the entries of exact contents fit; NULL if none ever do
+ * @inherit: for CUCKOO_F_CARRY, as empty contents are staged; optional
+ * @carry: likewise, once packets have left the old ones; optional
  * @info: fills the counts of entries, and adds to the bytes
  * @check: returns NULL or a broken invariant
  * @stats: adds to zeroed figures
  * @explain: fills a zeroed plan
  *
+ * @prepare, @settle and @admit have @contents->writers to themselves.
  * A fatal signal may cut @check and @stats short, which voids their answer.
  */
 struct cuckoo_kind {
@@ -57,6 +65,19 @@ struct cuckoo_kind {
 			struct cuckoo_snapshot *snapshot);
 	int (*clear)(struct cuckoo_contents *contents);
 	void (*fit)(struct cuckoo_contents *contents);
+	void (*zero)(struct cuckoo_contents *contents);
+
+	int (*prepare)(struct cuckoo_contents *contents,
+		       const struct cuckoo_spec_ext *spec);
+	void (*settle)(struct cuckoo_contents *contents);
+	int (*compare)(struct cuckoo_contents *live,
+		       struct cuckoo_contents *staged,
+		       struct cuckoo_compare *compare);
+	int (*admit)(struct cuckoo_contents *live,
+		     struct cuckoo_contents *staged);
+	void (*inherit)(struct cuckoo_contents *new,
+			struct cuckoo_contents *old);
+	void (*carry)(struct cuckoo_contents *new, struct cuckoo_contents *old);
 
 	int (*info)(struct cuckoo_contents *contents,
 		    struct cuckoo_info_ext *info);
@@ -83,6 +104,8 @@ static inline bool cuckoo_part_has_prefixes(u32 part)
 
 extern const struct cuckoo_kind cuckoo_exact_kind;
 extern const struct cuckoo_kind cuckoo_approximate_kind;
+
+const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec);
 
 /* A filter's lookup, for packets. */
 bool cuckoo_approximate_holds(const struct cuckoo_contents *contents,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/overflow.h>
+#include <linux/sched/signal.h>
 
 #include "core/memory.h"
 #include "set/kind.h"
@@ -22,7 +23,7 @@ int cuckoo_snapshot_start(struct cuckoo_snapshot *snapshot,
 			  const struct cuckoo_contents *contents, u32 part,
 			  u32 count)
 {
-	bool counters = READ_ONCE(contents->spec.flags) & CUCKOO_SET_COUNTERS;
+	bool counters = cuckoo_contents_counts(contents);
 	size_t head = counters ? sizeof(struct head) :
 				 offsetof(struct head, packets);
 	u32 *records;
@@ -126,25 +127,50 @@ static int listing_read_snapshot(struct cuckoo_listing *listing,
 	return filled;
 }
 
+/* Returns 1, 0 after the last part, or an error. */
+static int listing_next_snapshot(struct cuckoo_listing *listing)
+{
+	struct cuckoo_contents *contents = listing->contents;
+	int err;
+
+	listing_drop_snapshot(listing);
+	if (listing->next_part == CUCKOO_PARTS)
+		return 0;
+	if (fatal_signal_pending(current))
+		return -EINTR;
+	err = contents->kind->snapshot(contents, listing->next_part,
+				       &listing->snapshot);
+	listing->next_part += !err;
+	return err ?: 1;
+}
+
 int cuckoo_listing_read(struct cuckoo_listing *listing,
 			const struct cuckoo_entries *entries)
 {
-	struct cuckoo_contents *contents = listing->contents;
 	int ret;
 
-	for (;;) {
+	do {
 		ret = listing_read_snapshot(listing, entries);
 		if (ret || !entries->count)
 			return ret;
-		listing_drop_snapshot(listing);
-		if (listing->next_part == CUCKOO_PARTS)
-			return 0;
-		ret = contents->kind->snapshot(contents, listing->next_part,
-					       &listing->snapshot);
-		if (ret)
-			return ret;
-		listing->next_part++;
-	}
+		ret = listing_next_snapshot(listing);
+	} while (ret > 0);
+	return ret;
+}
+
+int cuckoo_listing_next(struct cuckoo_listing *listing,
+			struct cuckoo_found *found)
+{
+	int ret;
+
+	do {
+		while (listing->at < listing->snapshot.count)
+			if (snapshot_get(&listing->snapshot, listing->at++,
+					 found))
+				return 1;
+		ret = listing_next_snapshot(listing);
+	} while (ret > 0);
+	return ret;
 }
 
 void cuckoo_listing_advance(struct cuckoo_listing *listing)

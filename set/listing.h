@@ -46,6 +46,12 @@ void cuckoo_listing_start(struct cuckoo_listing *listing,
 int cuckoo_listing_read(struct cuckoo_listing *listing,
 			const struct cuckoo_entries *entries);
 void cuckoo_listing_advance(struct cuckoo_listing *listing);
+/*
+ * The other way to read one. Returns 1 with the next entry, which lasts until the
+ * next call, 0 at the end, or an error.
+ */
+int cuckoo_listing_next(struct cuckoo_listing *listing,
+			struct cuckoo_found *found);
 void cuckoo_listing_end(struct cuckoo_listing *listing);
 
 #endif

@@ -201,6 +201,25 @@ int cuckoo_set_annotate(struct net *net, const char *name,
 	return set ? 0 : -ENOENT;
 }
 
+int cuckoo_set_redefine(struct net *net, const char *name,
+			struct cuckoo_contents *contents,
+			const struct cuckoo_spec_ext *spec)
+{
+	struct cuckoo_net *cn = cuckoo_net(net);
+	struct cuckoo_set *set;
+	int err = 0;
+
+	lockdep_assert_held_write(&contents->writers);
+	mutex_lock(&cn->lock);
+	set = cuckoo_set_find(cn, name);
+	if (!set || cuckoo_set_contents(set) != contents)
+		err = -ESTALE;
+	else
+		cuckoo_contents_define(contents, spec);
+	mutex_unlock(&cn->lock);
+	return err;
+}
+
 void cuckoo_set_exit_net(struct net *net)
 {
 	struct cuckoo_set *set, *next;

@@ -31,6 +31,10 @@ int cuckoo_set_create(struct net *net, const char *name,
 int cuckoo_set_destroy(struct net *net, const char *name);
 int cuckoo_set_annotate(struct net *net, const char *name,
 			const struct cuckoo_note *note);
+/* Gives @spec to @contents if they are still the set's, and else says -ESTALE. */
+int cuckoo_set_redefine(struct net *net, const char *name,
+			struct cuckoo_contents *contents,
+			const struct cuckoo_spec_ext *spec);
 /* Destroys them all. No packet may be looking at any. */
 void cuckoo_set_exit_net(struct net *net);
 

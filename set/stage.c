@@ -14,6 +14,8 @@ struct stage {
 	 * A commit leaves it the contents that it replaced, or takes it.
 	 */
 	struct cuckoo_set *set;
+	u32 flags; /* CUCKOO_F_CARRY, CUCKOO_F_RESTORE */
+	struct cuckoo_contents *heir; /* in a commit, what is to get the counts */
 };
 
 static struct cuckoo_contents *stage_contents(const struct stage *stage)
@@ -21,14 +23,36 @@ static struct cuckoo_contents *stage_contents(const struct stage *stage)
 	return cuckoo_set_contents(stage->set);
 }
 
-struct cuckoo_set *cuckoo_stage_find(struct list_head *stages, const char *name)
+static struct stage *stage_named(struct list_head *stages, const char *name)
 {
 	struct stage *stage;
 
 	list_for_each_entry(stage, stages, link)
 		if (!strcmp(stage->set->name, name))
-			return stage->set;
+			return stage;
 	return NULL;
+}
+
+struct cuckoo_set *cuckoo_stage_find(struct list_head *stages, const char *name)
+{
+	struct stage *stage = stage_named(stages, name);
+
+	return stage ? stage->set : NULL;
+}
+
+bool cuckoo_stage_is_restore(struct list_head *stages, const char *name)
+{
+	struct stage *stage = stage_named(stages, name);
+
+	return stage && stage->flags & CUCKOO_F_RESTORE;
+}
+
+static void stage_fit(const struct stage *stage)
+{
+	struct cuckoo_contents *contents = stage_contents(stage);
+
+	if (contents->kind->fit)
+		contents->kind->fit(contents);
 }
 
 void cuckoo_stage_discard(struct list_head *stages, const char *name)
@@ -57,7 +81,7 @@ static int stages_have_room(struct list_head *stages, const char *name)
 	return count < CUCKOO_SETS_MAX ? 0 : -EMFILE;
 }
 
-/* Stages the name, id, note and definition that @like has. */
+/* Stages the name, flags, id, note and definition that @like has. */
 static int stage_new(struct list_head *stages,
 		     const struct cuckoo_info_ext *like,
 		     void *(*alloc)(size_t size))
@@ -76,6 +100,7 @@ static int stage_new(struct list_head *stages,
 		kfree(stage);
 		return err;
 	}
+	stage->flags = like->set.flags;
 	stage->set->id = like->id;
 	stage->set->note = like->note;
 	list_add_tail(&stage->link, stages);
@@ -87,19 +112,34 @@ int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 		       const struct cuckoo_spec_ext *spec)
 {
 	struct cuckoo_info_ext like = { *target };
-	struct cuckoo_contents *live;
+	struct cuckoo_contents *live, *fresh;
+	int err;
 
-	if (spec) {
+	live = cuckoo_set_open(net, target, spec ? NULL : &like);
+	if (!spec && IS_ERR(live))
+		return PTR_ERR(live);
+	if (spec)
 		like.spec = *spec;
-	} else {
-		live = cuckoo_set_open(net, target, &like);
-		if (IS_ERR(live))
-			return PTR_ERR(live);
-		cuckoo_contents_put(live);
+	else
 		like.note = (struct cuckoo_note){ ktime_get_real_seconds(),
 						  like.note.flags };
+	/* A restore fills one set after another, and need not keep their slack. */
+	if (target->flags & CUCKOO_F_RESTORE && !list_empty(stages))
+		stage_fit(list_last_entry(stages, struct stage, link));
+
+	err = stage_new(stages, &like, cuckoo_memory_alloc);
+	if (!err) {
+		fresh = stage_contents(
+			list_last_entry(stages, struct stage, link));
+		if (target->flags & CUCKOO_F_RESTORE)
+			fresh->limit = LONG_MAX;
+		if (target->flags & CUCKOO_F_CARRY && !IS_ERR(live) &&
+		    fresh->kind->inherit && cuckoo_contents_alike(fresh, live))
+			fresh->kind->inherit(fresh, live);
 	}
-	return stage_new(stages, &like, cuckoo_memory_alloc);
+	if (!IS_ERR(live))
+		cuckoo_contents_put(live);
+	return err;
 }
 
 static int stages_may_commit(struct cuckoo_net *cn, struct list_head *stages)
@@ -109,13 +149,13 @@ static int stages_may_commit(struct cuckoo_net *cn, struct list_head *stages)
 
 	list_for_each_entry(stage, stages, link) {
 		struct cuckoo_set *set = cuckoo_set_find(cn, stage->set->name);
-		const struct cuckoo_contents *new = stage_contents(stage);
+		const struct cuckoo_contents *fresh = stage_contents(stage);
 		u64 bound = stage->set->id;
 
 		if (bound && !(set && set->id == bound &&
-			       cuckoo_set_defined_as(set, &new->spec)))
+			       cuckoo_set_defined_as(set, &fresh->spec)))
 			return -ESTALE;
-		if (set && !cuckoo_set_may_become(set, new))
+		if (set && !cuckoo_set_may_become(set, fresh))
 			return -EBUSY;
 		if (!set && ++count > CUCKOO_SETS_MAX)
 			return -EMFILE;
@@ -127,22 +167,53 @@ static int stages_may_commit(struct cuckoo_net *cn, struct list_head *stages)
 static bool stage_install(struct cuckoo_net *cn, struct stage *stage)
 {
 	struct cuckoo_set *set = cuckoo_set_find(cn, stage->set->name);
+	struct cuckoo_contents *fresh = stage_contents(stage);
 
-	if (set) {
-		cuckoo_set_trade_contents(cn, set, stage->set);
-	} else {
+	/* A restore had no limit until now. */
+	cuckoo_contents_define(fresh, &fresh->spec);
+	if (!set) {
 		cuckoo_set_register(cn, stage->set);
 		stage->set = NULL;
+		return false;
 	}
-	return set;
+	cuckoo_set_trade_contents(cn, set, stage->set);
+	if (stage->flags & CUCKOO_F_CARRY && fresh->kind->carry &&
+	    cuckoo_contents_alike(fresh, stage_contents(stage)))
+		stage->heir = cuckoo_set_hold(set, NULL);
+	return true;
 }
 
-static void stage_fit(const struct stage *stage)
+static size_t stage_replaced_bytes(struct net *net, const struct stage *stage)
 {
-	struct cuckoo_contents *contents = stage_contents(stage);
+	struct cuckoo_info_ext info = { .set.flags = CUCKOO_F_ROUGH };
+	struct cuckoo_contents *live;
 
-	if (contents->kind->fit)
-		contents->kind->fit(contents);
+	memcpy(info.set.name, stage->set->name, sizeof(info.set.name));
+	live = cuckoo_set_open(net, &info.set, &info);
+	if (IS_ERR(live))
+		return 0;
+	live->kind->info(live, &info);
+	cuckoo_contents_put(live);
+	return info.bytes;
+}
+
+static int stages_prepare(struct net *net, struct list_head *stages)
+{
+	bool restoring = false;
+	struct stage *stage;
+	size_t replaced = 0;
+
+	list_for_each_entry(stage, stages, link) {
+		stage_fit(stage);
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		restoring |= stage->flags & CUCKOO_F_RESTORE;
+	}
+	if (!restoring)
+		return 0;
+	list_for_each_entry(stage, stages, link)
+		replaced += stage_replaced_bytes(net, stage);
+	return cuckoo_memory_restore_fits(replaced) ? 0 : -ENOBUFS;
 }
 
 int cuckoo_stage_commit(struct net *net, struct list_head *stages)
@@ -152,11 +223,9 @@ int cuckoo_stage_commit(struct net *net, struct list_head *stages)
 	struct stage *stage;
 	int err;
 
-	list_for_each_entry(stage, stages, link) {
-		stage_fit(stage);
-		if (fatal_signal_pending(current))
-			return -EINTR;
-	}
+	err = stages_prepare(net, stages);
+	if (err)
+		return err;
 	mutex_lock(&cn->lock);
 	err = stages_may_commit(cn, stages);
 	if (!err)
@@ -167,6 +236,13 @@ int cuckoo_stage_commit(struct net *net, struct list_head *stages)
 		return err;
 	if (replaced)
 		synchronize_rcu();
+	/* Only now have the old counts stopped rising. */
+	list_for_each_entry(stage, stages, link) {
+		if (!stage->heir)
+			continue;
+		stage->heir->kind->carry(stage->heir, stage_contents(stage));
+		cuckoo_contents_put(stage->heir);
+	}
 	cuckoo_stage_discard(stages, NULL);
 	return 0;
 }

@@ -15,6 +15,8 @@ int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 /* Returns what is staged under @name, or NULL. */
 struct cuckoo_set *cuckoo_stage_find(struct list_head *stages,
 				     const char *name);
+/* Whether it was staged with CUCKOO_F_RESTORE. */
+bool cuckoo_stage_is_restore(struct list_head *stages, const char *name);
 int cuckoo_stage_commit(struct net *net, struct list_head *stages);
 /* Discards what is staged under @name, or with NULL all of it. */
 void cuckoo_stage_discard(struct list_head *stages, const char *name);

@@ -14,10 +14,9 @@
 #ifndef CUCKOO_VALUE_H
 #define CUCKOO_VALUE_H
 
-#include <linux/ktime.h>
-
 #include "cuckoo_table.h"
 #include "include/uapi/linux/cuckoo.h"
+#include "set/clock.h"
 
 #define CUCKOO_WORD_CELL 0x80000000U
 #define CUCKOO_WORD_OWN 0xc0000000U
@@ -34,12 +33,6 @@ struct cuckoo_attrs {
 };
 
 #define CUCKOO_VALUE_EXPIRY 0 /* the word */
-
-/* Boot time, so that neither suspend nor a new date changes a ban. */
-static inline u32 cuckoo_now(void)
-{
-	return ktime_get_boottime_seconds();
-}
 
 static __always_inline bool
 cuckoo_value_expired(const struct cuckoo_value *value)

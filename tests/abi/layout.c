@@ -245,3 +245,129 @@ IS(CUCKOO_ATTACH_LAST, 16);
 IS(CUCKOO_ATTACH_WAITING, 32);
 IS(CUCKOO_DETACH_ANY_HOOK, 1);
 IS(CUCKOO_DETACH_ANY_DEV, 2);
+
+/* ABI 2. */
+
+SIZE(entry_ext, 360);
+FIELD(entry_ext, base, 0, 88);
+FIELD(entry_ext, dev, 88, 16);
+FIELD(entry_ext, comment, 104, 256);
+
+SIZE(rate, 8);
+FIELD(rate, count, 0, 4);
+FIELD(rate, seconds, 4, 4);
+
+SIZE(spec_ext, 56);
+FIELD(spec_ext, fields, 0, 8);
+FIELD(spec_ext, action, 8, 12);
+FIELD(spec_ext, timeout, 20, 4);
+FIELD(spec_ext, limit, 24, 8);
+FIELD(spec_ext, flags, 32, 4);
+FIELD(spec_ext, bits, 36, 4);
+FIELD(spec_ext, rate, 40, 8);
+FIELD(spec_ext, burst, 48, 4);
+FIELD(spec_ext, netmask, 52, 2);
+FIELD(spec_ext, reserved, 54, 2);
+
+SIZE(note, 272);
+FIELD(note, loaded, 0, 8);
+FIELD(note, flags, 8, 4);
+FIELD(note, reserved, 12, 4);
+FIELD(note, source, 16, 256);
+
+SIZE(define_ext, 96);
+FIELD(define_ext, set, 0, 40);
+FIELD(define_ext, spec, 40, 56);
+
+SIZE(info_ext, 472);
+FIELD(info_ext, set, 0, 40);
+FIELD(info_ext, id, 40, 8);
+FIELD(info_ext, short_spec, 48, 40);
+FIELD(info_ext, entries, 88, 8);
+FIELD(info_ext, prefixes, 96, 8);
+FIELD(info_ext, bytes, 104, 8);
+FIELD(info_ext, attachments, 112, 4);
+FIELD(info_ext, rules, 116, 4);
+FIELD(info_ext, added, 120, 8);
+FIELD(info_ext, evicted, 128, 8);
+FIELD(info_ext, refused, 136, 8);
+FIELD(info_ext, note, 144, 272);
+FIELD(info_ext, spec, 416, 56);
+
+SIZE(get_ext, 400);
+FIELD(get_ext, set, 0, 40);
+FIELD(get_ext, entry, 40, 360);
+
+SIZE(explain_ext, 2696);
+FIELD(explain_ext, base, 0, 2168);
+FIELD(explain_ext, dev, 2168, 16);
+FIELD(explain_ext, candidate_devs, 2184, 256);
+FIELD(explain_ext, path_devs, 2440, 256);
+
+SIZE(attach_ext, 368);
+FIELD(attach_ext, set, 0, 40);
+FIELD(attach_ext, dev, 40, 16);
+FIELD(attach_ext, hook, 56, 4);
+FIELD(attach_ext, priority, 60, 4);
+FIELD(attach_ext, flags, 64, 4);
+FIELD(attach_ext, miss, 68, 12);
+FIELD(attach_ext, match, 80, 1);
+FIELD(attach_ext, proto, 81, 1);
+FIELD(attach_ext, dport_count, 82, 1);
+FIELD(attach_ext, reserved, 83, 5);
+FIELD(attach_ext, dports, 88, 128);
+FIELD(attach_ext, packets, 216, 32);
+FIELD(attach_ext, dropped, 248, 8);
+FIELD(attach_ext, name, 256, 32);
+FIELD(attach_ext, protos, 288, 32);
+FIELD(attach_ext, log, 320, 8);
+FIELD(attach_ext, log_group, 328, 2);
+FIELD(attach_ext, unused, 330, 6);
+FIELD(attach_ext, add_to, 336, 32);
+
+SIZE(detach_ext, 96);
+FIELD(detach_ext, set, 0, 40);
+FIELD(detach_ext, dev, 40, 16);
+FIELD(detach_ext, hook, 56, 4);
+FIELD(detach_ext, flags, 60, 4);
+FIELD(detach_ext, name, 64, 32);
+
+SIZE(annotate, 312);
+FIELD(annotate, set, 0, 40);
+FIELD(annotate, note, 40, 272);
+
+SIZE(compare, 64);
+FIELD(compare, set, 0, 40);
+FIELD(compare, came, 40, 8);
+FIELD(compare, went, 48, 8);
+FIELD(compare, changed, 56, 8);
+
+CALL(CREATE_EXT, IN, 0x81, 96);
+CALL(INFO_EXT, IN | OUT, 0x84, 472);
+CALL(GET_EXT, IN | OUT, 0x87, 400);
+CALL(STAGE_EXT, IN, 0x89, 96);
+CALL(EXPLAIN_EXT, IN | OUT, 0x90, 2696);
+CALL(ATTACH_EXT, IN, 0x91, 368);
+CALL(DETACH_EXT, IN, 0x92, 96);
+CALL(MERGE, IN | OUT, 0x94, 64);
+CALL(CHANGE, IN, 0x95, 96);
+CALL(ZERO, IN, 0x96, 40);
+CALL(ANNOTATE, IN, 0x97, 312);
+CALL(COMPARE, IN | OUT, 0x98, 64);
+
+IS(CUCKOO_FIELD_DEV, 9);
+IS(CUCKOO_ACTION_REJECT, 5);
+IS(CUCKOO_TEXT_SIZE, 256);
+IS(CUCKOO_RATE_MAX, 1000000);
+IS(CUCKOO_SET_EVICT, 4);
+IS(CUCKOO_SET_METER, 8);
+IS(CUCKOO_NOTE_DESCRIBED, 1);
+IS(CUCKOO_F_CARRY, 32);
+IS(CUCKOO_F_RESTORE, 64);
+IS(CUCKOO_ATTACH_STATE_NEW, 64);
+IS(CUCKOO_ATTACH_SYN, 128);
+IS(CUCKOO_ATTACH_NFLOG, 256);
+IS(CUCKOO_ATTACH_NEIGHBOURS, 512);
+IS(CUCKOO_ATTACH_LEARN, 1024);
+IS(CUCKOO_ATTACH_REFRESH, 2048);
+IS(CUCKOO_DETACH_NAMED, 4);

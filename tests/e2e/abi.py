@@ -20,15 +20,17 @@ TIMEOUT_MAX = 3653 * 86400
 TIMEOUT_NEVER = 0xffffffff
 PRIORITY_DEFAULT = -310
 
-FIELDS = ("none", "smac", "dmac", "vlan", "proto", "saddr", "daddr", "sport", "dport")
+FIELDS = ("none", "smac", "dmac", "vlan", "proto", "saddr", "daddr", "sport", "dport", "dev")
 HOOKS = ("prerouting", "input", "forward", "output", "postrouting", "ingress", "egress", "bridge")
 OUTCOMES = ("hit", "miss", "skipped", "malformed")
-DEFAULT, DROP, ACCEPT, PASS, MARK = range(5)
+DEFAULT, DROP, ACCEPT, PASS, MARK, REJECT = range(6)
 SRC, DST, BOTH = range(3)
-SET_COUNTERS, SET_FILTER = 1, 2
-F_STAGED, F_NEXT, F_DEFINE, F_START = 1, 2, 4, 8
+SET_COUNTERS, SET_FILTER, SET_EVICT, SET_METER = 1, 2, 4, 8
+F_STAGED, F_NEXT, F_DEFINE, F_START, F_ROUGH, F_CARRY, F_RESTORE = (1 << bit for bit in range(7))
+NOTE_DESCRIBED = 1
 (ATTACH_PROTO, ATTACH_PASS_MALFORMED, ATTACH_DRY_RUN, ATTACH_FIRST, ATTACH_LAST,
- ATTACH_WAITING) = (1 << bit for bit in range(6))
+ ATTACH_WAITING, ATTACH_STATE_NEW, ATTACH_SYN, ATTACH_NFLOG, ATTACH_NEIGHBOURS, ATTACH_LEARN,
+ ATTACH_REFRESH) = (1 << bit for bit in range(12))
 DETACH_ANY_HOOK, DETACH_ANY_DEV = 1, 2
 
 
@@ -66,6 +68,25 @@ Attach = struct("cuckoo_attach", set=Target, dev=c_char * 16, hook=u32, priority
 Detach = struct("cuckoo_detach", set=Target, dev=c_char * 16, hook=u32, flags=u32)
 Attachments = struct("cuckoo_attachments", entries=u64, entry_size=u32, count=u32)
 
+# The long forms.
+EntryExt = struct("cuckoo_entry_ext", **dict(Entry._fields_), dev=c_char * 16, comment=c_char * 256)
+Rate = struct("cuckoo_rate", count=u32, seconds=u32)
+SpecExt = struct("cuckoo_spec_ext", **dict(Spec._fields_), rate=Rate, burst=u32, netmask=u8 * 2,
+                 reserved=u8 * 2)
+Note = struct("cuckoo_note", loaded=u64, flags=u32, reserved=u32, source=c_char * 256)
+DefineExt = struct("cuckoo_define_ext", set=Target, spec=SpecExt)
+InfoExt = struct("cuckoo_info_ext", set=Target, id=u64, short_spec=Spec, entries=u64, prefixes=u64,
+                 bytes=u64, attachments=u32, rules=u32, added=u64, evicted=u64, refused=u64,
+                 note=Note, spec=SpecExt)
+GetExt = struct("cuckoo_get_ext", set=Target, entry=EntryExt)
+ExplainExt = struct("cuckoo_explain_ext", **dict(Explain._fields_), dev=c_char * 16,
+                    candidate_devs=c_char * 16 * 8 * 2, path_devs=c_char * 16 * 16)
+AttachExt = struct("cuckoo_attach_ext", **dict(Attach._fields_), name=c_char * 32, protos=u8 * 32,
+                   log=Rate, log_group=u16, unused=u8 * 6, add_to=c_char * 32)
+DetachExt = struct("cuckoo_detach_ext", **dict(Detach._fields_), name=c_char * 32)
+Annotate = struct("cuckoo_annotate", set=Target, note=Note)
+Compare = struct("cuckoo_compare", set=Target, came=u64, went=u64, changed=u64)
+
 WRITES, READS = 1, 2
 
 
@@ -92,6 +113,11 @@ class Call(enum.Enum):
     ATTACH = 0x91, WRITES, Attach
     DETACH = 0x92, WRITES, Detach
     ATTACHMENTS = 0x93, WRITES | READS, Attachments
+    MERGE = 0x94, WRITES | READS, Batch
+    CHANGE = 0x95, WRITES, DefineExt
+    ZERO = 0x96, WRITES, Target
+    ANNOTATE = 0x97, WRITES, Annotate
+    COMPARE = 0x98, WRITES | READS, Compare
 
     def __init__(self, nr, direction, argument):
         self.nr, self.direction, self.argument = nr, direction, argument
@@ -99,6 +125,14 @@ class Call(enum.Enum):
 
     def number(self, size=None):
         return self.direction << 30 | (self.size if size is None else size) << 16 | 0xcc00 | self.nr
+
+
+def lengthen(short, form, **more):
+    """The long @form of a structure, with the members in @more."""
+    made = form.from_buffer_copy(bytes(short).ljust(sizeof(form), b"\0"))
+    for name, value in more.items():
+        setattr(made, name, value.encode() if isinstance(value, str) else value)
+    return made
 
 
 def checked(result):
@@ -135,16 +169,23 @@ def mark(value, mask=0xffffffff):
 
 def entry(what, do=DEFAULT, **more):
     """An Entry from one, from a Key or from a source address."""
-    if isinstance(what, Entry):
+    if isinstance(what, (Entry, EntryExt)):
         return what
     return Entry(key(what) if isinstance(what, str) else what, action(do), **more)
 
 
+def long_entry(what, do=DEFAULT, **more):
+    """An EntryExt, which may have a dev and a comment too."""
+    return lengthen(entry(what, do), EntryExt, **more)
+
+
 def entries(items):
-    """An array of Entry; one that is already an array stays as it is."""
+    """An array of Entry, or of the long form if any is. An array stays as it is."""
     if isinstance(items, ctypes.Array):
         return items
     items = [entry(item) for item in items]
+    if any(isinstance(item, EntryExt) for item in items):
+        return (EntryExt * len(items))(*map(long_entry, items))
     return (Entry * len(items))(*items)
 
 
@@ -167,12 +208,22 @@ def spec(fields="saddr", do=DROP, **more):
     return made
 
 
+def long_spec(fields="saddr", do=DROP, **more):
+    return lengthen(spec(fields, do), SpecExt, **more)
+
+
+def define(name, definition, flags=0):
+    """A Define, in the form that @definition has."""
+    form = DefineExt if isinstance(definition, SpecExt) else Define
+    return form(target(name, flags), definition)
+
+
 def filter_spec(capacity, fields="saddr", bits=16, **more):
     return spec(fields, limit=capacity, flags=SET_FILTER, bits=bits, **more)
 
 
 def batch(name, array, flags=0):
-    made = Batch(target(name, flags), addressof(array), sizeof(Entry), len(array))
+    made = Batch(target(name, flags), addressof(array), sizeof(array._type_), len(array))
     made.array = array  # keeps it alive
     return made
 
@@ -210,8 +261,9 @@ class Device:
         return ctypes.get_errno() if failed else 0
 
     def attempt(self, call, argument=None):
-        """Returns 0 or the errno."""
-        return self.ioctl(call.number(), argument and addressof(argument))
+        """Returns 0 or the errno. The argument's own size says which form it is."""
+        return self.ioctl(call.number(argument and sizeof(argument)),
+                          argument and addressof(argument))
 
     def call(self, call, argument=None):
         if error := self.attempt(call, argument):
@@ -219,7 +271,7 @@ class Device:
         return argument
 
     def create(self, name, definition=None, items=()):
-        self.call(Call.CREATE, Define(target(name), definition or spec()))
+        self.call(Call.CREATE, define(name, definition or spec()))
         if items:
             self.add(name, items)
 
@@ -229,14 +281,14 @@ class Device:
     def flush(self, name):
         self.call(Call.FLUSH, target(name))
 
-    def info(self, name, flags=0):
-        return self.call(Call.INFO, Info(target(name, flags)))
+    def info(self, name, flags=0, form=Info):
+        return self.call(Call.INFO, form(target(name, flags)))
 
     def names(self):
-        found, info = [], Info(target("", F_NEXT))
+        found, info = [], InfoExt(target("", F_NEXT))
         while not self.attempt(Call.INFO, info):
             found.append(info.set.name.decode())
-            info = Info(target("", F_NEXT), info.id)
+            info = InfoExt(target("", F_NEXT), info.id)
         return found
 
     def add(self, name, items, flags=0):
@@ -246,21 +298,32 @@ class Device:
         return self.call(Call.DEL, batch(name, entries(items), flags))
 
     def get(self, name, what, flags=0):
-        return self.call(Call.GET, Get(target(name, flags), entry(what))).entry
+        form = GetExt if isinstance(what, EntryExt) else Get
+        return self.call(Call.GET, form(target(name, flags), entry(what))).entry
 
-    def list_some(self, name, count, flags=0):
-        array = (Entry * count)()
+    def list_some(self, name, count, flags=0, form=Entry):
+        array = (form * count)()
         return array[:self.call(Call.LIST, batch(name, array, flags)).done]
 
-    def list(self, name, flags=0):
-        found = self.list_some(name, 512, flags | F_START)
-        while more := self.list_some(name, 512, flags):
+    def list(self, name, flags=0, form=Entry):
+        found = self.list_some(name, 512, flags | F_START, form)
+        while more := self.list_some(name, 512, flags, form):
             found += more
         return found
 
-    def stage(self, name, definition=None):
-        self.call(Call.STAGE, Define(target(name, F_DEFINE), definition) if definition
-                  else Define(target(name)))
+    def stage(self, name, definition=None, flags=0):
+        self.call(Call.STAGE, define(name, definition, flags | F_DEFINE) if definition
+                  else Define(target(name, flags)))
+
+    def merge(self, name):
+        return self.call(Call.MERGE, Batch(target(name)))
+
+    def change(self, name, definition):
+        self.call(Call.CHANGE, DefineExt(target(name), lengthen(definition, SpecExt)))
+
+    def compare(self, name):
+        found = self.call(Call.COMPARE, Compare(target(name)))
+        return found.came, found.went, found.changed
 
     def commit(self):
         self.call(Call.COMMIT)
@@ -288,8 +351,8 @@ class Device:
         self.call(Call.DETACH, Detach(target(name), (dev or "").encode(),
                                       HOOKS.index(hook) if hook else 0, flags))
 
-    def attachments(self, room=16):
-        array = (Attach * room)()
+    def attachments(self, room=16, form=Attach):
+        array = (form * room)()
         count = self.call(Call.ATTACHMENTS,
-                          Attachments(addressof(array), sizeof(Attach), room)).count
-        return array[:count] if count <= room else self.attachments(count)
+                          Attachments(addressof(array), sizeof(form), room)).count
+        return array[:count] if count <= room else self.attachments(count, form)

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What run.py does after the last test: look for leaks, and bring out the line counts."""
+"""What run.py does after the last test: look for leaks."""
 
-import os
 import pathlib
 import time
 import unittest
@@ -10,7 +9,6 @@ from harness import PARAMETERS, memory_bytes, rmmod, wait_until
 
 KMEMLEAK = pathlib.Path("/sys/kernel/debug/kmemleak")
 CMDLINE = pathlib.Path("/proc/cmdline")
-GCOV = pathlib.Path("/sys/kernel/debug/gcov")
 
 
 class Aftermath(unittest.TestCase):
@@ -33,9 +31,3 @@ class Aftermath(unittest.TestCase):
 
 def tests():
     return [Aftermath(name) for name in vars(Aftermath) if name.startswith("test_")]
-
-
-def save_coverage():
-    """Copies gcov's counts to $OUT, with the notes of the build that they belong to."""
-    for file in (GCOV / os.environ["MODULES"].lstrip("/")).glob("cuckoo_*.gc??"):
-        pathlib.Path(os.environ["OUT"], file.name).write_bytes(file.read_bytes())

@@ -19,6 +19,8 @@ def furnish(dev):
     dev.create("spare", items=KEYS[:1])
     dev.attach("table")
     dev.stage("filter")
+    dev.stage("spare")
+    dev.add("spare", [KEYS[2], abi.long_entry(SRC6, comment="staged")], abi.F_STAGED)
 
 
 def clear(dev):
@@ -55,6 +57,11 @@ def example(call):
         Call.ATTACH: lambda: abi.attachment("spare", "input", proto=6, dports=[(22, 22)]),
         Call.DETACH: lambda: abi.Detach(target("table")),
         Call.ATTACHMENTS: lambda: abi.Attachments(addressof(room), sizeof(abi.Attach), 4),
+        Call.MERGE: lambda: abi.Batch(target("spare")),
+        Call.CHANGE: lambda: abi.define("spare", abi.long_spec(flags=abi.SET_COUNTERS)),
+        Call.ZERO: lambda: target("table"),
+        Call.ANNOTATE: lambda: abi.Annotate(target("table"), abi.Note(1, source=b"a feed")),
+        Call.COMPARE: lambda: abi.Compare(target("spare")),
     }[call]()
     if made:
         made.room = room  # keeps it alive
@@ -63,21 +70,21 @@ def example(call):
 
 def contents(dev, name, flags=0):
     """All that a user can learn of a set but the time that entries have left."""
-    info = dev.info(name, flags)
+    info = dev.info(name, flags, abi.InfoExt)
     if info.spec.flags & abi.SET_FILTER:
         held = None if flags else dev.image(name)
     else:
-        held = sorted((bytes(e.key), bytes(e.action), e.timeout == abi.TIMEOUT_NEVER, e.packets)
-                      for e in dev.list(name, flags))
-    return bytes(info.spec), info.entries, info.prefixes, info.attachments, held
+        held = sorted((bytes(e.key), bytes(e.action), e.timeout == abi.TIMEOUT_NEVER, e.packets,
+                       e.dev, e.comment) for e in dev.list(name, flags, abi.EntryExt))
+    return bytes(info.spec), info.entries, info.prefixes, info.attachments, info.note.source, held
 
 
 def state(dev):
     """Checks every set, live or staged, and describes the namespace."""
-    found = {"attachments": [bytes(attachment) for attachment in dev.attachments()]}
+    found = {"attachments": [bytes(each) for each in dev.attachments(form=abi.AttachExt)]}
     for name in dev.names():
         for flags in 0, abi.F_STAGED:
-            if dev.attempt(Call.INFO, abi.Info(target(name, flags))) != errno.ENOENT:
+            if dev.attempt(Call.INFO, abi.InfoExt(target(name, flags))) != errno.ENOENT:
                 dev.check(name, flags)
                 found[name, flags] = contents(dev, name, flags)
     return found

@@ -40,7 +40,10 @@ class Faults(TestCase):
         prepare()
 
     def sweep(self, call, make=None, prepare=lambda: None, most=sys.maxsize):
-        """Returns how many of the failures refused the call; it may do without the others."""
+        """Returns how many of the handler's own failures refused the call.
+
+        It may do without the others. The first allocation is the dispatcher's, in every call.
+        """
         failed = refused = 0
         for n in range(1, most + 1):
             self.prepared(prepare)
@@ -53,7 +56,7 @@ class Faults(TestCase):
                 break
             self.assertIn(error, (0, errno.ENOMEM), story)
             failed += 1
-            refused += bool(error)
+            refused += bool(error) and n > 1
             if error and not (call in (Call.ADD, Call.DEL) and argument.done):
                 self.assertEqual(after, before, story)
                 continue
@@ -77,19 +80,21 @@ class Faults(TestCase):
     def test_every_call(self):
         refused = {call for call in Call if self.sweep(call)}
         self.assertLessEqual({Call.CREATE, Call.FLUSH, Call.ADD, Call.LIST, Call.STAGE,
-                              Call.READ_IMAGE, Call.ATTACH}, refused)
+                              Call.READ_IMAGE, Call.ATTACH, Call.CHANGE}, refused)
+        self.assertFalse({Call.VERSION, Call.DESTROY, Call.ABORT, Call.ANNOTATE} & refused)
 
     def test_making_flushing_and_explaining_a_filter(self):
         self.assertTrue(self.sweep(Call.CREATE,
                                    lambda: abi.Define(target("new"), abi.filter_spec(20_000))))
-        self.assertTrue(self.sweep(Call.FLUSH, lambda: target("filter")))
+        self.assertFalse(self.sweep(Call.FLUSH, lambda: target("filter")))
         self.sweep(Call.ADD, lambda: abi.batch("filter", abi.hosts(198)))
         self.sweep(Call.EXPLAIN, lambda: abi.Explain(target("filter"), abi.key(SRC)))
 
     def test_adds_that_grow_and_widen_shards(self):
         entries = abi.entries([
             abi.entry(SRC, abi.mark(1)), abi.entry("10.0.0.1", timeout=3600), *abi.hosts(25, 600),
-            "2001:db8::1", "2001:db8::/32", "172.16.0.0/12", abi.entry("0.0.0.0/0", abi.PASS)])
+            "2001:db8::1", "2001:db8::/32", "172.16.0.0/12", abi.entry("0.0.0.0/0", abi.PASS),
+            abi.long_entry("10.0.0.2", comment="one"), abi.long_entry("10.0.0.2", comment="two")])
         self.assertTrue(self.sweep(Call.ADD, lambda: abi.batch("spare", entries),
                                    lambda: self.dev.add("spare", abi.hosts(400))))
 
@@ -106,6 +111,7 @@ class Faults(TestCase):
         def stage():
             self.dev.stage("table")
             self.dev.add("table", abi.hosts(20), F_STAGED)
+            self.dev.call(Call.DESTROY, target("spare", F_STAGED))
             self.dev.stage("spare", abi.spec("smac"))
             for name in "new", "newer":
                 self.dev.stage(name, abi.spec())
@@ -134,7 +140,7 @@ class Faults(TestCase):
             self.assertDrops(path, frame())
             if not injected:
                 break
-        self.assertGreater(n, 1)
+        self.assertGreater(n, 2)
 
     def test_opening_the_device(self):
         def opens():

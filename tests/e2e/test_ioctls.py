@@ -17,6 +17,11 @@ from harness import TOP, TestCase, memory_bytes, wait_until
 WITH_ARGUMENT = [call for call in Call if call.argument]
 POINTERS = {Call.ADD: "entries", Call.DEL: "entries", Call.LIST: "entries",
             Call.ATTACHMENTS: "entries", Call.READ_IMAGE: "data", Call.WRITE_IMAGE: "data"}
+# The least that each call takes. A program built long ago passes these: never change one.
+SIZES = dict(VERSION=32, CREATE=80, DESTROY=40, FLUSH=40, INFO=120, ADD=64, DEL=64, GET=128,
+             LIST=64, STAGE=80, READ_IMAGE=88, WRITE_IMAGE=88, CHECK=128, STATS=224, EXPLAIN=2168,
+             ATTACH=256, DETACH=64, ATTACHMENTS=16, MERGE=64, CHANGE=96, ZERO=40, ANNOTATE=312,
+             COMPARE=64)
 NOT_OURS = 0, 8, 0xffffffff81000000, 2**64 - 4
 DOCUMENTED = {getattr(errno, name) for name in re.findall(
     r"^ \* (E[A-Z2]+)\t", (TOP / "include/uapi/linux/cuckoo.h").read_text(), re.M)}
@@ -64,8 +69,17 @@ class Arguments(Furnished):
         room = ctypes.create_string_buffer(64)
         self.refuses((hex(number), ENOTTY,
                       functools.partial(self.dev.ioctl, number, ctypes.addressof(room)))
-                     for number in (0xcc00, 0xcc7f, 0xcc94, 0xccff, Call.INFO.number() ^ 0x100,
+                     for number in (0xcc00, 0xcc7f, 0xcc99, 0xccff, Call.INFO.number() ^ 0x100,
                                     Call.INFO.number() ^ 1 << 30, Call.FLUSH.number() | 1 << 31))
+
+    def test_the_first_size_of_every_argument_is_taken_and_nothing_past_it_is_touched(self):
+        cliff = calls.Cliff()
+        for call in WITH_ARGUMENT:
+            size, argument = SIZES[call.name], calls.example(call)
+            self.assertEqual(self.dev.ioctl(call.number(size), cliff.put(bytes(argument)[:size])),
+                             0, call)
+            calls.clear(self.dev)
+            calls.furnish(self.dev)
 
     def test_an_argument_cut_short_is_refused(self):
         cliff = calls.Cliff()
@@ -76,15 +90,15 @@ class Arguments(Furnished):
 
         self.refuses((f"{call.name} {length} {claimed}", expected,
                       functools.partial(cut, call, length, claimed))
-                     for call in WITH_ARGUMENT
-                     for length in (*range(0, min(call.size, 130), 3), call.size - 1)
-                     for claimed, expected in ((length, EINVAL), (call.size, EFAULT)))
+                     for call in WITH_ARGUMENT for size in [SIZES[call.name]]
+                     for length in (*range(0, min(size, 130), 3), size - 1)
+                     for claimed, expected in ((length, EINVAL), (size, EFAULT)))
 
     def test_a_longer_argument_is_taken_if_the_rest_is_zero(self):
         cliff = calls.Cliff()
         for call in WITH_ARGUMENT:
             argument = calls.example(call)
-            for tail, expected in (bytes(99) + b"\x01", E2BIG), (bytes(100), 0):
+            for tail, expected in (bytes(999) + b"\x01", E2BIG), (bytes(1000), 0):
                 if call.direction & abi.WRITES or not expected:
                     self.assertEqual(self.dev.ioctl(call.number(call.size + len(tail)),
                                                     cliff.put(bytes(argument) + tail)),
@@ -114,7 +128,7 @@ class Arguments(Furnished):
         named = [call for call in WITH_ARGUMENT if call not in (Call.VERSION, Call.ATTACHMENTS)]
         self.refuses([
             *(self.case(call, EINVAL, about(call, **changes)) for call in named for changes in (
-                dict(reserved=1), dict(flags=32), dict(flags=1 << 31), dict(name=b"x" * 32),
+                dict(reserved=1), dict(flags=128), dict(flags=1 << 31), dict(name=b"x" * 32),
                 dict(name=b"-x" + b"x" * 10), dict(name=b"with a space"),
                 dict(name=b"escape\x1b[0m"), dict(name=b"caf\xc3\xa9-table"), dict(name=b""))),
             *((f"{call.name} unterminated", EINVAL, functools.partial(unterminated, call))
@@ -254,7 +268,7 @@ class Random(TestCase):
             ctypes.memset(ctypes.addressof(target) + len(target.name), 0, 32 - len(target.name))
             target.flags ^= rng.choice((0, 0, abi.F_STAGED, abi.F_START))
         if call in (Call.CREATE, Call.STAGE) and rng.random() < 0.5:
-            fields = ",".join(rng.sample(abi.FIELDS[1:], rng.randint(1, 8)))
+            fields = ",".join(rng.sample(abi.FIELDS[1:9], rng.randint(1, 8)))
             made.spec = rng.choice((abi.spec(), abi.spec(fields), abi.filter_spec(50, bits=12)))
             made.set.flags = abi.F_DEFINE * (call == Call.STAGE)
         if call == Call.ATTACH:

@@ -19,6 +19,7 @@
  * - It never answers with less than the truth. What a form cannot hold fails with
  *   E2BIG, as do the values and flags marked "long form". Comments and notes
  *   decide no verdict, so they are left out instead.
+ * - Those values and flags are refused going in by a short form, as in ABI 1.
  *
  * A call that fails changes nothing, except where it says so. Each cause has
  * one error:
@@ -264,7 +265,10 @@ struct cuckoo_note {
 #define CUCKOO_F_START (1U << 3)
 /* CUCKOO_INFO: do not wait while expired entries are swept; they may count. */
 #define CUCKOO_F_ROUGH (1U << 4)
-/* CUCKOO_STAGE: at the commit, keys that stay keep their counts. */
+/*
+ * CUCKOO_STAGE: at the commit, keys that stay keep their counts. A filter keeps its
+ * seed, without which CUCKOO_COMPARE finds nothing in common.
+ */
 #define CUCKOO_F_CARRY (1U << 5)
 /*
  * CUCKOO_STAGE, with CUCKOO_F_DEFINE: these contents were saved. They may hold
@@ -362,7 +366,8 @@ struct cuckoo_annotate {
 /**
  * struct cuckoo_compare - how staged contents differ from the live ones
  * @set: no flags
- * @came: out: keys that are only staged
+ * @came: out: keys that are only staged; all, if there is no set of that kind and
+ *	key. For a filter these two count fingerprints.
  * @went: out: keys that are only live
  * @changed: out: keys of both whose action or comment differs, or that expire in
  *	only one. Time left and counts are no difference.
@@ -677,6 +682,7 @@ struct cuckoo_attachments {
 
 /* Makes a set. It succeeds if the same set is already there. */
 #define CUCKOO_CREATE _IOW(CUCKOO_IOC, 0x81, struct cuckoo_define)
+/* Removes a set, or with CUCKOO_F_STAGED, discards one stage. */
 #define CUCKOO_DESTROY _IOW(CUCKOO_IOC, 0x82, struct cuckoo_target)
 #define CUCKOO_FLUSH _IOW(CUCKOO_IOC, 0x83, struct cuckoo_target)
 #define CUCKOO_INFO _IOWR(CUCKOO_IOC, 0x84, struct cuckoo_info)
@@ -741,13 +747,15 @@ struct cuckoo_attachments {
 /*
  * Adds the entries that are staged under the name to the live set, and discards
  * them. They are an exact set with the same fields, also for a filter. No signal
- * stops it once it has begun. @done and @changed come out as from CUCKOO_ADD, and
- * the array is empty.
+ * stops it once it has begun, and too many are refused before the first is added.
+ * If it fails they stay staged. @done and @changed come out as from CUCKOO_ADD, and
+ * @entries and @count are zero.
  */
 #define CUCKOO_MERGE _IOWR(CUCKOO_IOC, 0x94, struct cuckoo_batch)
 /*
  * Gives a set a new definition, and keeps its entries. The fields, the netmask and
- * the kind of set must be as they were (EEXIST).
+ * the kind of set must be as they were (EEXIST), and so must a filter's capacity
+ * and bits (EOPNOTSUPP). A new limit must hold the entries (EDQUOT).
  */
 #define CUCKOO_CHANGE _IOW(CUCKOO_IOC, 0x95, struct cuckoo_define_ext)
 /* Clears the counts of a set, its entries and its attachments. */
