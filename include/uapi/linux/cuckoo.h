@@ -337,6 +337,8 @@ struct cuckoo_info {
  * @added: keys that packets added
  * @evicted: keys that made way for others
  * @refused: keys that packets found no room for
+ * @summary_bytes: of @bytes, its share of the summary that lets a packet pass
+ *	many sets at once
  * @note: its note
  * @spec: its definition
  */
@@ -353,6 +355,7 @@ struct cuckoo_info_ext {
 	__aligned_u64 added;
 	__aligned_u64 evicted;
 	__aligned_u64 refused;
+	__aligned_u64 summary_bytes;
 	struct cuckoo_note note;
 	struct cuckoo_spec_ext spec;
 };
