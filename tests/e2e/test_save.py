@@ -114,12 +114,13 @@ class SavedState(TestCase):
         head = f"filter f capacity=1 bits=8 hash=siphash-2-4 seed={'00' * 16}"
         cases = {
             "192.0.2.7\n": ":1: '192.0.2.7' does not start a saved state",
-            "cuckoo-state 2\nend\n": ":1: '2' is a format version",
+            "cuckoo-state 3\nend\n": ":1: '3' is a format version",
             state("set s", "entry 192.0.2.942"): ":3: '192.0.2.942'",
             state("set s", "entry 192.0.2.1/24"): ":3: '192.0.2.1/24' has host bits",
             state("set s", "entry 192.0.2.1 expires=2030-02-30T00:00:00Z"): "is not a date",
             state("set s", "entry 192.0.2.1 packets=1"): ":3: 'packets=1'",
-            state("set s limit=1", "entry 192.0.2.1", "entry 192.0.2.2"): ":4: set 's' has reached",
+            state("set s limit=1 limit=2"): ":2: 'limit=2' is a second value",
+            state("set s", "entry 192.0.2.1 comment='a"): ":3: a quote is left open",
             state("entry 192.0.2.1"): ":2: 'entry' belongs to no set",
             state("set s", "set s"): ":3: 's' is defined twice",
             state("set s colour=red"): ":2: 'colour=red'",

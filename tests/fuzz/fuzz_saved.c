@@ -13,6 +13,9 @@ static void check_item(const struct saved *saved, enum saved_item item)
 	case SAVED_SET:
 		assert(!name_parse(set->set.name, text) && set->spec.fields[0]);
 		break;
+	case SAVED_NOTE:
+		assert(!saved->note.source[CUCKOO_TEXT_SIZE - 1]);
+		break;
 	case SAVED_ENTRY:
 		assert(!spec_is_filter(&set->spec));
 		check_entry(set->spec.fields, true, &saved->entry);
@@ -24,7 +27,7 @@ static void check_item(const struct saved *saved, enum saved_item item)
 	default:
 		attach = &saved->attachments[saved->attachment_count - 1];
 		set = saved_find(saved, attach->set.name);
-		assert(set && !attach_check(attach, set->spec.fields));
+		assert(set && !attach_conflict(attach, &set->spec));
 		check_printable(attach_format(text, attach));
 		check_printable(dev_format(text, attach->dev));
 	}
@@ -33,14 +36,16 @@ static void check_item(const struct saved *saved, enum saved_item item)
 static bool restores(const uint8_t *data, size_t size)
 {
 	static struct saved saved;
+	FILE *in = fuzz_open(data, size);
 	enum saved_item item;
 
 	memset(&saved, 0, sizeof(saved));
-	saved.in = fuzz_open(data, size);
+	assert(saved_open(&saved, in));
 	while (item = saved_next(&saved),
 	       item != SAVED_END && item != SAVED_ERROR)
 		check_item(&saved, item);
-	fclose(saved.in);
+	saved_close(&saved);
+	fclose(in);
 	assert((item == SAVED_END) == !saved.error[0]);
 	check_printable(saved.error);
 	return item == SAVED_END;

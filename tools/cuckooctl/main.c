@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include "commands/command.h"
 #include "client/device.h"
 #include "output/json.h"
 
 static const struct command *const commands[] = {
-	&command_create, &command_destroy, &command_flush, &command_add,
-	&command_del,	 &command_get,	   &command_load,  &command_list,
-	&command_attach, &command_detach,  &command_show,  &command_why,
-	&command_save,	 &command_restore, &command_batch, &command_import,
-	&command_check,	 &command_explain,
+	&command_create, &command_change, &command_destroy, &command_flush,
+	&command_zero,	 &command_add,	  &command_del,	    &command_get,
+	&command_load,	 &command_list,	  &command_attach,  &command_detach,
+	&command_show,	 &command_why,	  &command_save,    &command_restore,
+	&command_batch,	 &command_import, &command_check,   &command_explain,
 };
 
 static int print_usage(void)
@@ -42,11 +43,14 @@ static int invoke(const struct command *command, int argc, char **argv,
 		.quiet = outer->quiet,
 		.help = outer->help,
 		.json = outer->json,
+		.unfinished = outer->unfinished,
 	};
 	int status;
 
 	if (args_parse(&args, command, argc, argv))
 		return STATUS_ERROR;
+	if (args.help && outer->json)
+		return fail("help is no JSON; ask for it outside the batch");
 	if (args.help) {
 		args_help(&args);
 		return STATUS_DONE;
@@ -56,7 +60,7 @@ static int invoke(const struct command *command, int argc, char **argv,
 	status = command->run(&args);
 	progress_end();
 	device_abort();
-	reply_end(args.json && status != STATUS_ERROR);
+	reply_end(args.json);
 	return status;
 }
 
@@ -104,6 +108,10 @@ int main(int argc, char **argv)
 {
 	int status;
 
+	/* A closed stream stays useless, but no file may take its number. */
+	for (int stream = 0; stream < 3; stream++)
+		if (fcntl(stream, F_GETFD) < 0)
+			open("/dev/null", stream ? O_RDONLY : O_WRONLY);
 	/* One write for each message, so that those of two tools do not mix. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	status = run(argc, argv);

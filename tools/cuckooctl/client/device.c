@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include "client/device.h"
@@ -26,18 +25,38 @@ bool device_is_current(void)
 	return version.abi >= CUCKOO_ABI;
 }
 
-int device_call(unsigned long request, void *argument)
+/*
+ * Between an upgrade and a reboot, the module is of the first release. It takes a
+ * long form whose tail is zero, and what it answers to the rest is made E2BIG here:
+ * the tool has checked all that such a module knows of.
+ */
+static int call_old_module(unsigned long request, void *argument)
 {
+	struct cuckoo_target *target = argument;
 	struct cuckoo_info_ext *info = argument;
+	bool has_key = request == CUCKOO_ADD || request == CUCKOO_DEL ||
+		       request == CUCKOO_GET_EXT;
 
-	holding |= request == CUCKOO_STAGE_EXT || request == CUCKOO_LIST ||
-		   request == CUCKOO_READ_IMAGE;
+	if (request == CUCKOO_STAGE_EXT)
+		target->flags &= ~(CUCKOO_F_CARRY | CUCKOO_F_RESTORE);
 	if (ioctl(device, request, argument) < 0)
-		return errno;
+		return errno == EINVAL || errno == ENOTTY ||
+				       (errno == EOPNOTSUPP && has_key) ?
+			       E2BIG :
+			       errno;
 	if (request == CUCKOO_INFO_EXT)
 		memcpy(&info->spec, &info->short_spec,
 		       sizeof(info->short_spec));
 	return 0;
+}
+
+int device_call(unsigned long request, void *argument)
+{
+	holding |= request == CUCKOO_STAGE_EXT || request == CUCKOO_LIST ||
+		   request == CUCKOO_READ_IMAGE;
+	if (!device_is_current())
+		return call_old_module(request, argument);
+	return ioctl(device, request, argument) < 0 ? errno : 0;
 }
 
 struct cuckoo_target device_target(const char *set, __u32 flags)
@@ -59,6 +78,14 @@ int device_do(unsigned long request, void *argument)
 	return error ? fail("%s", device_reason(error, target->name)) : 0;
 }
 
+int device_find(const char *set, __u32 flags, struct cuckoo_info_ext *info)
+{
+	*info = (struct cuckoo_info_ext){
+		.set = device_target(set, flags | CUCKOO_F_ROUGH)
+	};
+	return device_call(CUCKOO_INFO_EXT, info);
+}
+
 int device_info(const char *set, __u32 flags, struct cuckoo_info_ext *info)
 {
 	*info = (struct cuckoo_info_ext){ .set = device_target(set, flags) };
@@ -76,7 +103,7 @@ int device_stats(const char *set, struct cuckoo_stats *stats)
 	return device_do(CUCKOO_STATS, stats);
 }
 
-int device_sets(struct cuckoo_info_ext **sets, size_t *count)
+int device_sets(__u32 flags, struct cuckoo_info_ext **sets, size_t *count)
 {
 	uint64_t id = 0;
 
@@ -85,8 +112,9 @@ int device_sets(struct cuckoo_info_ext **sets, size_t *count)
 	if (device_open())
 		return STATUS_ERROR;
 	for (;;) {
-		struct cuckoo_info_ext info = { .set.flags = CUCKOO_F_NEXT,
-						.id = id };
+		struct cuckoo_info_ext info = {
+			.set.flags = flags | CUCKOO_F_NEXT, .id = id
+		};
 		int error = device_call(CUCKOO_INFO_EXT, &info);
 
 		if (error == ENOENT)

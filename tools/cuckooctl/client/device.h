@@ -23,13 +23,15 @@ const char *device_reason(int error, const char *set);
 /* Opens, calls and reports. @argument starts with a struct cuckoo_target. */
 int device_do(unsigned long request, void *argument);
 
+/* Returns an errno. Its counts are rough. */
+int device_find(const char *set, __u32 flags, struct cuckoo_info_ext *info);
 int device_info(const char *set, __u32 flags, struct cuckoo_info_ext *info);
 /* The same for the definition alone. Exact counts can take a sweep of the set. */
 int device_spec(const char *set, struct cuckoo_info_ext *info);
 int device_stats(const char *set, struct cuckoo_stats *stats);
 
 /* Every set, oldest first, in an array that the caller frees. */
-int device_sets(struct cuckoo_info_ext **sets, size_t *count);
+int device_sets(__u32 flags, struct cuckoo_info_ext **sets, size_t *count);
 
 /* Whether the open module knows the long forms, and the calls that came with them. */
 bool device_is_current(void);
@@ -38,11 +40,23 @@ bool device_is_current(void);
 int device_get(const struct cuckoo_target *set, const struct key *key,
 	       struct entry *entry);
 
-/* Calls @visit for each batch of a table's entries, and stops at a non-zero status. */
+/*
+ * Begins to read a set, and fills @info with the definition that the contents go
+ * with, even if the set is being replaced. Of a filter, @image gets the seed and the
+ * size. Returns an errno.
+ */
+int device_begin(const char *set, struct cuckoo_info_ext *info,
+		 struct cuckoo_image *image);
+
+/* Calls @visit for each entry of the table begun, and stops at a non-zero status. */
 int device_list(const char *set,
-		int (*visit)(void *context, const struct entry *entries,
-			     size_t count),
+		int (*visit)(void *context, const struct entry *entry),
 		void *context);
+/* The time that the visited entry's timeout counts from, however slow @visit is. */
+int64_t device_listed_at(void);
+
+/* Whether the short form can hold every entry of a table, but for comments. */
+bool device_entries_are_short(const char *set);
 
 /* Stages empty contents; with a @spec, for a set that is defined afresh. */
 int device_stage(const char *set, const struct cuckoo_spec_ext *spec);
@@ -58,6 +72,7 @@ struct feed {
 	int error; /* an errno, which sticks */
 	uint64_t error_line;
 	unsigned int count;
+	struct cuckoo_spec_ext spec; /* read when the first prefix comes */
 	uint64_t lines[DEVICE_BATCH];
 	/* The form that @entries has. The short one is quicker, while it will do. */
 	unsigned int entry_size;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Entries to and from the kernel, in whichever form they need. */
 #include <errno.h>
+#include <time.h>
 #include "client/device.h"
+#include "dev/short.h"
+#include "text/model.h"
 
 static void entry_export(struct cuckoo_entry *to, const struct entry *from)
 {
@@ -17,8 +20,10 @@ static void entry_export_long(struct cuckoo_entry_ext *to,
 {
 	entry_export(&to->base, from);
 	memcpy(to->dev, from->key.dev, sizeof(to->dev));
-	strncpy(to->comment, from->comment ?: "", sizeof(to->comment) - 1);
-	to->comment[sizeof(to->comment) - 1] = '\0';
+	memset(to->comment, 0, sizeof(to->comment));
+	if (from->comment)
+		memcpy(to->comment, from->comment,
+		       strnlen(from->comment, sizeof(to->comment) - 1));
 }
 
 static void entry_import(struct entry *to, const struct cuckoo_entry *from)
@@ -53,38 +58,90 @@ int device_get(const struct cuckoo_target *set, const struct key *key,
 	return error;
 }
 
+static union {
+	struct cuckoo_entry shorts[DEVICE_BATCH];
+	struct cuckoo_entry_ext longs[DEVICE_BATCH];
+} listed;
+static int64_t listed_at;
+
+static struct cuckoo_batch listing(const char *set, __u32 flags, bool is_long)
+{
+	return (struct cuckoo_batch){
+		.set = device_target(set, flags),
+		.entries = (uintptr_t)&listed,
+		.entry_size = is_long ? sizeof(*listed.longs) :
+					sizeof(*listed.shorts),
+		.count = DEVICE_BATCH,
+	};
+}
+
+int device_begin(const char *set, struct cuckoo_info_ext *info,
+		 struct cuckoo_image *image)
+{
+	struct cuckoo_info_ext after;
+	int error, begun;
+
+	do {
+		struct cuckoo_batch batch =
+			listing(set, CUCKOO_F_START, device_is_current());
+
+		error = device_find(set, 0, info);
+		if (error)
+			return error;
+		batch.count = 0;
+		*image = (struct cuckoo_image){ .set = batch.set };
+		begun = spec_is_filter(&info->spec) ?
+				device_call(CUCKOO_READ_IMAGE, image) :
+				device_call(CUCKOO_LIST, &batch);
+		image->set.flags = 0;
+		error = device_find(set, 0, &after);
+	} while (!error &&
+		 (after.id != info->id ||
+		  memcmp(&after.spec, &info->spec, sizeof(after.spec))));
+	return error ?: begun;
+}
+
 int device_list(const char *set,
-		int (*visit)(void *context, const struct entry *entries,
-			     size_t count),
+		int (*visit)(void *context, const struct entry *entry),
 		void *context)
 {
-	static struct cuckoo_entry_ext longs[DEVICE_BATCH];
-	const struct cuckoo_entry *shorts = &longs->base;
-	static struct entry entries[DEVICE_BATCH];
-	bool is_long = !device_open() && device_is_current();
+	bool is_long = device_is_current();
+	struct cuckoo_batch batch;
 
-	for (__u32 flags = CUCKOO_F_START;; flags = 0) {
-		struct cuckoo_batch batch = {
-			.set = device_target(set, flags),
-			.entries = (uintptr_t)longs,
-			.entry_size = is_long ? sizeof(*longs) :
-						sizeof(*shorts),
-			.count = DEVICE_BATCH,
-		};
-
+	do {
+		batch = listing(set, 0, is_long);
 		if (device_do(CUCKOO_LIST, &batch))
 			return STATUS_ERROR;
-		if (!batch.done)
-			return 0;
+		listed_at = time(NULL);
 		for (size_t i = 0; i < batch.done; i++) {
+			struct entry entry;
+
 			if (is_long)
-				entry_import_long(&entries[i], &longs[i]);
+				entry_import_long(&entry, &listed.longs[i]);
 			else
-				entry_import(&entries[i], &shorts[i]);
+				entry_import(&entry, &listed.shorts[i]);
+			if (visit(context, &entry))
+				return STATUS_ERROR;
 		}
-		if (visit(context, entries, batch.done))
-			return STATUS_ERROR;
+	} while (batch.done);
+	return 0;
+}
+
+int64_t device_listed_at(void)
+{
+	return listed_at;
+}
+
+bool device_entries_are_short(const char *set)
+{
+	for (__u32 flags = CUCKOO_F_START; device_is_current(); flags = 0) {
+		struct cuckoo_batch batch = listing(set, flags, false);
+		int error = device_call(CUCKOO_LIST, &batch);
+
+		if (error || !batch.done)
+			return error != E2BIG;
 	}
+	return true;
 }
 
 void feed_start(struct feed *feed, unsigned long request, const char *set,
@@ -96,11 +153,23 @@ void feed_start(struct feed *feed, unsigned long request, const char *set,
 	feed->entry_size = sizeof(struct cuckoo_entry);
 }
 
+static bool needs_long_form(struct feed *feed, const struct entry *entry)
+{
+	struct cuckoo_info_ext info;
+
+	if (entry->key.host_bits && !feed->spec.fields[0] &&
+	    !device_find(feed->set.name, feed->set.flags, &info))
+		feed->spec = info.spec;
+	return entry->comment || entry->key.dev[0] ||
+	       !cuckoo_entry_is_short(&feed->spec, &entry->action,
+				      entry->key.host_bits);
+}
+
 int feed_put(struct feed *feed, const struct entry *entry, uint64_t line)
 {
 	bool is_long = feed->entry_size == sizeof(struct cuckoo_entry_ext);
 
-	if (!is_long && (entry->comment || entry->key.dev[0])) {
+	if (!is_long && needs_long_form(feed, entry)) {
 		feed_flush(feed);
 		feed->entry_size = sizeof(struct cuckoo_entry_ext);
 		is_long = true;

@@ -42,13 +42,15 @@ static int fail_not_loaded(void)
 	struct utsname kernel;
 
 	uname(&kernel);
-	sprintf(index, "/lib/modules/%s/modules.dep", kernel.release);
-	sprintf(headers, "/lib/modules/%s/build/Makefile", kernel.release);
+	snprintf(index, sizeof(index), "/lib/modules/%s/modules.dep",
+		 kernel.release);
+	snprintf(headers, sizeof(headers), "/lib/modules/%s/build/Makefile",
+		 kernel.release);
 
 	if (file_has(index, "/cuckoo.ko")) {
 		if (signature_needed())
 			return fail(
-				"the cuckoo module is not loaded, and Secure Boot admits only signed modules; run 'modprobe cuckoo', and if the key is rejected, 'mokutil --import /var/lib/dkms/mok.pub' and reboot");
+				"the cuckoo module is not loaded, and Secure Boot admits only signed modules; run 'modprobe cuckoo', and if the key is rejected, 'mokutil --import /var/lib/dkms/mok.pub' (on Ubuntu, /var/lib/shim-signed/mok/MOK.der) and reboot");
 		return fail(
 			"the cuckoo module is not loaded; run 'modprobe cuckoo'");
 	}

@@ -13,11 +13,17 @@ struct overview {
 	struct attachments attachments; /* of those sets alone */
 };
 
-/* These return an exit status. Without a @set, it reads them all. */
-int overview_read(struct overview *overview, const char *set);
+/*
+ * These return an exit status. Without a @set, it reads them all. @flags is
+ * CUCKOO_F_ROUGH where counts do not matter.
+ */
+int overview_read(struct overview *overview, const char *set, __u32 flags);
 int show_text(const struct overview *overview);
 int show_json(const struct overview *overview);
 int show_prometheus(const struct overview *overview);
+
+const struct cuckoo_info_ext *overview_find(const struct overview *overview,
+					    const char *set);
 
 /* Also after a failed reading. */
 void overview_free(struct overview *overview);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the module's errors mean to people. */
 #include <errno.h>
-#include <stdio.h>
 #include "client/device.h"
+#include "text/buffer.h"
 
 /* The sentence is @before, or if there is an @after, has the set between. */
 static const struct {
@@ -12,11 +12,8 @@ static const struct {
 	{ EPERM,
 	  "no permission; run this as root, or with CAP_NET_ADMIN over the network namespace",
 	  NULL },
-	{ ENOTTY,
-	  "the module is older than this tool; compare them with 'cuckooctl --version', and load the new module",
-	  NULL },
 	{ E2BIG,
-	  "the module does not know an option of this tool; compare them with 'cuckooctl --version', and load the new module",
+	  "the loaded module is older than this tool, and cannot do that; compare them with 'cuckooctl --version', and reboot or load the new module",
 	  NULL },
 	{ EINVAL, "the module finds the request about ",
 	  " invalid; check with 'cuckooctl --version' that it matches the tool" },
@@ -38,8 +35,18 @@ static const struct {
 	  "; use --hook ingress, egress or bridge" },
 	{ EPROTONOSUPPORT, "this kernel was built without the hook for ",
 	  "; choose another --hook" },
+	{ EXFULL, "netfilter has no room for another hook there, for ",
+	  "; give it the --priority of a set that is attached there" },
+	{ ENOPKG,
+	  "this kernel has no connection tracking, which --state new needs for ",
+	  "; install its nf_conntrack module, or use --syn" },
+	{ ENOPROTOOPT,
+	  "this kernel has no helpers to reject packets with, for ",
+	  "; install its nf_reject_ipv4 and nf_reject_ipv6 modules, or use drop" },
+	{ EUNATCH, "this kernel has no such logger, for ",
+	  "; install its nf_log_syslog module for --log, or nfnetlink_log for --log-group" },
 	{ EDQUOT, "set ",
-	  " has reached its limit; delete entries, or create it with a higher --limit" },
+	  " has reached its limit; delete entries, or raise it with 'cuckooctl change --limit'" },
 	{ ENOSPC, "set ",
 	  " is full; delete keys, or create it with a higher --capacity" },
 	{ EMLINK, "filter ",
@@ -53,21 +60,40 @@ static const struct {
 	{ EUCLEAN, "set ", " is damaged; load it again, and report this" },
 };
 
+static void put_limit(struct buffer *text, const char *set)
+{
+	struct cuckoo_info_ext info;
+
+	if (!device_find(set, CUCKOO_F_STAGED, &info) ||
+	    !device_find(set, 0, &info))
+		buffer_printf(
+			text,
+			" has reached its limit, with %s of %s entries; delete some, or raise it with 'cuckooctl change %s --limit N'",
+			COUNT(info.entries), COUNT(info.spec.limit), set);
+}
+
 const char *device_reason(int error, const char *set)
 {
-	static char text[2 * TEXT_MAX];
+	static char bytes[2 * TEXT_MAX];
+	struct buffer text = buffer_on(bytes, sizeof(bytes));
 
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+		size_t length;
+
 		if (reasons[i].error != error)
 			continue;
 		if (!reasons[i].after)
 			return reasons[i].before;
-		snprintf(text, sizeof(text), *set ? "%s'%s'%s" : "%s%sa set%s",
-			 reasons[i].before, set, reasons[i].after);
-		return text;
+		buffer_add(&text, reasons[i].before);
+		buffer_printf(&text, *set ? "'%s'" : "a set%s", set);
+		length = text.length;
+		if (error == EDQUOT)
+			put_limit(&text, set);
+		if (text.length == length)
+			buffer_add(&text, reasons[i].after);
+		return bytes;
 	}
-	snprintf(text, sizeof(text),
-		 "the module failed with '%s'; please report this",
-		 strerror(error));
-	return text;
+	buffer_printf(&text, "the module failed with '%s'; please report this",
+		      strerror(error));
+	return bytes;
 }

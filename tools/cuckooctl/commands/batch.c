@@ -1,66 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdlib.h>
-#include "commands/command.h"
 #include "client/device.h"
-#include "read/input.h"
-#include "text/line.h"
-#include "text/word.h"
+#include "commands/script.h"
+#include "output/json.h"
 
-static int run_line(char *text, const struct args *args)
+static int run_line(const struct script *script, const struct args *batch)
 {
-	char **words = allocated(calloc(strlen(text) / 2 + 2, sizeof(*words)));
-	int count = 0, status = 0;
+	struct args outer = {
+		.force = batch->force,
+		.quiet = batch->quiet,
+		.json = batch->json,
+		.unfinished = script->line.unfinished,
+	};
 
-	while ((words[count] = word_next(&text, true)))
-		count++;
-	if (!text)
-		status = fail(WORD_OPEN_QUOTE);
-	else if (count && !strcmp(words[0], command_batch.name))
-		status = fail(
+	if (*script->error)
+		return fail("%s", script->error);
+	if (!strcmp(script->words[0], command_batch.name))
+		return fail(
 			"'batch' cannot run inside a batch; put its lines here");
-	else if (count)
-		status = command_run(count, words, args);
-	free(words);
+	return command_run(script->count, script->words, &outer);
+}
+
+static int answer_line(const struct script *script, const struct args *batch)
+{
+	int status;
+
+	if (!batch->json)
+		return run_line(script, batch);
+	reply_gather(true);
+	reply_put("line", json_integer(script->line.number));
+	reply_changed(false);
+	status = run_line(script, batch);
+	reply_put("status", json_integer(status));
+	if (status == STATUS_ERROR)
+		reply_put("error", json_text(message_last_error()));
+	reply_gather(false);
+	reply_end(true);
 	return status;
 }
 
-static int run_lines(const struct input *input, const struct args *args)
+static int batch(const struct args *args)
 {
-	struct line *line = allocated(calloc(1, sizeof(*line)));
-	enum line_result result;
 	int worst = STATUS_DONE;
+	struct script script;
 
-	while ((result = line_read(line, input->file)) != LINE_END) {
-		int status;
+	if (device_open() ||
+	    script_open(&script, args->count ? args->operands[0] : "-"))
+		return STATUS_ERROR;
+	while (script_next(&script)) {
+		int status = answer_line(&script, args);
 
-		message_set_place(input->name, line->number);
-		status = result == LINE_BAD ? fail("%s", line->fault) :
-					      run_line(line->text, args);
-		message_set_place(NULL, 0);
 		if (status > worst)
 			worst = status;
 		/* The feeder may be waiting for this answer. */
 		fflush(stdout);
 	}
-	if (ferror(input->file))
-		worst = fail("cannot read '%s': %s", input->name,
-			     strerror(errno));
-	free(line);
+	script_close(&script);
 	return worst;
-}
-
-static int batch(const struct args *args)
-{
-	struct input input;
-	int status;
-
-	if (device_open() ||
-	    input_open(&input, args->count ? args->operands[0] : "-"))
-		return STATUS_ERROR;
-	status = run_lines(&input, args);
-	input_close(&input);
-	return status;
 }
 
 const struct command command_batch = {
@@ -71,7 +66,9 @@ const struct command command_batch = {
 		"word cuckooctl. Quotes keep blanks in a word, and # starts a comment.\n"
 		"\n"
 		"A line that fails is reported, and the batch goes on. The exit status is the\n"
-		"highest of any line. --force and --quiet hold for every line.\n",
+		"highest of any line. --force and --quiet hold for every line.\n"
+		"With --json each command gets one reply, with its line, status and any error.\n",
+	.json = true,
 	.max = 1,
 	.run = batch,
 };

@@ -64,6 +64,7 @@ struct args {
 	char **operands; /* the others */
 	int count;
 	bool force, quiet, help, json;
+	bool unfinished; /* its line had no newline, and may be cut off */
 	void *values; /* the struct that the command's table describes */
 	struct argument arguments[COMMAND_OPTIONS_MAX + 1];
 
@@ -94,17 +95,17 @@ struct command {
 	int (*run)(const struct args *args);
 };
 
-extern const struct command command_create, command_destroy, command_flush,
-	command_check, command_add, command_del, command_get, command_list,
-	command_load, command_attach, command_detach, command_show, command_why,
-	command_save, command_restore, command_batch, command_import,
-	command_explain;
+extern const struct command command_create, command_change, command_zero,
+	command_destroy, command_flush, command_check, command_add, command_del,
+	command_get, command_list, command_load, command_attach, command_detach,
+	command_show, command_why, command_save, command_restore, command_batch,
+	command_import, command_explain;
 
-/* Runs the command in @argv[0], with the --force, --quiet and --json of @outer. */
+/* Runs the command in @argv[0], with the flags of @outer. */
 int command_run(int argc, char **argv, const struct args *outer);
 
 /*
- * Fills @args, which starts as zeros but for its four flags, and moves the operands
+ * Fills @args, which starts as zeros but for its flags, and moves the operands
  * to the front of @argv. Returns an exit status; args_free() follows either way.
  */
 int args_parse(struct args *args, const struct command *command, int argc,

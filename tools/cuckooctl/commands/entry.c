@@ -1,29 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
-/* add, del, get and list: the commands about single entries. */
+/* add and del. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include "client/device.h"
 #include "commands/entry.h"
 #include "guard/guard.h"
-#include "text/model.h"
+#include "output/json.h"
+#include "text/field.h"
+#include "text/range.h"
+
+static void warn_cleared(const char *text, const struct cuckoo_spec_ext *spec,
+			 const struct key *key)
+{
+	warning("'%s' has host bits set, and is taken as %s", QUOTE(text),
+		KEY_TEXT(spec->fields, key));
+}
 
 int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
 		struct key *key)
 {
-	char canonical[TEXT_MAX];
-	bool cleared = false;
 	const char *fault;
+	bool cleared;
 
 	fault = key_parse(text, spec->fields, spec_takes_prefixes(spec), key,
 			  &cleared);
 	if (fault)
 		return fail("'%s' %s", QUOTE(text), fault);
-	if (cleared) {
-		key_format(canonical, spec->fields, key);
-		warning("'%s' has host bits set, and is taken as %s",
-			QUOTE(text), canonical);
-	}
+	if (cleared)
+		warn_cleared(text, spec, key);
 	return 0;
 }
 
@@ -57,52 +61,159 @@ int entry_template(const struct args *args, const struct cuckoo_spec_ext *spec,
 	return entry_check(args->set, spec, entry);
 }
 
-static int send_entries(const struct args *args, const struct change *change)
+static bool take_key(void *context, const struct key *key)
+{
+	struct entries *list = context;
+
+	list->at = array_grow(list->at, list->count, sizeof(*list->at));
+	list->at[list->count++].key = *key;
+	return true;
+}
+
+static int parse_operand(struct entries *list, const struct args *args,
+			 int index, const struct cuckoo_spec_ext *spec)
+{
+	bool prefixes = spec_takes_prefixes(spec), cleared;
+	const char *text = args->operands[index], *fault;
+	struct key_range range;
+
+	fault = range_parse(text, spec->fields, prefixes, &range, &cleared);
+	if (fault)
+		return fail("'%s' %s", QUOTE(text), fault);
+	if (cleared && args->unfinished)
+		return fail(
+			"'%s' has host bits and no newline after it, so the line looks cut off; end the line",
+			QUOTE(text));
+	if (cleared)
+		warn_cleared(text, spec, &range.first);
+	range_expand(&range, spec->fields, prefixes, take_key, list);
+	return 0;
+}
+
+int entries_parse(struct entries *list, const struct args *args,
+		  const struct cuckoo_spec_ext *spec)
+{
+	struct entry entry = *(struct entry *)args->values;
+	size_t next = list->count;
+
+	if (spec_is_meter(spec) && args->command == &command_add)
+		return fail(
+			"the keys of meter '%s' come from packets; spare a sender with an accept set ahead of it",
+			args->set);
+	if (entry_check(args->set, spec, &entry))
+		return STATUS_ERROR;
+	for (int i = 0; i < args->count; i++)
+		if (parse_operand(list, args, i, spec))
+			return STATUS_ERROR;
+	for (; next < list->count; next++) {
+		entry.key = list->at[next].key;
+		key_cut(&entry.key, spec);
+		list->at[next] = entry;
+	}
+	return 0;
+}
+
+void entries_free(struct entries *list)
+{
+	free(list->at);
+}
+
+static const struct cuckoo_action *action_of(const struct entry *entry,
+					     const struct cuckoo_spec_ext *spec)
+{
+	return entry->action.type ? &entry->action : &spec->action;
+}
+
+bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
+		    const struct entry *entry)
+{
+	struct cuckoo_target target = device_target(set, 0);
+	struct entry found;
+
+	return !device_get(&target, &entry->key, &found) &&
+	       !memcmp(&found.key, &entry->key, sizeof(found.key)) &&
+	       !memcmp(action_of(&found, spec), action_of(entry, spec),
+		       sizeof(found.action)) &&
+	       !strcmp(found.comment ?: "", entry->comment ?: "") &&
+	       entry_expires(&found, spec) == entry_expires(entry, spec);
+}
+
+/* The kernel counts new keys; a new action, comment or timeout is a change too. */
+static bool add_changes(const struct change *change,
+			const struct cuckoo_spec_ext *spec)
+{
+	for (size_t i = 0; i < change->count; i++)
+		if (entry_expires(&change->entries[i], spec) ||
+		    !entry_is_there(change->set, spec, &change->entries[i]))
+			return true;
+	return false;
+}
+
+static void warn_if_covered(const struct change *change,
+			    const struct cuckoo_spec_ext *spec)
+{
+	struct cuckoo_target target = device_target(change->set, 0);
+
+	for (size_t i = 0; i < change->count; i++) {
+		const struct key *key = &change->entries[i].key;
+		struct entry found;
+
+		if (device_get(&target, key, &found))
+			continue;
+		warning("%s is still matched by the prefix %s; delete that, or make an exception with 'cuckooctl add %s %s --action pass'",
+			KEY_TEXT(spec->fields, key),
+			KEY_TEXT(spec->fields, &found.key), change->set,
+			KEY_TEXT(spec->fields, key));
+		return;
+	}
+}
+
+static int send_entries(const struct change *change,
+			const struct cuckoo_spec_ext *spec)
 {
 	bool adding = change->kind == CHANGE_ADD;
 	static struct feed feed;
-	const char *key;
+	char key[TEXT_MAX];
 
-	feed_start(&feed, adding ? CUCKOO_ADD : CUCKOO_DEL, args->set, 0);
+	feed_start(&feed, adding ? CUCKOO_ADD : CUCKOO_DEL, change->set, 0);
 	for (size_t i = 0; i < change->count; i++)
 		feed_put(&feed, &change->entries[i], i);
-	if (!feed_flush(&feed))
+	feed_flush(&feed);
+	reply_changed(feed.changed);
+	reply_put(adding ? "added" : "deleted", json_integer(feed.changed));
+	if (!feed.error)
 		return 0;
 
-	key = args->operands[feed.error_line];
-	if (args->count == 1)
+	key_format(key, spec->fields, &change->entries[feed.error_line].key);
+	if (change->count == 1)
 		return fail("cannot %s '%s': %s", adding ? "add" : "delete",
-			    QUOTE(key), device_reason(feed.error, args->set));
+			    key, device_reason(feed.error, change->set));
 	return fail("%s of %s keys %s before '%s': %s", COUNT(feed.done),
-		    COUNT(args->count), adding ? "went in" : "were deleted",
-		    QUOTE(key), device_reason(feed.error, args->set));
+		    COUNT(change->count), adding ? "went in" : "were deleted",
+		    key, device_reason(feed.error, change->set));
 }
 
 /* Every key is parsed before the first is sent: a bad one changes nothing. */
 static int change_entries(const struct args *args, enum change_kind kind)
 {
 	struct change change = { .kind = kind, .set = args->set };
-	struct entry template = *(struct entry *)args->values;
+	struct entries list __cleanup(entries_free) = {};
 	struct cuckoo_info_ext info;
-	int status = 0;
+	bool renews;
 
 	if (device_spec(args->set, &info) ||
-	    entry_check(args->set, &info.spec, &template))
+	    entries_parse(&list, args, &info.spec))
 		return STATUS_ERROR;
-
-	change.count = args->count;
-	change.entries = allocated(calloc(change.count, sizeof(template)));
-	for (size_t i = 0; i < change.count && !status; i++) {
-		change.entries[i] = template;
-		status = operand_key(args->operands[i], &info.spec,
-				     &change.entries[i].key);
-	}
-	if (!status)
-		status = guard_session(args, &change);
-	if (!status)
-		status = send_entries(args, &change);
-	free(change.entries);
-	return status;
+	change.entries = list.at;
+	change.count = list.count;
+	renews = args->json && kind == CHANGE_ADD &&
+		 add_changes(&change, &info.spec);
+	if (guard_session(args, &change) || send_entries(&change, &info.spec))
+		return STATUS_ERROR;
+	reply_changed(renews);
+	if (kind == CHANGE_DELETE && info.prefixes)
+		warn_if_covered(&change, &info.spec);
+	return 0;
 }
 
 static int add(const struct args *args)
@@ -114,16 +225,19 @@ const struct command command_add = {
 	.name = "add",
 	.usage = "SET KEY...",
 	.purpose = "add keys, or renew them",
-	.help = "Adds keys. One that is already there gets the new action and timeout. In a\n"
-		"filter, each add stores another copy.\n"
+	.help = "Adds keys. One that is already there gets the new action, timeout and comment.\n"
+		"In a filter, each add stores another copy.\n"
 		"\n"
 		"A key is its fields joined by commas: 192.0.2.7, 2001:db8::/32,\n"
-		"02:00:5e:10:00:01 or tcp,192.0.2.7,40000,198.51.100.1,443.\n",
+		"02:00:5e:10:00:01 or tcp,192.0.2.7,40000,198.51.100.1,443. Its first address\n"
+		"may be a prefix, and a port or an address may be FIRST-LAST, for up to 65,536\n"
+		"entries: 10.0.0.0/8,tcp,8000-8080.\n",
 	.takes_set = true,
 	.min = 2,
 	.max = INT_MAX,
 	.option_table = entry_options,
 	.values_size = sizeof(struct entry),
+	.json = true,
 	.run = add,
 };
 
@@ -146,82 +260,6 @@ const struct command command_del = {
 	.min = 2,
 	.max = INT_MAX,
 	.values_size = sizeof(struct entry),
+	.json = true,
 	.run = del,
-};
-
-static int print_entry(const struct cuckoo_spec_ext *spec,
-		       const struct entry *entry)
-{
-	DECLARE_BUFFER(line, BUFFER_LINE);
-
-	entry_format(&line, spec, entry);
-	buffer_char(&line, '\n');
-	if (!fwrite(line.text, line.length, 1, stdout))
-		return fail("cannot write the output: %s", strerror(errno));
-	return 0;
-}
-
-static int get(const struct args *args)
-{
-	struct cuckoo_target set = device_target(args->set, 0);
-	struct entry entry;
-	struct key key;
-	struct cuckoo_info_ext info;
-	int error;
-
-	if (device_spec(args->set, &info) ||
-	    operand_key(args->operands[0], &info.spec, &key))
-		return STATUS_ERROR;
-	error = device_get(&set, &key, &entry);
-	if (error == ENODATA)
-		return STATUS_NOT_FOUND;
-	if (error)
-		return fail("%s", device_reason(error, args->set));
-	return args->quiet ? 0 : print_entry(&info.spec, &entry);
-}
-
-const struct command command_get = {
-	.name = "get",
-	.usage = "SET KEY",
-	.purpose = "print the entry that matches a key",
-	.help = "Prints the entry that a packet with this key would match, and exits with 1 when\n"
-		"there is none. With --quiet the exit status alone tells.\n",
-	.takes_set = true,
-	.min = 2,
-	.max = 2,
-	.run = get,
-};
-
-static int print_entries(void *spec, const struct entry *entries, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (print_entry(spec, &entries[i]))
-			return STATUS_ERROR;
-	return 0;
-}
-
-static int list(const struct args *args)
-{
-	struct cuckoo_info_ext info;
-
-	if (device_spec(args->set, &info))
-		return STATUS_ERROR;
-	if (spec_is_filter(&info.spec))
-		return fail(
-			"filter '%s' holds fingerprints, not keys, and cannot be listed; ask about one key with 'cuckooctl get'",
-			args->set);
-	return device_list(args->set, print_entries, &info.spec);
-}
-
-const struct command command_list = {
-	.name = "list",
-	.usage = "SET",
-	.purpose = "print every entry",
-	.help = "Prints one entry a line, in no order:\n"
-		"  KEY [action=ACTION] [timeout=TIME] [packets=N bytes=N]\n"
-		"'cuckooctl load --attributes' reads that back.\n",
-	.takes_set = true,
-	.min = 1,
-	.max = 1,
-	.run = list,
 };

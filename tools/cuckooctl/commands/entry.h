@@ -1,9 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Keys and entries on the command line. These return an exit status. */
+/* Keys and entries on the command line. An int is an exit status. */
 #ifndef CUCKOOCTL_ENTRY_H
 #define CUCKOOCTL_ENTRY_H
 
 #include "commands/command.h"
+
+struct entries {
+	struct entry *at;
+	size_t count;
+};
+
+/* Appends the entries that an "add" or "del" line stands for. */
+int entries_parse(struct entries *list, const struct args *args,
+		  const struct cuckoo_spec_ext *spec);
+void entries_free(struct entries *list);
+
+/* Whether the live set has this very entry. Time left and counts may differ. */
+bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
+		    const struct entry *entry);
 
 int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
 		struct key *key);

@@ -3,10 +3,10 @@
 #include "client/device.h"
 #include "commands/entry.h"
 #include "output/grid.h"
-#include "text/model.h"
+#include "text/field.h"
 
 struct drawing {
-	struct cuckoo_explain plan;
+	struct cuckoo_explain_ext request;
 	const struct cuckoo_spec_ext *spec;
 	int digits; /* of a tag */
 };
@@ -19,7 +19,7 @@ static bool same_slot(const struct cuckoo_cell *a, const struct cuckoo_cell *b)
 static const char *remark(const struct drawing *drawing,
 			  const struct cuckoo_cell *cell)
 {
-	const struct cuckoo_explain *plan = &drawing->plan;
+	const struct cuckoo_explain *plan = &drawing->request.base;
 
 	if (plan->plan == CUCKOO_PLAN_PRESENT && same_slot(cell, plan->path))
 		return "<- is here";
@@ -32,30 +32,35 @@ static const char *remark(const struct drawing *drawing,
 
 /* A key in a table, and all that a filter knows of one. */
 static const char *occupant(char *out, const struct drawing *drawing,
-			    const struct cuckoo_cell *cell)
+			    const struct cuckoo_cell *cell, const char *dev)
 {
-	struct key key = {};
+	struct key key;
 
 	memcpy(&key, &cell->key, sizeof(cell->key));
+	memcpy(key.dev, dev, sizeof(key.dev));
 	if (spec_is_filter(drawing->spec))
-		sprintf(out, "%0*x", drawing->digits, cell->tag);
+		snprintf(out, TEXT_MAX, "%0*x", drawing->digits, cell->tag);
 	else
 		key_format(out, drawing->spec->fields, &key);
 	return out;
 }
 
-static int slot_format(char *out, const struct drawing *drawing,
-		       const struct cuckoo_cell *cell)
+static int slot_format(char *out, const struct drawing *drawing, int way,
+		       int slot)
 {
-	int length;
+	const struct cuckoo_explain_ext *request = &drawing->request;
+	const struct cuckoo_cell *cell = &request->base.candidates[way][slot];
+	struct buffer text = buffer_on(out, TEXT_MAX);
 
 	if (!cell->tag)
-		return sprintf(out, "%.*s", drawing->digits, "....");
-	length = sprintf(out, "%0*x", drawing->digits, cell->tag);
-	if (spec_is_filter(drawing->spec))
-		return length;
-	out[length++] = ' ';
-	return length + strlen(occupant(out + length, drawing, cell));
+		buffer_put(&text, "....", drawing->digits);
+	else
+		buffer_printf(&text, "%0*x", drawing->digits, cell->tag);
+	if (cell->tag && !spec_is_filter(drawing->spec))
+		buffer_printf(&text, " %s",
+			      occupant(TEXT_BUFFER, drawing, cell,
+				       request->candidate_devs[way][slot]));
+	return text.length;
 }
 
 static void draw_edge(int width)
@@ -68,14 +73,14 @@ static void draw_edge(int width)
 
 static void draw_buckets(const struct drawing *drawing)
 {
-	const struct cuckoo_explain *plan = &drawing->plan;
-	char texts[2][ARRAY_SIZE(plan->candidates[0])][TEXT_MAX + 8];
+	const struct cuckoo_explain *plan = &drawing->request.base;
+	char texts[2][ARRAY_SIZE(plan->candidates[0])][TEXT_MAX];
 	int width = 0;
 
 	for (int way = 0; way < 2; way++) {
 		for (__u32 slot = 0; slot < plan->bucket_slots; slot++) {
-			int length = slot_format(texts[way][slot], drawing,
-						 &plan->candidates[way][slot]);
+			int length = slot_format(texts[way][slot], drawing, way,
+						 slot);
 
 			if (length > width)
 				width = length;
@@ -102,7 +107,7 @@ static void draw_buckets(const struct drawing *drawing)
 
 static void draw_path(const struct drawing *drawing, const char *key)
 {
-	const struct cuckoo_explain *plan = &drawing->plan;
+	const struct cuckoo_explain *plan = &drawing->request.base;
 	struct grid grid = { .align = "lll", .indent = 2 };
 	char text[TEXT_MAX];
 
@@ -112,12 +117,15 @@ static void draw_path(const struct drawing *drawing, const char *key)
 		const struct cuckoo_cell *cell = &plan->path[i];
 
 		grid_cell(&grid, STYLE_PLAIN, "%s",
-			  i ? occupant(text, drawing, cell - 1) : key);
+			  i ? occupant(text, drawing, cell - 1,
+				       drawing->request.path_devs[i - 1]) :
+			      key);
 		grid_cell(&grid, STYLE_PLAIN, "-> bucket %u slot %u",
 			  cell->bucket, cell->slot);
 		if (i < plan->moves)
 			grid_cell(&grid, STYLE_PLAIN, "evicts %s",
-				  occupant(text, drawing, cell));
+				  occupant(text, drawing, cell,
+					   drawing->request.path_devs[i]));
 		else
 			grid_cell(&grid, STYLE_GREEN, "free");
 	}
@@ -126,7 +134,7 @@ static void draw_path(const struct drawing *drawing, const char *key)
 
 static void conclude(const struct drawing *drawing, const char *key)
 {
-	const struct cuckoo_explain *plan = &drawing->plan;
+	const struct cuckoo_explain *plan = &drawing->request.base;
 
 	putchar('\n');
 	if (plan->plan == CUCKOO_PLAN_PRESENT)
@@ -144,21 +152,27 @@ static void conclude(const struct drawing *drawing, const char *key)
 		puts("A slot is free, so adding it evicts nothing.");
 }
 
-static int explain(const struct args *args)
+static int run_explain(const struct args *args)
 {
 	struct cuckoo_info_ext info;
-	struct drawing drawing = { .plan.set = device_target(args->set, 0),
+	struct drawing drawing = { .request.base.set =
+					   device_target(args->set, 0),
 				   .spec = &info.spec };
-	struct cuckoo_explain *plan = &drawing.plan;
+	struct cuckoo_explain *plan = &drawing.request.base;
 	char key[TEXT_MAX];
 	struct key parsed;
 
+	if (args->json)
+		return fail(
+			"a drawing is no JSON; run explain outside the batch");
 	if (device_spec(args->set, &info) ||
 	    operand_key(args->operands[0], &info.spec, &parsed))
 		return STATUS_ERROR;
+	key_cut(&parsed, &info.spec);
+	memcpy(drawing.request.dev, parsed.dev, sizeof(parsed.dev));
 	memcpy(&plan->key, &parsed, sizeof(plan->key));
 	key_format(key, info.spec.fields, &parsed);
-	if (device_do(CUCKOO_EXPLAIN, plan))
+	if (device_do(CUCKOO_EXPLAIN_EXT, &drawing.request))
 		return STATUS_ERROR;
 	if (!plan->buckets) {
 		printf("%s belongs to a shard with no buckets yet; adding it makes them.\n",
@@ -188,5 +202,5 @@ const struct command command_explain = {
 	.takes_set = true,
 	.min = 2,
 	.max = 2,
-	.run = explain,
+	.run = run_explain,
 };

@@ -39,7 +39,7 @@ static const struct option common_options[] = {
 	  OPTION_AT(struct args, quiet) },
 	{ "help", NULL, "print this", parse_true,
 	  OPTION_AT(struct args, help) },
-	{}
+	{},
 };
 
 /* From here to numbered_options[] serves the commands that have no table. */

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * "restore" stages every set, commits them at once, and then attaches. Old
- * attachments go last, so no set is ever off a hook that it is to stay on.
- */
+/* "restore" stages every set, commits them at once, and then attaches. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
 #include "client/device.h"
+#include "client/plan.h"
 #include "guard/guard.h"
+#include "output/json.h"
 #include "read/input.h"
 #include "text/saved.h"
 
@@ -19,7 +18,7 @@ struct restore {
 	struct input input;
 	struct saved saved;
 	struct feed feed;
-	uint64_t entries, expired;
+	uint64_t entries, expired, comments_lost;
 	int64_t now;
 	struct cuckoo_image image;
 	__u8 piece[IMAGE_PIECE];
@@ -70,7 +69,7 @@ static int stage_set(struct restore *restore)
 	};
 	memcpy(restore->image.seed, saved->seed, sizeof(saved->seed));
 
-	define.set.flags = CUCKOO_F_DEFINE;
+	define.set.flags = CUCKOO_F_DEFINE | CUCKOO_F_RESTORE;
 	error = device_call(CUCKOO_STAGE_EXT, &define);
 	if (!error && spec_is_filter(&define.spec)) {
 		error = device_call(CUCKOO_WRITE_IMAGE, &restore->image);
@@ -82,6 +81,15 @@ static int stage_set(struct restore *restore)
 	return error ? fail_call(restore, error, saved->line.number) : 0;
 }
 
+/* Notes and comments decide no verdict, so an old module does without them. */
+static int stage_note(struct restore *restore)
+{
+	struct cuckoo_annotate request = { restore->feed.set,
+					   restore->saved.note };
+
+	return device_is_current() ? device_do(CUCKOO_ANNOTATE, &request) : 0;
+}
+
 static int stage_entry(struct restore *restore)
 {
 	struct saved *saved = &restore->saved;
@@ -89,6 +97,10 @@ static int stage_entry(struct restore *restore)
 	if (saved->expires <= restore->now) {
 		restore->expired++;
 		return 0;
+	}
+	if (saved->entry.comment && !device_is_current()) {
+		saved->entry.comment = NULL;
+		restore->comments_lost++;
 	}
 	saved->entry.timeout =
 		saved->expires == SAVED_NEVER ?
@@ -120,7 +132,7 @@ static int stage_data(struct restore *restore)
 	return error ? fail_call(restore, error, saved->line.number) : 0;
 }
 
-static int stage(struct restore *restore)
+static int stage_file(struct restore *restore)
 {
 	struct saved *saved = &restore->saved;
 	int status = 0;
@@ -129,6 +141,9 @@ static int stage(struct restore *restore)
 		switch (saved_next(saved)) {
 		case SAVED_SET:
 			status = stage_set(restore);
+			break;
+		case SAVED_NOTE:
+			status = stage_note(restore);
 			break;
 		case SAVED_ENTRY:
 			status = stage_entry(restore);
@@ -148,70 +163,20 @@ static int stage(struct restore *restore)
 	return status;
 }
 
-/*
- * Moves an attachment only if it is ahead of one that it was saved behind. To
- * move each in turn would put an allow set behind its blocklist for a moment, and
- * both behind the sets that the file does not name.
- */
-static void plan_attach(struct attachments *list, struct saved *saved,
-			size_t index)
+static bool is_saved(const void *saved, const char *set)
 {
-	struct cuckoo_attach_ext *attach = &saved->attachments[index];
-	const struct cuckoo_attach_ext *old = attachments_find(list, attach);
-
-	while (old && index--) {
-		const struct cuckoo_attach_ext *earlier =
-			&saved->attachments[index];
-
-		if (earlier->hook != attach->hook ||
-		    earlier->priority != attach->priority)
-			continue;
-		if (attachments_find(list, earlier) > old)
-			attach->flags |= CUCKOO_ATTACH_LAST;
-		break;
-	}
-	attachments_put(list, attach);
+	return saved_find(saved, set);
 }
 
-static bool is_stale(struct saved *saved,
-		     const struct cuckoo_attach_ext *attach)
-{
-	struct attachments wanted = { saved->attachments,
-				      saved->attachment_count };
-
-	return saved_find(saved, attach->set.name) &&
-	       !attachments_find(&wanted, attach);
-}
-
-/* Tries the attachments on a copy, while a refusal still changes nothing. */
-static int plan(struct saved *saved, const struct args *args)
-{
-	DECLARE_ATTACHMENTS(after);
-	struct change change = { .kind = CHANGE_COMMIT, .attachments = &after };
-
-	if (attachments_read(&after))
-		return STATUS_ERROR;
-	for (size_t i = 0; i < saved->attachment_count; i++)
-		plan_attach(&after, saved, i);
-	if (after.count > CUCKOO_ATTACHMENTS_MAX)
-		return fail(
-			"the saved attachments and the present ones are over the limit of %d; detach some sets first",
-			CUCKOO_ATTACHMENTS_MAX);
-	for (size_t i = after.count; i--;)
-		if (is_stale(saved, &after.at[i]))
-			attachments_remove(&after, &after.at[i]);
-	return guard_session(args, &change);
-}
-
-static int commit(const struct saved *saved)
+static int commit_sets(const struct saved *saved)
 {
 	int error = device_call(CUCKOO_COMMIT, NULL);
 
 	for (size_t i = 0; error == EBUSY && i < saved->set_count; i++) {
 		const struct cuckoo_define_ext *set = &saved->sets[i];
-		struct cuckoo_info_ext live = { .set = set->set };
+		struct cuckoo_info_ext live;
 
-		if (!device_call(CUCKOO_INFO_EXT, &live) &&
+		if (!device_find(set->set.name, 0, &live) &&
 		    (live.attachments || live.rules) &&
 		    memcmp(live.spec.fields, set->spec.fields,
 			   CUCKOO_FIELDS_MAX))
@@ -219,50 +184,30 @@ static int commit(const struct saved *saved)
 				"set '%s' is in use with another key than the saved one; detach it, and delete the iptables rules that name it",
 				set->set.name);
 	}
+	reply_changed(!error && saved->set_count);
 	return error ? fail("%s", device_reason(error, "")) : 0;
 }
 
-/* One hook that this kernel lacks is no reason to leave the others bare. */
-static int attach_saved(struct saved *saved)
+/* The attachments are tried on a copy, while a refusal still changes nothing. */
+static int put_in_force(struct saved *saved, const struct args *args)
 {
-	int status = 0;
+	struct attachments wanted = { saved->attachments,
+				      saved->attachment_count };
+	struct plan plan __cleanup(plan_free) = {};
+	struct change change = { .kind = CHANGE_COMMIT,
+				 .attachments = &plan.after };
 
-	for (size_t i = 0; i < saved->attachment_count; i++) {
-		struct cuckoo_attach_ext *attach = &saved->attachments[i];
-		int error = device_call(CUCKOO_ATTACH_EXT, attach);
-
-		if (error)
-			status = fail(
-				"the sets are restored, but not the attachment at %s: %s",
-				PLACE(attach),
-				device_reason(error, attach->set.name));
-	}
-	return status;
-}
-
-static int detach_stale(struct saved *saved)
-{
-	DECLARE_ATTACHMENTS(list);
-
-	if (attachments_read(&list))
-		return STATUS_ERROR;
-	for (size_t i = 0; i < list.count; i++) {
-		const struct cuckoo_attach_ext *attach = &list.at[i];
-		struct cuckoo_detach_ext request = { .set = attach->set,
-						     .hook = attach->hook };
-
-		memcpy(request.dev, attach->dev, sizeof(request.dev));
-		if (is_stale(saved, attach) &&
-		    device_do(CUCKOO_DETACH_EXT, &request))
-			return STATUS_ERROR;
-	}
-	return 0;
+	return plan_make(&plan, &wanted, is_saved, saved) ?:
+		       guard_session(args, &change)	  ?:
+		       commit_sets(saved)		  ?:
+		       plan_attach(&plan)		  ?:
+							    plan_detach(&plan);
 }
 
 static void summarise(const struct restore *restore)
 {
 	const struct saved *saved = &restore->saved;
-	char expired[2 * TEXT_MAX] = "";
+	DECLARE_BUFFER(expired, TEXT_MAX);
 	uint64_t entries = 0;
 
 	for (size_t i = 0; i < saved->set_count; i++) {
@@ -271,16 +216,20 @@ static void summarise(const struct restore *restore)
 		if (!device_call(CUCKOO_INFO_EXT, &info))
 			entries += info.entries;
 	}
+	if (restore->comments_lost)
+		warning("left out %s comment%s, which the loaded module is too old to keep",
+			COUNT(restore->comments_lost),
+			plural(restore->comments_lost));
 	if (restore->expired)
-		sprintf(expired, "; %s more had expired",
-			COUNT(restore->expired));
+		buffer_printf(&expired, "; %s more had expired",
+			      COUNT(restore->expired));
 	summary("restored %s set%s, %s key%s and %s attachment%s%s",
 		COUNT(saved->set_count), plural(saved->set_count),
 		COUNT(entries), plural(entries), COUNT(saved->attachment_count),
-		plural(saved->attachment_count), expired);
+		plural(saved->attachment_count), expired.text);
 }
 
-static int run(const struct args *args)
+static int restore_state(const struct args *args)
 {
 	struct restore *restore;
 	struct saved *saved;
@@ -293,15 +242,13 @@ static int run(const struct args *args)
 	restore = allocated(calloc(1, sizeof(*restore)));
 	restore->input = input;
 	saved = &restore->saved;
-	saved->in = input.file;
+	if (!saved_open(saved, input.file))
+		allocated(NULL);
 
-	if (stage(restore) || plan(saved, args) || commit(saved) ||
-	    attach_saved(saved) || detach_stale(saved)) {
-		status = STATUS_ERROR;
-	} else {
-		status = STATUS_DONE;
+	status = stage_file(restore) ?: put_in_force(saved, args);
+	if (!status)
 		summarise(restore);
-	}
+	saved_close(saved);
 	input_close(&input);
 	free(restore);
 	return status;
@@ -315,5 +262,6 @@ const struct command command_restore = {
 		"file names, with its attachments, and leaves the others alone. Nothing changes\n"
 		"until the whole file is read, so a bad or cut-off file does no harm.\n",
 	.max = 1,
-	.run = run,
+	.json = true,
+	.run = restore_state,
 };

@@ -1,265 +1,251 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "save". Sets come, go and change meanwhile, and what it writes must still restore. */
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-#include "commands/command.h"
 #include "client/device.h"
 #include "client/overview.h"
+#include "commands/command.h"
+#include "dev/short.h"
+#include "output/replace.h"
 #include "text/saved.h"
 
 #define DATA_LINE 64 /* bytes */
 #define IMAGE_PIECE (4096 * DATA_LINE)
+/* A key that is deleted and added again can slip through one round, seldom two. */
+#define TRIM_ROUNDS 16
 
 struct save {
 	FILE *out;
-	const char *path;
-	const struct cuckoo_spec_ext *spec; /* of the set being written */
+	const char *name;
+	int version;
+	/* Each set is as it was written, or has no name if it has gone. */
+	struct overview overview;
+	const struct cuckoo_info_ext *info; /* of the set being written */
 	uint64_t entries;
 	bool progress; /* the state itself is not going to the terminal */
+
+	/* The entries of a set with a limit wait here, as text, until all are known. */
+	bool holding;
+	char *held;
+	size_t held_length, held_size;
+	uint64_t held_count;
 };
 
-static int fail_write(const char *path)
+static int write_text(const struct save *save, const char *text, size_t length)
 {
-	return fail(
-		"cannot write '%s': %s; check the path, and that there is room",
-		path, strerror(errno));
+	return fwrite(text, length, 1, save->out) ? 0 : fail_write(save->name);
 }
 
-static char *put_hex(char *at, const __u8 *bytes, size_t count)
+static int write_line(const struct save *save, struct buffer *line)
 {
-	for (size_t i = 0; i < count; i++) {
-		*at++ = "0123456789abcdef"[bytes[i] >> 4];
-		*at++ = "0123456789abcdef"[bytes[i] & 15];
+	buffer_char(line, '\n');
+	return write_text(save, line->text, line->length);
+}
+
+static void hold_entry(struct save *save, const struct buffer *lines)
+{
+	if (save->held_length + lines->length >= save->held_size) {
+		save->held_size = 2 * save->held_size + lines->size;
+		save->held = allocated(realloc(save->held, save->held_size));
 	}
-	return at;
+	memcpy(save->held + save->held_length, lines->text, lines->length + 1);
+	save->held_length += lines->length + 1;
+	save->held_count++;
 }
 
-static int put_line(const struct save *save, char *line, char *end)
+static int write_entry(void *context, const struct entry *entry)
 {
-	*end++ = '\n';
-	return fwrite(line, end - line, 1, save->out) ? 0 :
-							fail_write(save->path);
-}
-
-static int write_entry(const struct save *save, const struct entry *entry,
-		       int64_t listed)
-{
-	char line[4 * TEXT_MAX], *at = stpcpy(line, "entry ");
-
-	at += key_format(at, save->spec->fields, &entry->key);
-	if (entry->action.type != CUCKOO_ACTION_DEFAULT) {
-		at = stpcpy(at, " action=");
-		at += action_format(at, &entry->action);
-	}
-	if (entry->timeout != CUCKOO_TIMEOUT_NEVER) {
-		at = stpcpy(at, " expires=");
-		at += date_format(at, listed + entry->timeout);
-	}
-	if (entry->packets || entry->bytes)
-		at += sprintf(at, " packets=%" PRIu64 " bytes=%" PRIu64,
-			      (uint64_t)entry->packets, (uint64_t)entry->bytes);
-	return put_line(save, line, at);
-}
-
-static int write_entries(void *context, const struct entry *entries,
-			 size_t count)
-{
-	/* Timeouts count from now, however long the writing is held up. */
-	int64_t listed = time(NULL);
 	struct save *save = context;
+	DECLARE_BUFFER(lines, BUFFER_LINE);
 
-	for (size_t i = 0; i < count; i++)
-		if (write_entry(save, &entries[i], listed))
-			return STATUS_ERROR;
-	save->entries += count;
-	if (save->progress)
+	saved_format_entry(&lines, save->version, save->info->spec.fields,
+			   entry, device_listed_at());
+	if (++save->entries % DEVICE_BATCH == 0 && save->progress)
 		progress("Saving", save->entries, 0, 0);
+	if (!save->holding)
+		return write_text(save, lines.text, lines.length);
+	hold_entry(save, &lines);
 	return 0;
 }
 
-static char *put_definition(char *at, const struct cuckoo_info_ext *info)
+/* The key is the second word of an entry's text. */
+static bool is_still_there(const struct cuckoo_info_ext *info, const char *text)
 {
-	at += sprintf(at, "%s %s key=",
-		      spec_is_filter(&info->spec) ? "filter" : "set",
-		      info->set.name);
-	at += fields_format(at, info->spec.fields);
-	at = stpcpy(at, " action=");
-	return at + action_format(at, &info->spec.action);
+	struct cuckoo_target set = device_target(info->set.name, 0);
+	const char *start = strchr(text, ' ') + 1;
+	DECLARE_BUFFER(word, TEXT_MAX);
+	struct entry found;
+	struct key key;
+
+	buffer_put(&word, start, strcspn(start, "\n "));
+	key_parse(word.text, info->spec.fields, true, &key, NULL);
+	return !device_get(&set, &key, &found) &&
+	       !memcmp(&found.key, &key, sizeof(key));
 }
 
-static int write_table(struct save *save, const struct cuckoo_info_ext *info)
+/*
+ * A listing has the keys that were deleted behind it and those that were added
+ * ahead of it, and so may be over the limit. The ones that are gone by now were not
+ * there throughout. Their first byte is struck out.
+ */
+static int write_held(struct save *save)
 {
-	char line[4 * TEXT_MAX], *at = put_definition(line, info);
-	const struct cuckoo_spec_ext *spec = &info->spec;
+	uint64_t limit = save->info->spec.limit;
+	char *end = save->held + save->held_length;
 
-	if (spec->timeout) {
-		at = stpcpy(at, " timeout=");
-		at += duration_format(at, spec->timeout);
+	for (int round = 0; round < TRIM_ROUNDS; round++) {
+		for (char *at = save->held;
+		     at < end && save->held_count > limit;
+		     at += strlen(at) + 1) {
+			if (*at == '-' || is_still_there(save->info, at))
+				continue;
+			*at = '-';
+			save->held_count--;
+		}
 	}
-	if (spec->limit)
-		at += sprintf(at, " limit=%" PRIu64, (uint64_t)spec->limit);
-	if (spec->flags & CUCKOO_SET_COUNTERS)
-		at = stpcpy(at, " counters");
-	save->spec = spec;
-	return put_line(save, line, at) ?:
-		       device_list(info->set.name, write_entries, save);
-}
-
-static int write_data(const struct save *save, const __u8 *data, size_t length)
-{
-	char line[sizeof("data ") + 2 * DATA_LINE] = "data ";
-
-	for (size_t i = 0; i < length; i += DATA_LINE)
-		if (put_line(save, line,
-			     put_hex(line + strlen("data "), data + i,
-				     MIN(length - i, DATA_LINE))))
+	for (char *at = save->held; at < end; at += strlen(at) + 1)
+		if (*at != '-' && write_text(save, at, strlen(at)))
 			return STATUS_ERROR;
 	return 0;
 }
 
-static int write_filter(struct save *save, const struct cuckoo_info_ext *info)
+static int write_table(struct save *save)
 {
-	char line[4 * TEXT_MAX], *at = put_definition(line, info);
+	const struct cuckoo_info_ext *info = save->info;
+
+	save->holding = info->spec.limit;
+	save->held_length = 0;
+	save->held_count = 0;
+	if (device_list(info->set.name, write_entry, save))
+		return STATUS_ERROR;
+	return save->held_count ? write_held(save) : 0;
+}
+
+static int write_image(const struct save *save, struct cuckoo_image *image)
+{
 	static __u8 piece[IMAGE_PIECE];
-	struct cuckoo_image image = {
-		.set = device_target(info->set.name, CUCKOO_F_START),
-		.data = (uintptr_t)piece,
-	};
 
-	if (device_do(CUCKOO_READ_IMAGE, &image))
-		return STATUS_ERROR;
-	at += sprintf(at, " capacity=%" PRIu64 " bits=%u hash=%s seed=",
-		      (uint64_t)info->spec.limit, info->spec.bits, SAVED_HASH);
-	at = put_hex(at, image.seed, sizeof(image.seed));
-	at += sprintf(at, " size=%" PRIu64, (uint64_t)image.size);
-	if (put_line(save, line, at))
-		return STATUS_ERROR;
-
-	image.set.flags = 0;
-	for (; image.offset < image.size; image.offset += image.length) {
-		image.length = MIN(image.size - image.offset, sizeof(piece));
-		if (device_do(CUCKOO_READ_IMAGE, &image) ||
-		    write_data(save, piece, image.length))
+	image->data = (uintptr_t)piece;
+	for (; image->offset < image->size; image->offset += image->length) {
+		image->length = MIN(image->size - image->offset, sizeof(piece));
+		if (device_do(CUCKOO_READ_IMAGE, image))
 			return STATUS_ERROR;
+		for (size_t i = 0; i < image->length; i += DATA_LINE) {
+			DECLARE_BUFFER(line, TEXT_MAX);
+
+			buffer_add(&line, "data ");
+			buffer_hex(&line, piece + i,
+				   MIN(image->length - i, DATA_LINE));
+			if (write_line(save, &line))
+				return STATUS_ERROR;
+		}
 	}
 	return 0;
 }
 
+static int write_set(struct save *save, struct cuckoo_info_ext *info)
+{
+	struct cuckoo_target set = info->set;
+	DECLARE_BUFFER(lines, BUFFER_LINE);
+	struct cuckoo_image image;
+	int error = device_begin(set.name, info, &image);
+
+	if (error == ENOENT) {
+		*info = (struct cuckoo_info_ext){};
+		return 0;
+	}
+	if (error)
+		return fail("%s", device_reason(error, set.name));
+	save->info = info;
+	saved_format_set(&lines, info, &image);
+	if (write_text(save, lines.text, lines.length))
+		return STATUS_ERROR;
+	if (spec_is_filter(&info->spec))
+		return write_image(save, &image);
+	return spec_is_meter(&info->spec) ? 0 : write_table(save);
+}
+
+/* It is left out if its set has since gone, or come back with a key that it cannot take. */
 static int write_attach(const struct save *save,
 			const struct cuckoo_attach_ext *attach)
 {
-	char line[TEXT_MAX + ATTACH_TEXT_MAX], text[ATTACH_TEXT_MAX];
-	char *at = line;
+	const struct cuckoo_info_ext *set =
+		overview_find(&save->overview, attach->set.name);
+	DECLARE_BUFFER(line, BUFFER_LINE);
 
-	at += sprintf(at, "attach %s hook=%s", attach->set.name,
-		      hook_names[attach->hook]);
-	if (attach->dev[0])
-		at += sprintf(at, " dev=%s", dev_format(text, attach->dev));
-	at += sprintf(at, " priority=%d", attach->priority);
-	if (*attach_format(text, attach))
-		at += sprintf(at, " %s", text);
-	return put_line(save, line, at);
+	if (!set || attach_conflict(attach, &set->spec) ||
+	    (attach->add_to[0] &&
+	     !overview_find(&save->overview, attach->add_to)))
+		return 0;
+	buffer_printf(&line, "attach %s", attach->set.name);
+	options_format(&line, attach_options, attach, OPTIONS_SAVED);
+	return write_line(save, &line);
 }
 
-static int write_state(struct save *save)
+/* The oldest that holds the state, so that going back a release works. */
+static int version_needed(const struct overview *overview)
 {
-	struct overview overview = {};
-	const struct attachments *list = &overview.attachments;
-	int status = overview_read(&overview, NULL);
+	const struct attachments *list = &overview->attachments;
+
+	for (size_t i = 0; i < list->count; i++)
+		if (!cuckoo_attach_is_short(&list->at[i]))
+			return 2;
+	for (size_t i = 0; i < overview->count; i++) {
+		const struct cuckoo_info_ext *info = &overview->sets[i];
+
+		if (!cuckoo_spec_is_short(&info->spec) ||
+		    (!spec_is_filter(&info->spec) &&
+		     !device_entries_are_short(info->set.name)))
+			return 2;
+	}
+	return 1;
+}
+
+static int write_all(struct save *save)
+{
+	struct overview *overview = &save->overview;
 	char date[TEXT_MAX];
 
-	save->progress = !isatty(fileno(save->out));
 	date_format(date, time(NULL));
-	if (!status)
-		fprintf(save->out, "%s %s date=%s\n", SAVED_MAGIC,
-			SAVED_VERSION, date);
-	for (size_t i = 0; i < overview.count && !status; i++) {
-		const struct cuckoo_info_ext *info = &overview.sets[i];
-
-		status = spec_is_filter(&info->spec) ?
-				 write_filter(save, info) :
-				 write_table(save, info);
-	}
-	for (size_t i = 0; i < list->count && !status; i++)
-		status = write_attach(save, &list->at[i]);
-	overview_free(&overview);
-	if (status)
-		return status;
+	if (overview_read(overview, NULL, CUCKOO_F_ROUGH))
+		return STATUS_ERROR;
+	save->version = version_needed(overview);
+	fprintf(save->out, SAVED_MAGIC " %d date=%s\n", save->version, date);
+	for (size_t i = 0; i < overview->count; i++)
+		if (write_set(save, &overview->sets[i]))
+			return STATUS_ERROR;
+	for (size_t i = 0; i < overview->attachments.count; i++)
+		if (write_attach(save, &overview->attachments.at[i]))
+			return STATUS_ERROR;
 	fputs("end\n", save->out);
-	return fflush(save->out) || ferror(save->out) ? fail_write(save->path) :
+	return fflush(save->out) || ferror(save->out) ? fail_write(save->name) :
 							0;
 }
 
-/* A device or a pipe has to stay what it is. */
-static int write_in_place(struct save *save)
+static int write_state(FILE *out, const char *name)
 {
-	int status;
+	struct save save = { .out = out,
+			     .name = name,
+			     .progress = !isatty(fileno(out)) };
+	int status = write_all(&save);
 
-	save->out = fopen(save->path, "we");
-	if (!save->out)
-		return fail_write(save->path);
-	status = write_state(save);
-	fclose(save->out);
+	overview_free(&save.overview);
+	free(save.held);
 	return status;
 }
 
-/* The rename is on disk only when its directory is. */
-static void sync_directory(char *path)
+static int save_state(const struct args *args)
 {
-	int directory = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (directory >= 0) {
-		fsync(directory);
-		close(directory);
-	}
-}
-
-static int write_and_rename(struct save *save, mode_t mode)
-{
-	char resolved[PATH_MAX], temporary[PATH_MAX + sizeof(".XXXXXX")];
-	const char *target = realpath(save->path, resolved) ?: save->path;
-	int file, status;
-
-	snprintf(temporary, sizeof(temporary), "%s.XXXXXX", target);
-	file = mkostemp(temporary, O_CLOEXEC);
-	if (file < 0)
-		return fail_write(save->path);
-	save->out = allocated(fdopen(file, "w"));
-	status = write_state(save);
-	if (!status &&
-	    (fchmod(file, mode) || fsync(file) || rename(temporary, target)))
-		status = fail_write(save->path);
-	fclose(save->out);
-	if (status)
-		unlink(temporary);
-	else
-		sync_directory(temporary);
-	return status;
-}
-
-static int run(const struct args *args)
-{
-	struct save save = { .out = stdout, .path = "stdout" };
-	struct stat old;
-
 	if (device_open())
 		return STATUS_ERROR;
-	if (!args->count || !strcmp(args->operands[0], "-"))
-		return write_state(&save);
-
-	save.path = args->operands[0];
-	/* Private at first: a filter's seed lets anyone make false positives. */
-	if (stat(save.path, &old))
-		return write_and_rename(&save, 0600);
-	if (S_ISREG(old.st_mode))
-		return write_and_rename(&save, old.st_mode & 0777);
-	return write_in_place(&save);
+	if (args->count && strcmp(args->operands[0], "-"))
+		return file_replace(args->operands[0], write_state);
+	if (args->json)
+		return fail("a saved state is no JSON; name a file for it");
+	return write_state(stdout, "stdout");
 }
 
 const struct command command_save = {
@@ -270,5 +256,5 @@ const struct command command_save = {
 		"standard output. FILE is replaced in one step, once the new state is on disk.\n"
 		"Expiry is saved as a date, so a reboot does not lengthen a ban.\n",
 	.max = 1,
-	.run = run,
+	.run = save_state,
 };

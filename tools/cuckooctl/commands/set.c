@@ -1,109 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* create, destroy, flush and check: the commands about a set as a whole. */
+/* destroy, flush, zero and check: the commands about a set as a whole. */
 #include <errno.h>
-#include <inttypes.h>
-#include "client/attachments.h"
+#include "client/overview.h"
 #include "commands/command.h"
 #include "client/device.h"
 #include "guard/guard.h"
-#include "output/shape.h"
-
-#define DEFAULT_BITS 16
-
-static int check_kind(const struct args *args)
-{
-	if (!args_given(args, "filter")) {
-		if (args_given(args, "capacity") || args_given(args, "bits"))
-			return fail(
-				"'%s' is for filters, and an exact set needs no size; leave it out, or add --filter",
-				args_given(args, "bits") ? "--bits" :
-							   "--capacity");
-		return 0;
-	}
-	if (args_given(args, "limit"))
-		return fail(
-			"a filter has no '--limit'; give its size with --capacity");
-	if (args_given(args, "timeout") || args_given(args, "counters"))
-		return fail(
-			"a filter keeps nothing but fingerprints; leave out '%s', or --filter",
-			args_given(args, "timeout") ? "--timeout" :
-						      "--counters");
-	if (!args_given(args, "capacity"))
-		return fail(
-			"a filter cannot grow; say with --capacity how many keys it must hold");
-	return 0;
-}
-
-static int fail_different(const char *set)
-{
-	DECLARE_BUFFER(options, BUFFER_LINE);
-	struct cuckoo_info_ext info;
-
-	if (device_spec(set, &info))
-		return STATUS_ERROR;
-	options_format(&options, spec_options, &info.spec, OPTIONS_TYPED);
-	return fail(
-		"set '%s' already exists with %s; destroy it first, or choose another name",
-		set, options.text);
-}
-
-static int describe_filter(const char *set)
-{
-	struct cuckoo_stats stats;
-	struct cuckoo_info_ext info;
-	double rate;
-
-	if (device_info(set, 0, &info) || device_stats(set, &stats))
-		return STATUS_ERROR;
-	rate = false_positive_rate(&stats, info.spec.bits, info.spec.limit);
-	summary("%s: a filter for %s key%s in %s; when full, its false-positive rate is %.2g%% (1 in %s)",
-		set, COUNT(info.spec.limit), plural(info.spec.limit),
-		SIZE(info.bytes), 100 * rate, COUNT(1 / rate));
-	return 0;
-}
-
-static int create(const struct args *args)
-{
-	struct cuckoo_define_ext define = {
-		.set = device_target(args->set, 0),
-		.spec = *(struct cuckoo_spec_ext *)args->values,
-	};
-	struct cuckoo_spec_ext *spec = &define.spec;
-	int error;
-
-	if (check_kind(args) || device_open())
-		return STATUS_ERROR;
-	spec_complete(spec);
-	if (spec_is_filter(spec) && !spec->bits)
-		spec->bits = DEFAULT_BITS;
-
-	error = device_call(CUCKOO_CREATE_EXT, &define);
-	if (error == EEXIST)
-		return fail_different(args->set);
-	if (error)
-		return fail("%s", device_reason(error, args->set));
-	return spec_is_filter(spec) ? describe_filter(args->set) : 0;
-}
-
-const struct command command_create = {
-	.name = "create",
-	.usage = "SET",
-	.purpose = "make a set",
-	.help = "Makes a set, which grows and shrinks in use. Its action (default drop) and\n"
-		"timeout serve the entries that name none. The same create again succeeds.\n"
-		"\n"
-		"The fields of a key are smac dmac vlan proto saddr daddr sport dport.\n"
-		"ip is saddr, mac is smac, and flow is proto,saddr,sport,daddr,dport.\n"
-		"\n"
-		"A filter takes about 2 bytes a key, and matches a few keys that were never\n"
-		"added. It has a fixed capacity, and no prefixes, timeouts, counters or list.\n",
-	.takes_set = true,
-	.min = 1,
-	.max = 1,
-	.option_table = spec_options,
-	.values_size = sizeof(struct cuckoo_spec_ext),
-	.run = create,
-};
+#include "output/json.h"
 
 static int fail_in_use(const char *set)
 {
@@ -112,6 +14,11 @@ static int fail_in_use(const char *set)
 
 	if (device_spec(set, &info) || attachments_read(&list))
 		return STATUS_ERROR;
+	for (size_t i = 0; i < list.count; i++)
+		if (!strcmp(list.at[i].add_to, set))
+			return fail(
+				"set '%s' is in use, as '%s' at %s adds to it; attach that without --add-to first",
+				set, list.at[i].set.name, PLACE(&list.at[i]));
 	for (size_t i = 0; i < list.count; i++)
 		if (!strcmp(list.at[i].set.name, set))
 			return fail(
@@ -134,6 +41,7 @@ static int destroy(const struct args *args)
 	if (device_open())
 		return STATUS_ERROR;
 	error = device_call(CUCKOO_DESTROY, &target);
+	reply_changed(!error);
 	if (!error || (error == ENOENT && args_given(args, "if-exists")))
 		return 0;
 	if (error == EBUSY)
@@ -143,7 +51,7 @@ static int destroy(const struct args *args)
 
 static const struct option destroy_options[] = {
 	{ "if-exists", NULL, "succeed when there is nothing to remove" },
-	{}
+	{},
 };
 
 const struct command command_destroy = {
@@ -155,6 +63,7 @@ const struct command command_destroy = {
 	.min = 1,
 	.max = 1,
 	.option_table = destroy_options,
+	.json = true,
 	.run = destroy,
 };
 
@@ -162,8 +71,13 @@ static int flush(const struct args *args)
 {
 	struct cuckoo_target target = device_target(args->set, 0);
 	struct change change = { .kind = CHANGE_FLUSH, .set = args->set };
+	struct cuckoo_info_ext info;
 
-	return guard_session(args, &change) ?: device_do(CUCKOO_FLUSH, &target);
+	if (device_info(args->set, args->json ? 0 : CUCKOO_F_ROUGH, &info) ||
+	    guard_session(args, &change) || device_do(CUCKOO_FLUSH, &target))
+		return STATUS_ERROR;
+	reply_changed(info.entries);
+	return 0;
 }
 
 const struct command command_flush = {
@@ -174,7 +88,65 @@ const struct command command_flush = {
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
+	.json = true,
 	.run = flush,
+};
+
+static int note_counted(void *counted, const struct entry *entry)
+{
+	*(bool *)counted |= entry->packets || entry->bytes;
+	return 0;
+}
+
+static bool has_counts(const struct overview *overview,
+		       struct cuckoo_info_ext *info)
+{
+	const struct attachments *list = &overview->attachments;
+	bool counted = info->added || info->evicted || info->refused;
+	struct cuckoo_info_ext listed;
+	struct cuckoo_image unused;
+
+	for (size_t i = 0; i < list->count; i++)
+		for (int outcome = 0; outcome < CUCKOO_OUTCOMES; outcome++)
+			counted |=
+				list->at[i].packets[outcome] &&
+				!strcmp(list->at[i].set.name, info->set.name);
+	if (!counted && info->spec.flags & CUCKOO_SET_COUNTERS &&
+	    !device_begin(info->set.name, &listed, &unused))
+		device_list(info->set.name, note_counted, &counted);
+	return counted;
+}
+
+static int zero(const struct args *args)
+{
+	struct overview overview __cleanup(overview_free) = {};
+
+	if (overview_read(&overview, args->set, CUCKOO_F_ROUGH))
+		return STATUS_ERROR;
+	reply_changed(false);
+	for (size_t i = 0; i < overview.count; i++) {
+		struct cuckoo_target target =
+			device_target(overview.sets[i].set.name, 0);
+		bool counted = args->json &&
+			       has_counts(&overview, &overview.sets[i]);
+		int error = device_call(CUCKOO_ZERO, &target);
+
+		if (error && (error != ENOENT || args->set))
+			return fail("%s", device_reason(error, target.name));
+		reply_changed(counted);
+	}
+	return 0;
+}
+
+const struct command command_zero = {
+	.name = "zero",
+	.usage = "[SET]",
+	.purpose = "clear counters",
+	.help = "Clears the counts of a set, its entries and its attachments, or of every set.\n",
+	.takes_set = true,
+	.max = 1,
+	.json = true,
+	.run = zero,
 };
 
 static int check(const struct args *args)
@@ -191,6 +163,7 @@ static int check(const struct args *args)
 			args->set, (int)sizeof(request.fault), request.fault);
 	if (error)
 		return fail("%s", device_reason(error, args->set));
+	reply_put("ok", json_true());
 	summary("%s: ok", args->set);
 	return 0;
 }
@@ -203,5 +176,6 @@ const struct command command_check = {
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
+	.json = true,
 	.run = check,
 };

@@ -39,6 +39,7 @@ enum style action_style(const struct cuckoo_action *action)
 {
 	switch (action->type) {
 	case CUCKOO_ACTION_DROP:
+	case CUCKOO_ACTION_REJECT:
 		return STYLE_RED;
 	case CUCKOO_ACTION_ACCEPT:
 		return STYLE_GREEN;

@@ -28,7 +28,7 @@ struct grid {
 	size_t count;
 };
 
-/* Adds the next cell, which must be printable ASCII. Rows fill in turn. */
+/* Adds the next cell, which only the last column aligns if it is not ASCII. */
 __printf(3, 4) void grid_cell(struct grid *grid, enum style style,
 			      const char *format, ...);
 /* Adds a row of headings, given with a '|' between them. */

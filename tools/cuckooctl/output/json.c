@@ -4,6 +4,7 @@
 #include "text/word.h"
 
 static json_t *reply;
+static bool gathering;
 
 void json_put(json_t *object, const char *name, json_t *value)
 {
@@ -64,7 +65,7 @@ json_t *json_entry(const struct cuckoo_spec_ext *spec,
 	return object;
 }
 
-void json_print(json_t *value)
+static void print_line(json_t *value)
 {
 	json_dumpf(value, stdout, JSON_REAL_PRECISION(6));
 	putchar('\n');
@@ -84,10 +85,38 @@ void reply_changed(bool changed)
 		reply_put("changed", json_boolean(changed));
 }
 
+void json_print(json_t *value)
+{
+	if (!gathering) {
+		print_line(value);
+		return;
+	}
+	if (!json_object_get(reply, "results"))
+		reply_put("results", json_array());
+	json_add(json_object_get(reply, "results"), value);
+}
+
+void reply_merge(json_t *object)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(object, name, value)
+		reply_put(name, json_incref(value));
+	json_decref(object);
+}
+
+void reply_gather(bool gather)
+{
+	gathering = gather;
+}
+
 void reply_end(bool print)
 {
+	if (gathering)
+		return;
 	if (print && reply)
-		json_print(reply);
+		print_line(reply);
 	else
 		json_decref(reply);
 	reply = NULL;

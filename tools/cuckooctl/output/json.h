@@ -22,12 +22,15 @@ json_t *json_entry(const struct cuckoo_spec_ext *spec,
 void json_print(json_t *value);
 
 /*
- * The one object that answers a command. It is printed at the end, with --json and
- * unless the command failed, so these need not ask whether it is wanted.
+ * The one object that answers a command. It is printed at the end, with --json, so
+ * these need not ask whether it is wanted.
  */
 void reply_put(const char *name, json_t *value);
 /* Whatever may change something calls this; "changed" is true if any call said so. */
 void reply_changed(bool changed);
+void reply_merge(json_t *object);
+/* Meanwhile the reply does not end, and its "results" take what would be printed. */
+void reply_gather(bool gather);
 void reply_end(bool print);
 
 #endif

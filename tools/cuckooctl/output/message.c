@@ -6,12 +6,15 @@
 #include <time.h>
 #include <unistd.h>
 #include "output/message.h"
+#include "text/buffer.h"
 
+#define SENTENCE_MAX 8192
 #define PROGRESS_DELAY_MS 500
 #define PROGRESS_PERIOD_MS 100
 #define ERASE_LINE "\r\033[K"
 
 static bool silent, json;
+static char last_error[SENTENCE_MAX];
 static const char *place_file;
 static uint64_t place_line;
 static uint64_t progress_due;
@@ -33,69 +36,71 @@ void message_set_place(const char *file, uint64_t line)
 	place_line = line;
 }
 
-static void put_printable(FILE *out, const char *text)
+static __printf(2, 0) void put_sentence(struct buffer *out, const char *format,
+					va_list args)
 {
-	for (; *text; text++) {
-		if (*text >= ' ' && *text <= '~')
-			fputc(*text, out);
-		else
-			fprintf(out, "\\x%02x", (unsigned char)*text);
-	}
+	DECLARE_BUFFER(text, SENTENCE_MAX);
+
+	buffer_vprintf(&text, format, args);
+	buffer_escape(out, text.text, "");
 }
 
-static __printf(2, 0) void put_line(FILE *out, const char *format, va_list args)
+static void complain(const char *kind, const char *sentence)
 {
-	char text[8192];
+	DECLARE_BUFFER(place, SENTENCE_MAX);
 
-	vsnprintf(text, sizeof(text), format, args);
-	put_printable(out, text);
-	fputc('\n', out);
-}
-
-static void begin_complaint(void)
-{
 	progress_end();
 	fflush(stdout);
-	fputs("cuckooctl: ", stderr);
 	if (place_file) {
-		put_printable(stderr, place_file);
-		fprintf(stderr, ":%" PRIu64 ": ", place_line);
+		buffer_escape(&place, place_file, "");
+		buffer_printf(&place, ":%" PRIu64 ": ", place_line);
 	}
+	fprintf(stderr, "cuckooctl: %s%s%s\n", place.text, kind, sentence);
 }
 
 void message_error(const char *format, ...)
 {
+	struct buffer text = buffer_on(last_error, sizeof(last_error));
 	va_list args;
 
-	begin_complaint();
 	va_start(args, format);
-	put_line(stderr, format, args);
+	put_sentence(&text, format, args);
 	va_end(args);
+	complain("", text.text);
+}
+
+const char *message_last_error(void)
+{
+	return last_error;
 }
 
 void message_warning(const char *format, ...)
 {
+	DECLARE_BUFFER(text, SENTENCE_MAX);
 	va_list args;
 
 	if (silent)
 		return;
-	begin_complaint();
-	fputs("warning: ", stderr);
 	va_start(args, format);
-	put_line(stderr, format, args);
+	put_sentence(&text, format, args);
 	va_end(args);
+	complain("warning: ", text.text);
 }
 
+/* It goes round stdout's buffer: work that is done does not fail for want of it. */
 void summary(const char *format, ...)
 {
+	DECLARE_BUFFER(text, SENTENCE_MAX);
 	va_list args;
 
 	if (silent || json)
 		return;
 	progress_end();
 	va_start(args, format);
-	put_line(stdout, format, args);
+	put_sentence(&text, format, args);
 	va_end(args);
+	fflush(stdout);
+	dprintf(STDOUT_FILENO, "%s\n", text.text);
 }
 
 void progress(const char *verb, uint64_t entries, uint64_t done, uint64_t total)
@@ -136,6 +141,13 @@ void *allocated(void *memory)
 	if (!memory)
 		exit(fail("out of memory; free some and try again"));
 	return memory;
+}
+
+void *array_grow(void *array, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return array;
+	return allocated(reallocarray(array, count ? 2 * count : 1, size));
 }
 
 const char *size_format(char *out, uint64_t bytes)

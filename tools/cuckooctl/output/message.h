@@ -26,6 +26,7 @@ void message_set_place(const char *file, uint64_t line);
 
 __printf(1, 2) void message_error(const char *format, ...);
 __printf(1, 2) void message_warning(const char *format, ...);
+const char *message_last_error(void);
 /* To standard output. */
 __printf(1, 2) void summary(const char *format, ...);
 
@@ -43,6 +44,9 @@ void progress_end(void);
 /* Exits when there is no memory for the tool itself. */
 void *allocated(void *memory);
 
+/* Gives @array, which only this has sized, room for one more after @count. */
+void *array_grow(void *array, size_t count, size_t size);
+
 const char *size_format(char *out, uint64_t bytes);
 
 /* These strings last to the end of the block that they are used in. */
@@ -53,7 +57,15 @@ struct text_buffer {
 #define TEXT_BUFFER (((struct text_buffer){}).text)
 #define QUOTE(text) text_quote(TEXT_BUFFER, text, strlen(text))
 #define COUNT(count) count_format(TEXT_BUFFER, count)
+#define KEY_TEXT(fields, key) key_text(TEXT_BUFFER, fields, key)
 #define SIZE(bytes) size_format(TEXT_BUFFER, bytes)
+
+static inline const char *key_text(char *out, const __u8 *fields,
+				   const struct key *key)
+{
+	key_format(out, fields, key);
+	return out;
+}
 
 static inline const char *plural(uint64_t count)
 {

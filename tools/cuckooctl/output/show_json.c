@@ -2,6 +2,7 @@
 /* "show --json". Programs rely on these names: add, and never change. */
 #include <errno.h>
 #include "client/device.h"
+#include "output/attach_json.h"
 #include "output/json.h"
 #include "output/shape.h"
 #include "client/overview.h"
@@ -32,32 +33,8 @@ static void put_counts(json_t *object, const __u64 *packets, uint64_t dropped)
 
 static json_t *attachment_json(const struct cuckoo_attach_ext *attach)
 {
-	json_t *object = json_object(), *dports = json_array();
-	char dev[TEXT_MAX], proto[TEXT_MAX];
-	__u32 flags = attach->flags;
+	json_t *object = attach_json(attach);
 
-	dev_format(dev, attach->dev);
-	proto_format(proto, attach->proto);
-	for (int i = 0; i < attach->dport_count; i++)
-		json_add(dports, json_pack("[ii]", attach->dports[i].first,
-					   attach->dports[i].last));
-
-	json_put(object, "hook", json_string(hook_names[attach->hook]));
-	json_put(object, "dev", *dev ? json_string(dev) : json_null());
-	json_put(object, "waiting",
-		 json_boolean(flags & CUCKOO_ATTACH_WAITING));
-	json_put(object, "priority", json_integer(attach->priority));
-	json_put(object, "match", json_string(match_names[attach->match]));
-	json_put(object, "miss", json_action(&attach->miss));
-	json_put(object, "proto",
-		 flags & CUCKOO_ATTACH_PROTO ? json_string(proto) :
-					       json_null());
-	json_put(object, "dports", dports);
-	json_put(object, "on_malformed",
-		 json_string(flags & CUCKOO_ATTACH_PASS_MALFORMED ? "pass" :
-								    "drop"));
-	json_put(object, "dry_run",
-		 json_boolean(flags & CUCKOO_ATTACH_DRY_RUN));
 	put_counts(object, attach->packets, attach->dropped);
 	return object;
 }
@@ -115,7 +92,7 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 
 	fields_format(key, spec->fields);
 	json_put(object, "name", json_string(info->set.name));
-	json_put(object, "type", json_string(filter ? "filter" : "table"));
+	json_put(object, "type", json_string(spec_kind(spec)));
 	json_put(object, "key", json_string(key));
 	json_put(object, "action", json_action(&spec->action));
 	if (filter) {
@@ -130,6 +107,17 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 		json_put(object, "counters",
 			 json_boolean(spec->flags & CUCKOO_SET_COUNTERS));
 	}
+	json_put(object, "netmask",
+		 spec->netmask[0] ?
+			 json_pack("[ii]", spec->netmask[0], spec->netmask[1]) :
+			 json_null());
+	json_put(object, "loaded", optional(info->note.loaded));
+	json_put(object, "source", json_text(info->note.source));
+	json_put(object, "described",
+		 json_boolean(info->note.flags & CUCKOO_NOTE_DESCRIBED));
+	json_put(object, "added", json_integer(info->added));
+	json_put(object, "evicted", json_integer(info->evicted));
+	json_put(object, "refused", json_integer(info->refused));
 	json_put(object, "entries", json_integer(info->entries));
 	json_put(object, "prefixes", json_integer(info->prefixes));
 	json_put(object, "bytes", json_integer(info->bytes));

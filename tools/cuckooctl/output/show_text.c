@@ -1,39 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "show" for people. */
 #include <stdio.h>
+#include <time.h>
 #include "client/device.h"
 #include "output/grid.h"
 #include "output/shape.h"
 #include "client/overview.h"
+#include "text/word.h"
 
 #define BAR_WIDTH 24
 
-static void options_cell(struct grid *grid, const struct cuckoo_spec_ext *spec)
+/* "3h ago", in the largest unit alone. */
+static const char *age_format(char *out, int64_t date)
 {
-	char text[2 * TEXT_MAX] = "", *at = text;
+	int64_t seconds = time(NULL) - date;
+	int unit = seconds >= 2 * 86400 ? 86400 :
+		   seconds >= 3600	? 3600 :
+		   seconds >= 60	? 60 :
+					  1;
+	struct buffer text = buffer_on(out, TEXT_MAX);
+	char age[TEXT_MAX];
 
-	if (spec_is_filter(spec))
-		at += sprintf(at, " filter capacity=%s bits=%u",
-			      COUNT(spec->limit), spec->bits);
-	else if (spec->limit)
-		at += sprintf(at, " limit=%s", COUNT(spec->limit));
-	if (spec->timeout) {
-		at = stpcpy(at, " timeout=");
-		at += duration_format(at, spec->timeout);
+	if (seconds > 0 && seconds < CUCKOO_TIMEOUT_MAX) {
+		duration_format(age, seconds - seconds % unit);
+		buffer_printf(&text, "%s ago", age);
+	} else {
+		buffer_add(&text, seconds > 0 ? "long ago" : "just now");
 	}
-	if (spec->flags & CUCKOO_SET_COUNTERS)
-		at = stpcpy(at, " counters");
-	grid_cell(grid, STYLE_PLAIN, "%s", text + (at > text));
+	return out;
 }
 
 static void print_sets(const struct overview *overview)
 {
-	struct grid grid = { .align = "lllrrl" };
+	struct grid grid = {};
 	char text[TEXT_MAX];
+	bool loads = false;
 
-	grid_headings(&grid, "SET|KEY|ACTION|ENTRIES|MEMORY|OPTIONS");
+	for (size_t i = 0; i < overview->count && !overview->named; i++)
+		loads |= overview->sets[i].note.loaded;
+	grid.align = loads ? "lllrrrl" : "lllrrl";
+	grid_headings(&grid, "SET|KEY|ACTION|ENTRIES|MEMORY");
+	grid_headings(&grid, loads ? "LOADED|OPTIONS" : "OPTIONS");
 	for (size_t i = 0; i < overview->count; i++) {
 		const struct cuckoo_info_ext *info = &overview->sets[i];
+		DECLARE_BUFFER(options, BUFFER_LINE);
 
 		grid_cell(&grid, STYLE_PLAIN, "%s", info->set.name);
 		fields_format(text, info->spec.fields);
@@ -42,7 +52,14 @@ static void print_sets(const struct overview *overview)
 		grid_cell(&grid, action_style(&info->spec.action), "%s", text);
 		grid_cell(&grid, STYLE_PLAIN, "%s", COUNT(info->entries));
 		grid_cell(&grid, STYLE_PLAIN, "%s", SIZE(info->bytes));
-		options_cell(&grid, &info->spec);
+		if (loads)
+			grid_cell(&grid, STYLE_PLAIN, "%s",
+				  info->note.loaded ?
+					  age_format(text, info->note.loaded) :
+					  "");
+		options_format(&options, spec_options, &info->spec,
+			       OPTIONS_SHOWN);
+		grid_cell(&grid, STYLE_PLAIN, "%s", options.text);
 	}
 	grid_print(&grid);
 }
@@ -99,6 +116,39 @@ static void print_attachments(const struct overview *overview)
 			continue;
 		gap = "";
 	}
+}
+
+static void print_history(const struct cuckoo_info_ext *info)
+{
+	struct grid grid = { .align = "ll" };
+	DECLARE_BUFFER(source, BUFFER_LINE);
+	char date[TEXT_MAX];
+
+	if (info->note.loaded) {
+		date_format(date, info->note.loaded);
+		grid_headings(&grid, "loaded");
+		grid_cell(&grid, STYLE_PLAIN, "%s, %s", date,
+			  age_format(TEXT_BUFFER, info->note.loaded));
+	}
+	if (info->note.source[0]) {
+		text_clean(&source, info->note.source);
+		grid_headings(&grid, "source");
+		grid_cell(&grid, STYLE_PLAIN, "%s", source.text);
+	}
+	if (info->note.flags & CUCKOO_NOTE_DESCRIBED) {
+		grid_headings(&grid, "described");
+		grid_cell(&grid, STYLE_PLAIN, "by a file that was applied");
+	}
+	if (info->added || info->evicted || info->refused) {
+		grid_headings(&grid, "written");
+		grid_cell(&grid, STYLE_PLAIN,
+			  "%s keys added by packets, %s evicted, %s refused",
+			  COUNT(info->added), COUNT(info->evicted),
+			  COUNT(info->refused));
+	}
+	if (grid.count)
+		putchar('\n');
+	grid_print(&grid);
 }
 
 static void print_figures(const struct cuckoo_info_ext *info,
@@ -188,6 +238,7 @@ int show_text(const struct overview *overview)
 	if (!overview->named)
 		return 0;
 
+	print_history(overview->sets);
 	if (device_stats(overview->sets->set.name, &stats))
 		return STATUS_ERROR;
 	print_figures(overview->sets, &stats);

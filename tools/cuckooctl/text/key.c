@@ -409,3 +409,41 @@ size_t key_format(char *out, const __u8 *fields, const struct key *key)
 	}
 	return text.length;
 }
+
+static int field_compare(__u8 field, const struct key *a, const struct key *b)
+{
+	switch (field) {
+	case CUCKOO_FIELD_SMAC:
+		return memcmp(a->smac, b->smac, sizeof(a->smac));
+	case CUCKOO_FIELD_DMAC:
+		return memcmp(a->dmac, b->dmac, sizeof(a->dmac));
+	case CUCKOO_FIELD_VLAN:
+		return a->vlan - b->vlan;
+	case CUCKOO_FIELD_PROTO:
+		return a->proto - b->proto;
+	case CUCKOO_FIELD_SADDR:
+		return a->family - b->family				    ?:
+			       memcmp(a->saddr, b->saddr, sizeof(a->saddr)) ?:
+			       b->host_bits - a->host_bits;
+	case CUCKOO_FIELD_DADDR:
+		return a->family - b->family				    ?:
+			       memcmp(a->daddr, b->daddr, sizeof(a->daddr)) ?:
+			       b->host_bits - a->host_bits;
+	case CUCKOO_FIELD_SPORT:
+		return a->sport - b->sport;
+	case CUCKOO_FIELD_DPORT:
+		return a->dport - b->dport;
+	default:
+		return strverscmp(a->dev, b->dev);
+	}
+}
+
+int key_compare(const __u8 *fields, const struct key *a, const struct key *b)
+{
+	int order = 0;
+
+	for (unsigned int i = 0; i < CUCKOO_FIELDS_MAX && fields[i] && !order;
+	     i++)
+		order = field_compare(fields[i], a, b);
+	return order;
+}

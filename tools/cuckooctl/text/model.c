@@ -187,7 +187,7 @@ const struct option spec_options[] = {
 	  format_capacity, .traits = OPTION_COUNT },
 	{ "bits", "8|12|16", "bits in a fingerprint (default 16)", parse_bits,
 	  format_u32, IN_SPEC(bits) },
-	{}
+	{},
 };
 
 void spec_complete(struct cuckoo_spec_ext *spec)
@@ -196,6 +196,17 @@ void spec_complete(struct cuckoo_spec_ext *spec)
 		spec->fields[0] = CUCKOO_FIELD_SADDR;
 	if (spec->action.type == CUCKOO_ACTION_DEFAULT)
 		spec->action.type = CUCKOO_ACTION_DROP;
+}
+
+const char *spec_check(const struct cuckoo_spec_ext *spec)
+{
+	if (spec->netmask[0] && !fields_first_address(spec->fields))
+		return "the key has no address for '--netmask' to cut; leave it out";
+	if (spec_is_filter(spec) && spec->timeout)
+		return "a filter keeps nothing but fingerprints; leave out '--timeout'";
+	if (spec_is_filter(spec) && spec->flags & CUCKOO_SET_COUNTERS)
+		return "a filter keeps nothing but fingerprints; leave out '--counters'";
+	return NULL;
 }
 
 const char *comment_check(const char *text)
@@ -232,11 +243,7 @@ static const char *parse_count(void *member, const char *text)
 	return parse_up_to(member, text, UINT64_MAX);
 }
 
-static bool format_count(const void *member, struct buffer *out)
-{
-	return format_nonzero(*(const __u64 *)member, out);
-}
-
+/* The counts have no formatter: they are written together, zeros too. */
 #define IN_ENTRY(member) OPTION_AT(struct entry, member)
 
 const struct option entry_options[] = {
@@ -246,10 +253,18 @@ const struct option entry_options[] = {
 	  IN_ENTRY(timeout) },
 	{ "comment", "TEXT", "a remark of up to 255 bytes", parse_comment,
 	  format_comment, IN_ENTRY(comment), .traits = OPTION_QUOTED },
-	{ "packets", "N", NULL, parse_count, format_count, IN_ENTRY(packets) },
-	{ "bytes", "N", NULL, parse_count, format_count, IN_ENTRY(bytes) },
-	{}
+	{ "packets", "N", NULL, parse_count, IN_ENTRY(packets) },
+	{ "bytes", "N", NULL, parse_count, IN_ENTRY(bytes) },
+	{},
 };
+
+void counts_format(struct buffer *out, const struct entry *entry)
+{
+	buffer_add(out, " packets=");
+	buffer_number(out, entry->packets);
+	buffer_add(out, " bytes=");
+	buffer_number(out, entry->bytes);
+}
 
 void entry_format(struct buffer *out, const struct cuckoo_spec_ext *spec,
 		  const struct entry *entry)
@@ -260,8 +275,8 @@ void entry_format(struct buffer *out, const struct cuckoo_spec_ext *spec,
 	if (entry->timeout == CUCKOO_TIMEOUT_NEVER && !spec->timeout)
 		shown.timeout = CUCKOO_TIMEOUT_DEFAULT;
 	buffer_put(out, key, key_format(key, spec->fields, &entry->key));
-	options_format(out, entry_options, &shown, OPTIONS_SAVED);
-	if (spec->flags & CUCKOO_SET_COUNTERS && !entry->packets &&
-	    !entry->bytes)
-		buffer_add(out, " packets=0 bytes=0");
+	if (shown.action.type || shown.timeout || shown.comment)
+		options_format(out, entry_options, &shown, OPTIONS_SAVED);
+	if (spec->flags & CUCKOO_SET_COUNTERS)
+		counts_format(out, entry);
 }

@@ -15,10 +15,24 @@ const char *name_parse(const char *text, char *name);
 extern const struct option spec_options[];
 /* Gives the key and the action their defaults, if they are zero. */
 void spec_complete(struct cuckoo_spec_ext *spec);
+/* Returns NULL, or a sentence on why the kernel would refuse @spec. */
+const char *spec_check(const struct cuckoo_spec_ext *spec);
 
 static inline bool spec_is_filter(const struct cuckoo_spec_ext *spec)
 {
 	return spec->flags & CUCKOO_SET_FILTER;
+}
+
+static inline bool spec_is_meter(const struct cuckoo_spec_ext *spec)
+{
+	return spec->flags & CUCKOO_SET_METER;
+}
+
+static inline const char *spec_kind(const struct cuckoo_spec_ext *spec)
+{
+	return spec_is_filter(spec) ? "filter" :
+	       spec_is_meter(spec)  ? "meter" :
+				      "table";
 }
 
 bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec);
@@ -26,9 +40,17 @@ bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec);
 /* For a struct entry: action, timeout and comment, and as words packets and bytes. */
 extern const struct option entry_options[];
 
+static inline bool entry_expires(const struct entry *entry,
+				 const struct cuckoo_spec_ext *spec)
+{
+	return entry->timeout ? entry->timeout != CUCKOO_TIMEOUT_NEVER :
+				!!spec->timeout;
+}
+
 /* Takes UTF-8 that fits, and has no control character. */
 const char *comment_check(const char *text);
 
+void counts_format(struct buffer *out, const struct entry *entry);
 /* Adds an entry as "list" prints it: without what a plain add would give. */
 void entry_format(struct buffer *out, const struct cuckoo_spec_ext *spec,
 		  const struct entry *entry);

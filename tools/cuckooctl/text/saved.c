@@ -1,33 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <stdarg.h>
-#include <string.h>
-#include <time.h>
 #include "text/saved.h"
 #include "text/span.h"
 #include "text/word.h"
 
-#define DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 #define CUT_OFF \
 	"the file is cut off before its 'end' line; restore a whole copy"
 
-static __printf(2, 3) bool refuse(struct saved *saved, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(saved->error, sizeof(saved->error), format, args);
-	va_end(args);
-	return false;
-}
+#define refuse(saved, ...) lines_fail((saved)->lines, __VA_ARGS__)
 
 /* Passes if there is no @fault. */
 static bool judge(struct saved *saved, const char *word, const char *fault)
 {
-	char quoted[TEXT_MAX];
-
-	return !fault || refuse(saved, "'%s' %s",
-				text_quote(quoted, word, strlen(word)), fault);
+	return !fault || lines_refuse(saved->lines, span_of(word), fault);
 }
 
 /* Returns an empty word at the end of the line. */
@@ -40,10 +24,12 @@ static const char *next_word(struct saved *saved)
 static bool read_options(struct saved *saved, const struct option *table,
 			 void *object, const struct option *own)
 {
+	/* In version 1 a device name may have a bare quote. */
+	bool quotes = table != attach_options;
 	uint64_t seen = 0;
 
 	saved->seen = 0;
-	for (const char *word; *(word = next_word(saved));) {
+	for (const char *word; (word = word_next(&saved->line.text, quotes));) {
 		const char *fault = option_unknown;
 
 		if (own)
@@ -53,30 +39,12 @@ static bool read_options(struct saved *saved, const struct option *table,
 		if (!judge(saved, word, fault))
 			return false;
 	}
-	return true;
+	return saved->line.text || refuse(saved, WORD_OPEN_QUOTE);
 }
 
-size_t date_format(char *out, int64_t date)
+static const char *parse_date(void *date, const char *text)
 {
-	time_t seconds = date;
-	struct tm parts;
-
-	return strftime(out, TEXT_MAX, DATE_FORMAT, gmtime_r(&seconds, &parts));
-}
-
-static const char *parse_date(void *member, const char *text)
-{
-	int64_t *date = member;
-	char again[TEXT_MAX];
-	struct tm parts = {};
-
-	if (strptime(text, DATE_FORMAT, &parts)) {
-		*date = timegm(&parts);
-		date_format(again, *date);
-		if (!strcmp(text, again))
-			return NULL;
-	}
-	return "is not a date; write it as 2030-01-31T12:00:00Z";
+	return date_parse(text, date);
 }
 
 static bool hex_parse(const char *text, __u8 *bytes, size_t count)
@@ -120,20 +88,22 @@ static const char *parse_size(void *size, const char *text)
 
 #define IN_SAVED(member) OPTION_AT(struct saved, member)
 
-static const struct option header_words[] = { { "date", "DATE", NULL,
-						parse_date, IN_SAVED(date) },
-					      {} };
+static const struct option header_words[] = {
+	{ "date", "DATE", NULL, parse_date, IN_SAVED(date) },
+	{},
+};
 
 static const struct option filter_words[] = {
 	{ "hash", "NAME", NULL, parse_hash },
 	{ "seed", "HEX", NULL, parse_seed, IN_SAVED(seed) },
 	{ "size", "N", NULL, parse_size, IN_SAVED(size) },
-	{}
+	{},
 };
 
-static const struct option entry_words[] = { { "expires", "DATE", NULL,
-					       parse_date, IN_SAVED(expires) },
-					     {} };
+static const struct option entry_words[] = {
+	{ "expires", "DATE", NULL, parse_date, IN_SAVED(expires) },
+	{},
+};
 
 const struct cuckoo_define_ext *saved_find(const struct saved *saved,
 					   const char *name)
@@ -148,7 +118,7 @@ static bool read_definition(struct saved *saved, __u32 flags,
 			    const struct option *own)
 {
 	struct cuckoo_define_ext set = { .spec.flags = flags };
-	const char *name = next_word(saved);
+	const char *name = next_word(saved), *fault;
 
 	if (!judge(saved, name, name_parse(name, set.set.name)))
 		return false;
@@ -164,8 +134,12 @@ static bool read_definition(struct saved *saved, __u32 flags,
 	spec_complete(&set.spec);
 	saved->sets[saved->set_count++] = set;
 	saved->size = 0;
+	*saved->comment = '\0';
 	saved->offset = 0;
-	return read_options(saved, spec_options, last_spec(saved), own);
+	if (!read_options(saved, spec_options, last_spec(saved), own))
+		return false;
+	fault = spec_check(last_spec(saved));
+	return !fault || refuse(saved, "%s", fault);
 }
 
 static bool read_set(struct saved *saved)
@@ -197,7 +171,8 @@ static bool read_entry(struct saved *saved)
 	const char *key = next_word(saved), *fault;
 	bool cleared = false;
 
-	if (!spec || spec_is_filter(spec) || saved->attachment_count)
+	if (!spec || spec_is_filter(spec) || spec_is_meter(spec) ||
+	    saved->attachment_count)
 		return judge(saved, "entry",
 			     "belongs to no set; move it under a 'set' line");
 	saved->entry = (struct entry){};
@@ -209,6 +184,10 @@ static bool read_entry(struct saved *saved)
 	if (!judge(saved, key, fault) ||
 	    !read_options(saved, entry_options, &saved->entry, entry_words))
 		return false;
+	if (*saved->comment && !saved->entry.comment &&
+	    !memcmp(&saved->commented, &saved->entry.key,
+		    sizeof(saved->commented)))
+		saved->entry.comment = saved->comment;
 	if (saved->entry.timeout)
 		return judge(saved, "timeout=",
 			     "is not saved; give a date with expires=");
@@ -259,11 +238,11 @@ static bool read_attach(struct saved *saved)
 	if (!read_options(saved, attach_options, attach, NULL))
 		return false;
 
-	fault = attach_check(attach, set->spec.fields);
+	fault = attach_conflict(attach, &set->spec);
 	if (fault)
 		return refuse(saved, "cannot attach '%s': %s", name, fault);
 	for (size_t i = 0; i < saved->attachment_count; i++)
-		if (attach_same(&saved->attachments[i], attach))
+		if (cuckoo_attach_same(&saved->attachments[i], attach))
 			return judge(
 				saved, name,
 				"is attached twice at this hook and device; remove one");
@@ -271,23 +250,44 @@ static bool read_attach(struct saved *saved)
 	return true;
 }
 
+/* A line that starts with '#' and does not read as one of these is a mere comment. */
+static bool read_note(struct saved *saved)
+{
+	saved->note = (struct cuckoo_note){};
+	return saved->set_count &&
+	       !strcmp(next_word(saved),
+		       saved->sets[saved->set_count - 1].set.name) &&
+	       read_options(saved, saved_note_words, &saved->note, NULL);
+}
+
+static void read_comment(struct saved *saved)
+{
+	struct buffer comment =
+		buffer_on(saved->comment, sizeof(saved->comment));
+	struct entry entry = {};
+
+	if (saved->set_count &&
+	    !key_parse(next_word(saved), last_spec(saved)->fields, true,
+		       &saved->commented, NULL) &&
+	    read_options(saved, entry_options, &entry, NULL))
+		buffer_add(&comment, entry.comment ?: "");
+}
+
 /* The first word of the next line that is no comment, or NULL at the end. */
 static const char *next_line(struct saved *saved)
 {
-	for (;;) {
-		enum line_result result = line_read(&saved->line, saved->in);
-		const char *word;
+	while (lines_next(saved->lines, &saved->line)) {
+		const char *word = next_word(saved);
 
-		if (result == LINE_BAD)
-			refuse(saved, "%s", saved->line.fault);
-		else if (result == LINE_END && ferror(saved->in))
-			refuse(saved, "cannot read on: %s", strerror(errno));
-		if (result != LINE_READ)
-			return NULL;
-		word = next_word(saved);
 		if (*word && *word != '#')
 			return word;
+		if (!strcmp(word, SAVED_NOTE_LINE) && read_note(saved))
+			return word;
+		if (!strcmp(word, SAVED_NEXT_LINE))
+			read_comment(saved);
+		*saved->error = '\0';
 	}
+	return NULL;
 }
 
 static bool read_end(struct saved *saved)
@@ -331,11 +331,22 @@ static bool read_header(struct saved *saved)
 	if (saved->line.unfinished)
 		return refuse(saved, CUT_OFF);
 	word = next_word(saved);
-	if (strcmp(word, SAVED_VERSION))
+	if (strcmp(word, "1") && strcmp(word, "2"))
 		return judge(
 			saved, word,
 			"is a format version that this tool does not know; use the cuckooctl that saved it");
 	return read_options(saved, NULL, NULL, header_words);
+}
+
+bool saved_open(struct saved *saved, FILE *in)
+{
+	saved->lines = lines_open_live(in, saved->error);
+	return saved->lines;
+}
+
+void saved_close(struct saved *saved)
+{
+	lines_close(saved->lines);
 }
 
 enum saved_item saved_next(struct saved *saved)
@@ -354,13 +365,16 @@ enum saved_item saved_next(struct saved *saved)
 	};
 	const char *word;
 
-	if (!saved->line.number && !read_header(saved))
+	if (!saved->begun && !read_header(saved))
 		return SAVED_ERROR;
+	saved->begun = true;
 	saved->offset += saved->length;
 	saved->length = 0;
 	word = next_needed_line(saved);
 	if (!word)
 		return SAVED_ERROR;
+	if (!strcmp(word, SAVED_NOTE_LINE))
+		return SAVED_NOTE;
 	if (saved->offset < saved->size && strcmp(word, "data")) {
 		judge(saved, saved->sets[saved->set_count - 1].set.name,
 		      "has less data than its size= says; restore a whole copy");

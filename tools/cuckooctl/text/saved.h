@@ -1,23 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The parser of a saved state, which docs/saved-state.md defines. It neither
- * prints nor exits, and knows nothing of the device.
+ * The lines of a saved state, which docs/saved-state.md defines. Nothing here
+ * prints or exits, or knows of the device.
  */
 #ifndef CUCKOOCTL_SAVED_H
 #define CUCKOOCTL_SAVED_H
 
-#include "text/line.h"
+#include "read/lines.h"
 #include "text/model.h"
 
 #define SAVED_MAGIC "cuckoo-state"
-#define SAVED_VERSION "1"
 #define SAVED_HASH "siphash-2-4"
 #define SAVED_SEED_SIZE 16
 #define SAVED_DATA_MAX 4096 /* bytes on a "data" line */
 #define SAVED_NEVER INT64_MAX
+/* The first release takes these lines for comments. */
+#define SAVED_NOTE_LINE "#note"
+#define SAVED_NEXT_LINE "#next"
 
 enum saved_item {
 	SAVED_SET,
+	SAVED_NOTE,
 	SAVED_ENTRY,
 	SAVED_DATA,
 	SAVED_ATTACH,
@@ -25,10 +28,11 @@ enum saved_item {
 	SAVED_ERROR,
 };
 
-/* Zeroed at first, but for @in. Large: keep it off the stack. */
+/* Large: keep it off the stack. */
 struct saved {
-	FILE *in;
-	struct line line;
+	struct lines *lines;
+	struct text_line line;
+	bool begun; /* the first line is read */
 	int64_t date; /* of the saving, in seconds since 1970 */
 	uint64_t seen; /* the file's own words on this line */
 
@@ -36,9 +40,14 @@ struct saved {
 	struct cuckoo_define_ext sets[CUCKOO_SETS_MAX];
 	size_t set_count;
 
+	struct cuckoo_note note; /* SAVED_NOTE */
+
 	/* SAVED_ENTRY: its timeout is 0, for the caller to work out. */
 	struct entry entry;
 	int64_t expires;
+	/* From a "#comment" line, for the entry with that key. */
+	struct key commented;
+	char comment[CUCKOO_TEXT_SIZE];
 
 	/* SAVED_DATA: a filter's pieces come in order, and add up to @size. */
 	__u8 seed[SAVED_SEED_SIZE];
@@ -46,12 +55,16 @@ struct saved {
 	__u8 data[SAVED_DATA_MAX];
 	size_t length;
 
-	/* Those so far. Each is of a set in @sets, and passes attach_check(). */
+	/* Those so far. Each is of a set in @sets, and passes attach_conflict(). */
 	struct cuckoo_attach_ext attachments[CUCKOO_ATTACHMENTS_MAX];
 	size_t attachment_count;
 
-	char error[512]; /* SAVED_ERROR: a sentence about line.number */
+	char error[LINES_ERROR_SIZE]; /* SAVED_ERROR: a sentence about line.number */
 };
+
+/* For a @saved that is all zeros. Returns false for want of memory. */
+bool saved_open(struct saved *saved, FILE *in);
+void saved_close(struct saved *saved);
 
 /* Reads on to the next item. Do not call it after SAVED_END or SAVED_ERROR. */
 enum saved_item saved_next(struct saved *saved);
@@ -60,7 +73,13 @@ enum saved_item saved_next(struct saved *saved);
 const struct cuckoo_define_ext *saved_find(const struct saved *saved,
 					   const char *name);
 
-/* "2030-01-31T12:00:00Z", into TEXT_MAX bytes. Returns its length. */
-size_t date_format(char *out, int64_t date);
+/* For a struct cuckoo_note. */
+extern const struct option saved_note_words[];
+
+/* These add whole lines. @image is for a filter; @now is what the timeout counts from. */
+void saved_format_set(struct buffer *out, const struct cuckoo_info_ext *info,
+		      const struct cuckoo_image *image);
+void saved_format_entry(struct buffer *out, int version, const __u8 *fields,
+			const struct entry *entry, int64_t now);
 
 #endif

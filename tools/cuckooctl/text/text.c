@@ -2,6 +2,7 @@
 /* Numbers, actions, durations and protocols, and quoting for messages. */
 #include <netinet/in.h>
 #include <stdio.h>
+#include <time.h>
 #include "text/buffer.h"
 #include "text/field.h"
 
@@ -130,6 +131,33 @@ size_t duration_format(char *out, __u32 seconds)
 	if (!text.length)
 		buffer_char(&text, '0');
 	return text.length;
+}
+
+#define DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
+
+size_t date_format(char *out, int64_t date)
+{
+	time_t seconds = date;
+	struct tm parts;
+
+	*out = '\0';
+	return gmtime_r(&seconds, &parts) ?
+		       strftime(out, TEXT_MAX, DATE_FORMAT, &parts) :
+		       0;
+}
+
+const char *date_parse(const char *text, int64_t *date)
+{
+	char again[TEXT_MAX];
+	struct tm parts = {};
+
+	if (strptime(text, DATE_FORMAT, &parts)) {
+		*date = timegm(&parts);
+		date_format(again, *date);
+		if (!strcmp(text, again))
+			return NULL;
+	}
+	return "is not a date; write it as 2030-01-31T12:00:00Z";
 }
 
 const char *rate_parse(const char *text, struct cuckoo_rate *rate)

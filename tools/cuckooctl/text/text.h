@@ -48,6 +48,8 @@ size_t fields_format(char *out, const __u8 *fields);
 const char *key_parse(const char *text, const __u8 *fields, bool prefixes,
 		      struct key *key, bool *cleared);
 size_t key_format(char *out, const __u8 *fields, const struct key *key);
+/* Orders keys field by field: numbers by value, IPv4 first, a prefix before its parts. */
+int key_compare(const __u8 *fields, const struct key *a, const struct key *b);
 
 #define ACTION_WORDS "drop, reject, accept, pass or mark=VALUE[/MASK]"
 
@@ -57,6 +59,10 @@ size_t action_format(char *out, const struct cuckoo_action *action);
 /* "0" and "-1" give CUCKOO_TIMEOUT_NEVER, which is written "0". */
 const char *duration_parse(const char *text, __u32 *seconds);
 size_t duration_format(char *out, __u32 seconds);
+
+/* Seconds since 1970, as "2030-01-31T12:00:00Z". */
+const char *date_parse(const char *text, int64_t *date);
+size_t date_format(char *out, int64_t date);
 
 /* "20/s", "3/m" or "100/h". */
 const char *rate_parse(const char *text, struct cuckoo_rate *rate);

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include "client/device.h"
+#include "client/overview.h"
+
+const struct cuckoo_info_ext *overview_find(const struct overview *overview,
+					    const char *set)
+{
+	for (size_t i = 0; i < overview->count; i++)
+		if (!strcmp(overview->sets[i].set.name, set))
+			return &overview->sets[i];
+	return NULL;
+}
+
+int overview_read(struct overview *overview, const char *set, __u32 flags)
+{
+	struct attachments *list = &overview->attachments;
+	bool attached = false;
+
+	if (set) {
+		overview->named = true;
+		overview->count = 1;
+		overview->sets = allocated(malloc(sizeof(*overview->sets)));
+		if (device_info(set, flags, overview->sets))
+			return STATUS_ERROR;
+	} else if (device_sets(flags, &overview->sets, &overview->count)) {
+		return STATUS_ERROR;
+	}
+	for (size_t i = 0; i < overview->count; i++)
+		attached |= overview->sets[i].attachments;
+	if (attached && attachments_read(list))
+		return STATUS_ERROR;
+	for (size_t i = list->count; i--;)
+		if (!overview_find(overview, list->at[i].set.name))
+			attachments_remove(list, &list->at[i]);
+	return 0;
+}
+
+void overview_free(struct overview *overview)
+{
+	attachments_free(&overview->attachments);
+	free(overview->sets);
+}

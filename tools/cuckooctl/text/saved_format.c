@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writing the lines of a saved state. */
+#include "text/saved.h"
+#include "text/word.h"
+
+static const char *parse_loaded(void *date, const char *text)
+{
+	return date_parse(text, date);
+}
+
+static bool format_loaded(const void *member, struct buffer *out)
+{
+	const __u64 *date = member;
+	char text[TEXT_MAX];
+
+	if (*date)
+		buffer_put(out, text, date_format(text, *date));
+	return out->length;
+}
+
+static const char *parse_source(void *source, const char *text)
+{
+	struct buffer copy = buffer_on(source, CUCKOO_TEXT_SIZE);
+
+	text_clean(&copy, text);
+	return NULL;
+}
+
+static bool format_source(const void *source, struct buffer *out)
+{
+	text_clean(out, source);
+	return out->length;
+}
+
+#define IN_NOTE(member) OPTION_AT(struct cuckoo_note, member)
+
+const struct option saved_note_words[] = {
+	{ "loaded", "DATE", NULL, parse_loaded, format_loaded,
+	  IN_NOTE(loaded) },
+	{ "source", "TEXT", NULL, parse_source, format_source, IN_NOTE(source),
+	  .traits = OPTION_QUOTED },
+	{ "described", IN_NOTE(flags), .bit = CUCKOO_NOTE_DESCRIBED },
+	{},
+};
+
+void saved_format_set(struct buffer *out, const struct cuckoo_info_ext *info,
+		      const struct cuckoo_image *image)
+{
+	bool filter = spec_is_filter(&info->spec);
+	DECLARE_BUFFER(note, BUFFER_LINE);
+
+	buffer_printf(out, "%s %s", filter ? "filter" : "set", info->set.name);
+	for (const struct option *option = spec_options; option->name; option++)
+		if (option->bit != CUCKOO_SET_FILTER)
+			option_format(out, option, &info->spec, OPTIONS_SAVED);
+	if (filter) {
+		buffer_add(out, " hash=" SAVED_HASH " seed=");
+		buffer_hex(out, image->seed, sizeof(image->seed));
+		buffer_add(out, " size=");
+		buffer_number(out, image->size);
+	}
+	buffer_char(out, '\n');
+	options_format(&note, saved_note_words, &info->note, OPTIONS_SAVED);
+	if (note.length)
+		buffer_printf(out, SAVED_NOTE_LINE " %s %s\n", info->set.name,
+			      note.text);
+}
+
+void saved_format_entry(struct buffer *out, int version, const __u8 *fields,
+			const struct entry *entry, int64_t now)
+{
+	struct entry words = { .action = entry->action,
+			       .comment = entry->comment };
+	char text[TEXT_MAX];
+	size_t length = key_format(text, fields, &entry->key);
+
+	if (version == 1 && entry->comment) {
+		buffer_printf(out, SAVED_NEXT_LINE " %s", text);
+		options_format(out, entry_options,
+			       &(struct entry){ .comment = entry->comment },
+			       OPTIONS_SAVED);
+		buffer_char(out, '\n');
+		words.comment = NULL;
+	}
+	buffer_add(out, "entry ");
+	buffer_put(out, text, length);
+	if (words.action.type || words.comment)
+		options_format(out, entry_options, &words, OPTIONS_SAVED);
+	if (entry->timeout != CUCKOO_TIMEOUT_NEVER) {
+		buffer_add(out, " expires=");
+		buffer_put(out, text, date_format(text, now + entry->timeout));
+	}
+	if (entry->packets || entry->bytes)
+		counts_format(out, entry);
+	buffer_char(out, '\n');
+}
