@@ -38,6 +38,8 @@ static int check_spec(const struct cuckoo_spec_ext *spec)
 int definition_parse(struct cuckoo_spec_ext *spec, const struct args *args)
 {
 	*spec = *(struct cuckoo_spec_ext *)args->values;
+	if (spec_is_meter(spec) && !spec->limit && args_given(args, "limit"))
+		return check_spec(spec);
 	spec_complete(spec);
 	if (spec_is_filter(spec) && !spec->bits)
 		spec->bits = DEFAULT_BITS;
@@ -103,7 +105,10 @@ const struct command command_create = {
 		"ip is saddr, mac is smac, and flow is proto,saddr,sport,daddr,dport.\n"
 		"\n"
 		"A filter takes about 2 bytes a key, and matches a few keys that were never\n"
-		"added. It has a fixed capacity, and no prefixes, timeouts, counters or list.\n",
+		"added. It has a fixed capacity, and no prefixes, timeouts, counters or list.\n"
+		"\n"
+		"A meter has a token bucket for each key that packets bring, for up to --limit\n"
+		"keys (default 1,000,000). A packet over the rate is a hit.\n",
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
@@ -155,6 +160,13 @@ static int run_change(const struct args *args)
 	if (args_given(args, "counters") && args_given(args, "no-counters"))
 		return fail(
 			"'--counters' and '--no-counters' contradict each other; choose one");
+	if (args_given(args, "evict") && args_given(args, "no-evict"))
+		return fail(
+			"'--evict' and '--no-evict' contradict each other; choose one");
+	if (spec_is_meter(&spec) && !spec_is_meter(&info.spec))
+		return fail(
+			"set '%s' is no meter, and '--rate' cannot make it one; create another",
+			args->set);
 	if (check_spec(&spec))
 		return STATUS_ERROR;
 	reply_changed(false);
@@ -173,6 +185,12 @@ static const char *parse_no_counters(void *spec, const char *text)
 	return NULL;
 }
 
+static const char *parse_no_evict(void *spec, const char *text)
+{
+	((struct cuckoo_spec_ext *)spec)->flags &= ~CUCKOO_SET_EVICT;
+	return NULL;
+}
+
 static const struct option change_options[] = {
 	{ "action", .from = spec_options },
 	{ "timeout", .from = spec_options },
@@ -180,6 +198,10 @@ static const struct option change_options[] = {
 	{ "counters", .from = spec_options },
 	{ "no-counters", NULL, "stop counting, and forget the counts",
 	  parse_no_counters },
+	{ "evict", .from = spec_options },
+	{ "no-evict", NULL, "when full, refuse new keys", parse_no_evict },
+	{ "rate", .from = spec_options },
+	{ "burst", .from = spec_options },
 	{},
 };
 

@@ -88,7 +88,7 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 	const struct cuckoo_spec_ext *spec = &info->spec;
 	bool filter = spec_is_filter(spec);
 	json_t *object = json_object();
-	char key[TEXT_MAX];
+	char key[TEXT_MAX], rate[TEXT_MAX];
 
 	fields_format(key, spec->fields);
 	json_put(object, "name", json_string(info->set.name));
@@ -107,6 +107,10 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 		json_put(object, "counters",
 			 json_boolean(spec->flags & CUCKOO_SET_COUNTERS));
 	}
+	rate_format(rate, &spec->rate);
+	json_put(object, "rate", json_text(spec_is_meter(spec) ? rate : NULL));
+	json_put(object, "burst", optional(spec->burst));
+	json_put(object, "evict", json_boolean(spec->flags & CUCKOO_SET_EVICT));
 	json_put(object, "netmask",
 		 spec->netmask[0] ?
 			 json_pack("[ii]", spec->netmask[0], spec->netmask[1]) :

@@ -6,6 +6,8 @@
 #define NAME_CHARACTERS \
 	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 
+#define METER_LIMIT 1000000
+
 #define TIMEOUT_HELP "expire after 90, 10m, 1h30m, 4w...; 0 for never"
 
 const char *name_parse(const char *text, char *name)
@@ -165,6 +167,34 @@ static bool format_netmask(const void *member, struct buffer *out)
 	return out->length;
 }
 
+static const char *parse_rate(void *member, const char *text)
+{
+	struct cuckoo_spec_ext *spec = member;
+
+	spec->flags |= CUCKOO_SET_METER;
+	return rate_parse(text, &spec->rate);
+}
+
+static bool format_rate(const void *member, struct buffer *out)
+{
+	const struct cuckoo_spec_ext *spec = member;
+	char text[TEXT_MAX];
+
+	if (spec_is_meter(spec))
+		buffer_put(out, text, rate_format(text, &spec->rate));
+	return out->length;
+}
+
+static const char *parse_burst(void *burst, const char *text)
+{
+	uint64_t number;
+
+	if (number_parse(text, CUCKOO_RATE_MAX, &number) || !number)
+		return "is not a burst; write a number of packets from 1 to 1000000";
+	*(__u32 *)burst = number;
+	return NULL;
+}
+
 #define IN_SPEC(member) OPTION_AT(struct cuckoo_spec_ext, member)
 
 const struct option spec_options[] = {
@@ -177,10 +207,16 @@ const struct option spec_options[] = {
 	  IN_SPEC(timeout) },
 	{ "limit", "N", "hold at most N entries", parse_limit, format_limit,
 	  .traits = OPTION_COUNT },
+	{ "evict", NULL, "when full, replace a key that would soon expire",
+	  IN_SPEC(flags), .bit = CUCKOO_SET_EVICT },
 	{ "counters", NULL, "count the packets and bytes of each entry",
 	  IN_SPEC(flags), .bit = CUCKOO_SET_COUNTERS },
 	{ "netmask", "V4,V6", "cut the first address to these prefix lengths",
 	  parse_netmask, format_netmask, IN_SPEC(netmask) },
+	{ "rate", "N/s|m|h", "make a meter: a key over this rate is a hit",
+	  parse_rate, format_rate },
+	{ "burst", "N", "the packets that a key may send at once (default N)",
+	  parse_burst, format_u32, IN_SPEC(burst), .traits = OPTION_COUNT },
 	{ "filter", NULL, "keep fingerprints: small, but approximate",
 	  IN_SPEC(flags), .bit = CUCKOO_SET_FILTER },
 	{ "capacity", "N", "the keys that the filter must hold", parse_capacity,
@@ -196,12 +232,38 @@ void spec_complete(struct cuckoo_spec_ext *spec)
 		spec->fields[0] = CUCKOO_FIELD_SADDR;
 	if (spec->action.type == CUCKOO_ACTION_DEFAULT)
 		spec->action.type = CUCKOO_ACTION_DROP;
+	if (spec_is_meter(spec)) {
+		spec->burst = spec->burst ?: spec->rate.count;
+		spec->limit = spec->limit ?: METER_LIMIT;
+	}
+}
+
+static const char *meter_check(const struct cuckoo_spec_ext *spec)
+{
+	if (spec_is_filter(spec))
+		return "a set cannot be both a filter and a meter; leave out '--filter' or '--rate'";
+	if (spec->timeout)
+		return "a meter forgets a key once it is under the rate; leave out '--timeout'";
+	if (spec->flags & CUCKOO_SET_COUNTERS)
+		return "a meter keeps nothing but tokens; leave out '--counters'";
+	if (spec->flags & CUCKOO_SET_EVICT)
+		return "a full meter always makes room; leave out '--evict'";
+	return spec->limit ? NULL :
+			     "a meter needs a '--limit'; give one above 0";
 }
 
 const char *spec_check(const struct cuckoo_spec_ext *spec)
 {
 	if (spec->netmask[0] && !fields_first_address(spec->fields))
 		return "the key has no address for '--netmask' to cut; leave it out";
+	if (spec_is_meter(spec))
+		return meter_check(spec);
+	if (spec->burst)
+		return "'--burst' is for meters; leave it out, or add --rate";
+	if (spec_is_filter(spec) && spec->flags & CUCKOO_SET_EVICT)
+		return "a filter has no timeouts to evict by; leave out '--evict'";
+	if (spec->flags & CUCKOO_SET_EVICT && !spec->limit)
+		return "'--evict' is for a set that can be full; give it a --limit";
 	if (spec_is_filter(spec) && spec->timeout)
 		return "a filter keeps nothing but fingerprints; leave out '--timeout'";
 	if (spec_is_filter(spec) && spec->flags & CUCKOO_SET_COUNTERS)

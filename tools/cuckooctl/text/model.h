@@ -13,7 +13,7 @@ const char *name_parse(const char *text, char *name);
 
 /* For a struct cuckoo_spec_ext. */
 extern const struct option spec_options[];
-/* Gives the key and the action their defaults, if they are zero. */
+/* Gives what is zero its default. */
 void spec_complete(struct cuckoo_spec_ext *spec);
 /* Returns NULL, or a sentence on why the kernel would refuse @spec. */
 const char *spec_check(const struct cuckoo_spec_ext *spec);

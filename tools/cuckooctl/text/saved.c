@@ -131,13 +131,13 @@ static bool read_definition(struct saved *saved, __u32 flags,
 	if (saved->set_count == CUCKOO_SETS_MAX)
 		return judge(saved, name,
 			     "is one set over the limit of 1024; remove some");
-	spec_complete(&set.spec);
 	saved->sets[saved->set_count++] = set;
 	saved->size = 0;
 	*saved->comment = '\0';
 	saved->offset = 0;
 	if (!read_options(saved, spec_options, last_spec(saved), own))
 		return false;
+	spec_complete(last_spec(saved));
 	fault = spec_check(last_spec(saved));
 	return !fault || refuse(saved, "%s", fault);
 }
