@@ -24,12 +24,15 @@ static int __net_init cuckoo_init_net(struct net *net)
 	mutex_init(&cn->attach_lock);
 	INIT_LIST_HEAD(&cn->attachments);
 	INIT_LIST_HEAD(&cn->detached);
+	INIT_LIST_HEAD(&cn->retired);
+	cuckoo_summary_init(&cn->summary);
 	return 0;
 }
 
 static void __net_exit cuckoo_exit_net(struct net *net)
 {
 	cuckoo_attach_exit_net(net);
+	cuckoo_summary_destroy(&cuckoo_net(net)->summary);
 	cuckoo_set_exit_net(net);
 	mutex_destroy(&cuckoo_net(net)->lock);
 }

@@ -119,25 +119,85 @@ naming_of(const struct cuckoo_attachment *at,
 	return ifindex == place->vrf ? CUCKOO_NAMES_VRF : CUCKOO_NAMES_OTHER;
 }
 
-static noinline unsigned int run_steps(const struct cuckoo_steps *steps,
-				       struct sk_buff *skb,
-				       const struct nf_hook_state *state,
-				       const struct net_device *dev,
-				       __be16 type)
+/* The lanes that may hold a packet's address. An unusual packet gets them all. */
+static __always_inline u32 packet_lanes(const struct cuckoo_chain *chain,
+					const struct cuckoo_step *step,
+					const struct sk_buff *skb, __be16 type)
+{
+	struct cuckoo_view view = {};
+
+	if (type == htons(ETH_P_IP) && cuckoo_packet_plain4(skb, false, &view))
+		return cuckoo_summary_lanes(
+			chain->summary, step->swap ? view.daddr : view.saddr,
+			false);
+	if (type == htons(ETH_P_IPV6) && cuckoo_packet_plain6(skb, &view))
+		return cuckoo_summary_lanes(
+			chain->summary, step->swap ? view.daddr : view.saddr,
+			true);
+	return U32_MAX;
+}
+
+/* Whether a step is in a run that judges packets at @place. */
+static __always_inline bool run_applies(const struct cuckoo_step *step,
+					const struct cuckoo_position *place)
+{
+	return step->lane && !place->from_host &&
+	       (step->any_dev ||
+		cuckoo_naming_sees(naming_of(READ_ONCE(step->at), place)));
+}
+
+/* Counts a miss for each step from @i that is not in @lanes, and returns the next. */
+static __always_inline unsigned int run_pass(const struct cuckoo_steps *steps,
+					     unsigned int i, u32 lanes)
+{
+	const struct cuckoo_step *step = steps->step;
+	unsigned int next = i;
+
+	if (!(lanes & step[i].lanes)) {
+		cuckoo_steps_pass(steps, i, CUCKOO_ONWARD);
+		return step[i].end;
+	}
+	while (!(lanes & step[next].lane))
+		next++;
+	if (next > i && i == step[i].start)
+		cuckoo_steps_pass(steps, next, CUCKOO_BEFORE);
+	else
+		for (; i < next; i++)
+			cuckoo_steps_pass(steps, i, CUCKOO_ALONE);
+	return next;
+}
+
+/*
+ * The summary is asked again after each visit, so that a key that has meanwhile
+ * been moved to a later set is found there.
+ */
+static noinline unsigned int
+run_steps(const struct cuckoo_chain *chain, const struct cuckoo_steps *steps,
+	  struct sk_buff *skb, const struct nf_hook_state *state,
+	  const struct net_device *dev, __be16 type)
 {
 	struct cuckoo_position place = { dev };
-	unsigned int i;
+	unsigned int i = 0;
 
 	if (unlikely(!cuckoo_dev_is_plain(dev) || netif_is_l3_slave(dev))) {
 		cuckoo_position_find(&place, skb, state);
 		if (place.repeated)
 			return NF_ACCEPT;
 	}
-	for (i = 0; i < steps->count; i++) {
-		struct cuckoo_attachment *at = READ_ONCE(steps->at[i]);
-		enum cuckoo_naming naming = naming_of(at, &place);
+	while (i < steps->count) {
+		const struct cuckoo_step *step = &steps->step[i];
+		struct cuckoo_attachment *at;
+		enum cuckoo_naming naming;
 		int verdict;
 
+		if (run_applies(step, &place)) {
+			i = run_pass(steps, i,
+				     packet_lanes(chain, step, skb, type));
+			if (i == step->end)
+				continue;
+		}
+		at = READ_ONCE(steps->step[i++].at);
+		naming = naming_of(at, &place);
 		if (!cuckoo_naming_sees(naming))
 			continue;
 		if (unlikely(place.from_host) &&
@@ -151,7 +211,10 @@ static noinline unsigned int run_steps(const struct cuckoo_steps *steps,
 	return NF_ACCEPT;
 }
 
-/* A chain of one needs no loop, and so no registers saved across the lookup. */
+/*
+ * A chain of one step needs no loop, and so no registers saved across the lookup.
+ * Nor does one run, for a packet that is in none of its sets.
+ */
 static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
 					      struct sk_buff *skb,
 					      const struct nf_hook_state *state,
@@ -159,15 +222,22 @@ static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
 					      __be16 type)
 {
 	const struct cuckoo_steps *steps = rcu_dereference(chain->steps);
+	const struct cuckoo_step *first = steps->step;
 	struct cuckoo_attachment *at;
-	int ifindex;
 
-	if (steps->count != 1 || !cuckoo_dev_is_plain(dev))
-		return run_steps(steps, skb, state, dev, type);
-	at = READ_ONCE(steps->at[0]);
-	ifindex = READ_ONCE(at->ifindex);
-	if (ifindex != CUCKOO_ANY_DEVICE && ifindex != dev->ifindex)
-		return run_steps(steps, skb, state, dev, type);
+	if (!steps->count || (steps->count > 1 && first->end < steps->count) ||
+	    !cuckoo_dev_is_plain(dev))
+		return run_steps(chain, steps, skb, state, dev, type);
+	at = READ_ONCE(first->at);
+	if (!first->any_dev && READ_ONCE(at->ifindex) != dev->ifindex)
+		return run_steps(chain, steps, skb, state, dev, type);
+	if (first->lane &&
+	    !(packet_lanes(chain, first, skb, type) & first->lanes)) {
+		cuckoo_steps_pass(steps, 0, CUCKOO_ONWARD);
+		return NF_ACCEPT;
+	}
+	if (steps->count > 1)
+		return run_steps(chain, steps, skb, state, dev, type);
 	return judge_packet(at, skb, state, type) == NF_DROP ? NF_DROP :
 							       NF_ACCEPT;
 }

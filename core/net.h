@@ -7,6 +7,8 @@
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
+#include "set/summary.h"
+
 /* The module's share of a network namespace. */
 struct cuckoo_net {
 	struct mutex lock; /* the next three; nothing slow runs under it */
@@ -20,6 +22,13 @@ struct cuckoo_net {
 	struct list_head attachments; /* in the order that they run */
 	unsigned int attachment_count;
 	struct list_head detached; /* at exit, waiting for a grace period */
+
+	/* Under @change_lock: steps whose counts are not yet in the tallies. */
+	struct list_head retired;
+	unsigned int retired_count;
+	unsigned long retired_at; /* RCU's state when the last was added */
+
+	struct cuckoo_summary summary;
 };
 
 extern unsigned int cuckoo_net_id;

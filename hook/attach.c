@@ -127,6 +127,8 @@ static int sets_get(struct net *net, struct cuckoo_attachment *at)
 
 static void sets_put(struct cuckoo_attachment *at)
 {
+	if (at->lane)
+		cuckoo_set_unsummarize(at->set);
 	if (at->set) {
 		cuckoo_set_unuse(at->set, CUCKOO_USE_ATTACHMENT);
 		cuckoo_set_put(at->set);
@@ -156,6 +158,8 @@ attachment_new(struct net *net, const struct cuckoo_attach_ext *options)
 				     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	err = at->tally ? sets_get(net, at) : -ENOMEM;
 	err = err ?: helpers_get(net, options);
+	if (!err && cuckoo_step_can_run(at))
+		at->lane = cuckoo_set_summarize(net, at->set);
 	if (!err)
 		return at;
 	attachment_free(at);
@@ -228,7 +232,8 @@ static void replaced_free(struct rcu_head *rcu)
  * wait for. But two chains cannot change in one step, and every packet must meet
  * one of the two: with a new priority, both run for a while.
  */
-static void replaced_retire(struct net *net, struct cuckoo_attachment *old)
+static void replaced_retire(struct net *net, struct cuckoo_attachment *old,
+			    const struct cuckoo_attachment *new)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 
@@ -240,6 +245,9 @@ static void replaced_retire(struct net *net, struct cuckoo_attachment *old)
 		mutex_unlock(&cn->attach_lock);
 	}
 	helpers_put(net, &old->options);
+	/* Packets that still meet it go by the lane that it is giving up. */
+	if (old->lane && !new->lane)
+		synchronize_rcu();
 	sets_put(old);
 	call_rcu(&old->rcu, replaced_free);
 }
@@ -263,7 +271,8 @@ int cuckoo_attach(struct net *net, const struct cuckoo_attach_ext *options)
 	err = attachment_install(net, new, old, options->flags & PLACING);
 	mutex_unlock(&cn->attach_lock);
 	if (!err && old)
-		replaced_retire(net, old);
+		replaced_retire(net, old, new);
+	cuckoo_steps_trim(cn);
 	mutex_unlock(&cn->change_lock);
 	if (!err)
 		return 0;
@@ -293,10 +302,13 @@ static void attachments_unlink(struct net *net,
 		helpers_put(net, &at->options);
 }
 
-static void attachments_free(struct list_head *detached)
+static void attachments_free(struct cuckoo_net *cn, struct list_head *detached)
 {
 	struct cuckoo_attachment *at, *next;
 
+	mutex_lock(&cn->change_lock);
+	cuckoo_steps_collect(cn);
+	mutex_unlock(&cn->change_lock);
 	list_for_each_entry_safe(at, next, detached, order)
 		attachment_free(at);
 }
@@ -330,15 +342,29 @@ int cuckoo_detach(struct net *net, const struct cuckoo_detach_ext *which)
 	if (list_empty(&detached))
 		return -ESRCH;
 	synchronize_net();
-	attachments_free(&detached);
+	attachments_free(cn, &detached);
 	return 0;
+}
+
+static void tallies_lock(struct cuckoo_net *cn)
+{
+	mutex_lock(&cn->change_lock);
+	cuckoo_steps_collect(cn);
+	mutex_lock(&cn->attach_lock);
+	cuckoo_chain_count(cn);
+}
+
+static void tallies_unlock(struct cuckoo_net *cn)
+{
+	mutex_unlock(&cn->attach_lock);
+	mutex_unlock(&cn->change_lock);
 }
 
 /* What it has counted since it was made, or one that it replaced was. */
 static u64 tally_read(const struct cuckoo_attachment *at, unsigned int count)
 {
+	u64 sum = count == CUCKOO_MISS ? at->passed_over : 0;
 	unsigned int cpu;
-	u64 sum = 0;
 
 	for_each_possible_cpu(cpu)
 		sum += local64_read(
@@ -367,13 +393,13 @@ struct cuckoo_attach_ext *cuckoo_attach_list(struct net *net, u32 *count)
 	struct cuckoo_attach_ext *all;
 
 	*count = 0;
-	mutex_lock(&cn->attach_lock);
+	tallies_lock(cn);
 	all = kvmalloc_array(cn->attachment_count, sizeof(*all),
 			     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	list_for_each_entry(at, &cn->attachments, order)
 		if (all && !at->leaving)
 			attachment_describe(at, &all[(*count)++]);
-	mutex_unlock(&cn->attach_lock);
+	tallies_unlock(cn);
 	return all;
 }
 
@@ -384,20 +410,24 @@ void cuckoo_attach_zero(struct net *net, const char *name)
 	struct cuckoo_attachment *at;
 	unsigned int i;
 
-	mutex_lock(&cn->attach_lock);
+	tallies_lock(cn);
 	list_for_each_entry(at, &cn->attachments, order)
 		if (!strcmp(at->options.set.name, name))
 			for (i = 0; i < CUCKOO_COUNTS; i++)
 				at->zeroed[i] = tally_read(at, i);
-	mutex_unlock(&cn->attach_lock);
+	tallies_unlock(cn);
 }
 
 void cuckoo_attach_pre_exit_net(struct net *net)
 {
-	attachments_unlink(net, NULL, &cuckoo_net(net)->detached);
+	struct cuckoo_net *cn = cuckoo_net(net);
+
+	mutex_lock(&cn->change_lock);
+	attachments_unlink(net, NULL, &cn->detached);
+	mutex_unlock(&cn->change_lock);
 }
 
 void cuckoo_attach_exit_net(struct net *net)
 {
-	attachments_free(&cuckoo_net(net)->detached);
+	attachments_free(cuckoo_net(net), &cuckoo_net(net)->detached);
 }

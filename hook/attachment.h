@@ -42,6 +42,7 @@ struct cuckoo_attachment {
 
 	struct cuckoo_scope scope;
 	struct cuckoo_attach_ext options;
+	u32 lane; /* its set's in the summary, if it can be in a run */
 	atomic64_t log_due; /* see hook/log.c */
 
 	/* Under the namespace's attach_lock. */
@@ -49,6 +50,7 @@ struct cuckoo_attachment {
 	struct cuckoo_chain *chain;
 	const struct net_device *dev; /* only to compare: it is not held */
 	u64 zeroed[CUCKOO_COUNTS]; /* what the tallies read when last cleared */
+	u64 passed_over; /* misses that its steps hold; see cuckoo_chain_count() */
 	bool leaving; /* replaced, and running until every packet meets the new one */
 	struct rcu_head rcu;
 };

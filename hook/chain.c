@@ -24,10 +24,6 @@ static const struct {
 				 !IS_ENABLED(CONFIG_NETFILTER_FAMILY_BRIDGE) },
 };
 
-static struct cuckoo_steps no_steps;
-/* Stands in a step whose attachment has left, and sees no packet. */
-static struct cuckoo_attachment vacancy = { .ifindex = CUCKOO_NO_DEVICE };
-
 u8 cuckoo_hook_family(enum cuckoo_hook hook)
 {
 	return hooks[hook].absent ? NFPROTO_UNSPEC : hooks[hook].pf;
@@ -135,63 +131,32 @@ static int chain_connect(struct net *net, struct cuckoo_attachment *at)
 	return err;
 }
 
-static size_t steps_size(unsigned int count)
+static struct cuckoo_steps *steps_of(struct cuckoo_net *cn,
+				     const struct cuckoo_chain *chain)
 {
-	return struct_size(&no_steps, at, count);
-}
-
-static unsigned int steps_needed(struct cuckoo_net *cn,
-				 const struct cuckoo_chain *chain)
-{
-	struct cuckoo_attachment *at;
-	unsigned int count = 0;
-
-	list_for_each_entry(at, &cn->attachments, order)
-		count += at->chain == chain;
-	return count;
-}
-
-static struct cuckoo_steps *steps_new(struct cuckoo_net *cn,
-				      const struct cuckoo_chain *chain)
-{
-	struct cuckoo_attachment *at;
-	struct cuckoo_steps *steps;
-
-	steps = cuckoo_memory_alloc_reserved(
-		steps_size(steps_needed(cn, chain)));
-	if (IS_ERR(steps))
-		return steps;
-	list_for_each_entry(at, &cn->attachments, order)
-		if (at->chain == chain)
-			steps->at[steps->count++] = at;
-	return steps;
-}
-
-static void steps_free(struct rcu_head *rcu)
-{
-	struct cuckoo_steps *steps =
-		container_of(rcu, struct cuckoo_steps, rcu);
-
-	cuckoo_memory_free(steps, steps_size(steps->count));
+	return rcu_dereference_protected(chain->steps,
+					 lockdep_is_held(&cn->attach_lock));
 }
 
 static void steps_publish(struct cuckoo_net *cn, struct cuckoo_chain *chain,
 			  struct cuckoo_steps *steps)
 {
-	steps = rcu_replace_pointer(chain->steps, steps,
-				    lockdep_is_held(&cn->attach_lock));
-	if (steps != &no_steps)
-		call_rcu(&steps->rcu, steps_free);
+	struct cuckoo_steps *old = steps_of(cn, chain);
+
+	rcu_assign_pointer(chain->steps, steps);
+	cuckoo_steps_retire(cn, old);
 }
 
-static struct cuckoo_chain *chain_new(const struct cuckoo_attach_ext *options)
+static struct cuckoo_chain *chain_new(struct cuckoo_net *cn,
+				      const struct cuckoo_attach_ext *options)
 {
 	struct cuckoo_chain *chain =
 		cuckoo_memory_alloc_reserved(sizeof(*chain));
 
 	if (IS_ERR(chain))
 		return chain;
-	RCU_INIT_POINTER(chain->steps, &no_steps);
+	RCU_INIT_POINTER(chain->steps, &cuckoo_no_steps);
+	chain->summary = &cn->summary;
 	chain->ops.hook = cuckoo_netfilter_hook(options->hook);
 	chain->ops.priv = chain;
 	chain->ops.pf = hooks[options->hook].pf;
@@ -212,7 +177,7 @@ static void chain_free(struct rcu_head *rcu)
 static void chain_retire(struct net *net, struct cuckoo_chain *chain)
 {
 	chain_unhook(net, chain);
-	steps_publish(cuckoo_net(net), chain, &no_steps);
+	steps_publish(cuckoo_net(net), chain, &cuckoo_no_steps);
 	call_rcu(&chain->rcu, chain_free);
 }
 
@@ -236,17 +201,17 @@ int cuckoo_chain_join(struct net *net, struct cuckoo_attachment *at)
 	int err;
 
 	lockdep_assert_held(&cn->attach_lock);
-	at->chain = found ?: chain_new(&at->options);
+	at->chain = found ?: chain_new(cn, &at->options);
 	if (IS_ERR(at->chain))
 		return PTR_ERR(at->chain);
-	steps = steps_new(cn, at->chain);
+	steps = cuckoo_steps_new(cn, at->chain);
 	err = PTR_ERR_OR_ZERO(steps) ?: chain_connect(net, at);
 	if (!err) {
 		steps_publish(cn, at->chain, steps);
 		return 0;
 	}
 	if (!IS_ERR(steps))
-		steps_free(&steps->rcu);
+		cuckoo_steps_free(steps);
 	if (!found)
 		chain_retire(net, at->chain);
 	return err;
@@ -256,24 +221,27 @@ void cuckoo_chain_leave(struct net *net, struct cuckoo_attachment *at)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_chain *chain = at->chain;
-	struct cuckoo_steps *steps;
-	unsigned int i;
+	struct cuckoo_steps *steps = cuckoo_steps_new(cn, chain);
 
-	if (!steps_needed(cn, chain)) {
-		chain_retire(net, chain);
-		return;
-	}
-	steps = steps_new(cn, chain);
-	if (!IS_ERR(steps)) {
+	if (IS_ERR(steps))
+		cuckoo_steps_vacate(steps_of(cn, chain), at);
+	else if (steps->count)
 		steps_publish(cn, chain, steps);
-		return;
+	else
+		chain_retire(net, chain);
+}
+
+void cuckoo_chain_count(struct cuckoo_net *cn)
+{
+	struct cuckoo_attachment *at;
+
+	list_for_each_entry(at, &cn->attachments, order)
+		at->chain->counted = false;
+	list_for_each_entry(at, &cn->attachments, order) {
+		if (!at->chain->counted)
+			cuckoo_steps_count(steps_of(cn, at->chain));
+		at->chain->counted = true;
 	}
-	/* Leaving must not fail for want of memory. */
-	steps = rcu_dereference_protected(chain->steps,
-					  lockdep_is_held(&cn->attach_lock));
-	for (i = 0; i < steps->count; i++)
-		if (steps->at[i] == at)
-			WRITE_ONCE(steps->at[i], &vacancy);
 }
 
 int __init cuckoo_chain_init(void)

@@ -13,19 +13,14 @@
 
 #include <linux/netfilter.h>
 
-#include "hook/attachment.h"
-
-/* A change makes new steps, so a packet meets the old order or the new. */
-struct cuckoo_steps {
-	unsigned int count;
-	struct rcu_head rcu;
-	struct cuckoo_attachment *at[];
-};
+#include "hook/steps.h"
 
 struct cuckoo_chain {
 	struct cuckoo_steps __rcu *steps;
+	const struct cuckoo_summary *summary; /* the namespace's */
 	struct nf_hook_ops ops;
 	bool hooked;
+	bool counted; /* for cuckoo_chain_count() */
 	struct rcu_head rcu;
 };
 
@@ -40,6 +35,9 @@ int cuckoo_chain_join(struct net *net, struct cuckoo_attachment *at);
 
 /* For one that has just been taken out. Packets see it for a grace period more. */
 void cuckoo_chain_leave(struct net *net, struct cuckoo_attachment *at);
+
+/* Brings @passed_over up to date in every attachment. It needs change_lock too. */
+void cuckoo_chain_count(struct cuckoo_net *cn);
 
 int cuckoo_chain_init(void);
 void cuckoo_chain_exit(void);

@@ -192,12 +192,4 @@ void cuckoo_key_to_abi(struct cuckoo_key *key, char *dev,
 		       const struct cuckoo_key_layout *layout, const u32 *words,
 		       bool v6, bool prefix);
 
-/* The fields of a spec, or 0 if they are not valid. */
-u8 cuckoo_fields_import(const u8 *list);
-unsigned int cuckoo_key_words(u8 fields, bool v6);
-int cuckoo_key_import(struct cuckoo_packed *packed,
-		      const struct cuckoo_key *key, u8 fields, bool prefixes);
-void cuckoo_key_export(struct cuckoo_key *key, const u32 *words, u8 fields,
-		       bool v6, bool prefix);
-
 #endif

@@ -18,6 +18,7 @@
 
 #include "core/memory.h"
 #include "set/map.h"
+#include "set/summary.h"
 
 /* A pass takes well under this many, unless its reader has been preempted. */
 #define SPINS_BEFORE_SLEEP 1000
@@ -185,14 +186,12 @@ static int prefix_seek(struct cuckoo_map *map, const u32 *key,
 	return found;
 }
 
-int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
-		    enum cuckoo_intent intent, struct cuckoo_cursor *cursor,
-		    struct cuckoo_value *value)
+static int host_seek(struct cuckoo_map *map, const u32 *key,
+		     enum cuckoo_intent intent, struct cuckoo_cursor *cursor,
+		     struct cuckoo_value *value)
 {
 	struct cuckoo_table *hosts = cuckoo_map_table(&map->hosts);
 
-	if (prefix)
-		return prefix_seek(map, key, intent, cursor, value);
 	if (!hosts && intent != CUCKOO_STORING)
 		return -ENOENT;
 	if (!hosts)
@@ -200,6 +199,26 @@ int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
 	if (IS_ERR(hosts))
 		return PTR_ERR(hosts);
 	return cuckoo_table_seek(hosts, key, cursor, value);
+}
+
+/* For the holder of a cursor. It stays until the cursor is left. */
+static const struct cuckoo_member *member_of(struct cuckoo_map *map)
+{
+	/* Pairs with the release in cuckoo_map_watch(). */
+	return smp_load_acquire(&map->member);
+}
+
+int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
+		    enum cuckoo_intent intent, struct cuckoo_cursor *cursor,
+		    struct cuckoo_value *value)
+{
+	int found = prefix ? prefix_seek(map, key, intent, cursor, value) :
+			     host_seek(map, key, intent, cursor, value);
+	const struct cuckoo_member *member = member_of(map);
+
+	if (member && !found && intent == CUCKOO_STORING)
+		cuckoo_summary_add(member, map, key, prefix);
+	return found;
 }
 
 long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
@@ -218,8 +237,13 @@ long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
 
 void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor)
 {
+	bool prefix = cursor->table == READ_ONCE(map->prefixes);
+	const struct cuckoo_member *member = member_of(map);
+
+	if (member && cursor->gained < 0)
+		cuckoo_summary_erased(member, -cursor->gained, prefix);
 	cuckoo_cursor_leave(cursor);
-	if (cursor->table != READ_ONCE(map->prefixes))
+	if (!prefix)
 		return;
 
 	WRITE_ONCE(map->prefix_count, map->prefix_count + cursor->gained);
@@ -229,6 +253,23 @@ void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor)
 		/* A stale index is only slow, so this may fail. */
 		index_renew(map, map->prefix_count,
 			    cuckoo_memory_alloc_uncapped);
+	mutex_unlock(&map->lock);
+}
+
+void cuckoo_map_watch(struct cuckoo_map *map,
+		      const struct cuckoo_member *member)
+{
+	struct cuckoo_cursor cursor;
+	u32 shard;
+
+	mutex_lock(&map->lock);
+	/* Pairs with the acquire in member_of(). */
+	smp_store_release(&map->member, member);
+	for (shard = 0; !member && map->hosts && shard < CUCKOO_SHARDS;
+	     shard++) {
+		cuckoo_table_walk(map->hosts, shard, &cursor);
+		cuckoo_cursor_leave(&cursor);
+	}
 	mutex_unlock(&map->lock);
 }
 

@@ -20,6 +20,8 @@
 /* The most passes that a lookup makes, whatever writers do. */
 #define CUCKOO_MAP_PASSES 3
 
+struct cuckoo_member;
+
 struct cuckoo_map {
 	struct cuckoo_table *hosts; /* each table is made once, when needed */
 	struct cuckoo_index __rcu *index; /* NULL while there are no prefixes */
@@ -30,6 +32,7 @@ struct cuckoo_map {
 	struct cuckoo_table *prefixes;
 	unsigned long prefix_count;
 	struct mutex lock; /* the prefixes, and making a table */
+	const struct cuckoo_member *member; /* is told of changes; may be NULL */
 };
 
 /* What the holder of a cursor may do with the key that it sought. */
@@ -122,11 +125,13 @@ int cuckoo_map_lookup_pinned(const struct cuckoo_map *map, const u32 *key,
 			     struct cuckoo_value *value);
 
 void cuckoo_map_setup(struct cuckoo_map *map, unsigned int words, bool v6);
-#define cuckoo_map_init(map, words) cuckoo_map_setup(map, words, (words) == 4)
 /* No reader or writer may be left. */
 void cuckoo_map_destroy(struct cuckoo_map *map);
 void cuckoo_map_fit(struct cuckoo_map *map);
 size_t cuckoo_map_bytes(struct cuckoo_map *map);
+/* Tells @member of the changes from now on, or if NULL, waits until none is told. */
+void cuckoo_map_watch(struct cuckoo_map *map,
+		      const struct cuckoo_member *member);
 /* Returns the table of hosts or of prefixes, made if need be, or ERR_PTR(). */
 struct cuckoo_table *cuckoo_map_make_table(struct cuckoo_map *map, bool prefix);
 

@@ -5,4 +5,4 @@ cuckoo-y += set/expiry.o set/cells.o set/comments.o
 cuckoo-y += set/approximate.o
 
 cuckoo-y += set/key.o set/map.o
-cuckoo-y += set/prefix.o
+cuckoo-y += set/prefix.o set/sieve.o set/summary.o

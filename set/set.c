@@ -113,6 +113,48 @@ void cuckoo_set_register(struct cuckoo_net *cn, struct cuckoo_set *set)
 	cn->set_count++;
 }
 
+/* Before a change to what packets see of the set, or to who may add to it, */
+static void set_forget(struct cuckoo_set *set)
+{
+	if (set->summarized)
+		cuckoo_summary_forget(&set->member);
+}
+
+/* and after. cuckoo_summary_settle() comes next, outside the lock. */
+static void set_follow(struct cuckoo_set *set)
+{
+	struct cuckoo_contents *contents = cuckoo_set_contents(set);
+
+	if (set->summarized && contents->layout.prefixes)
+		cuckoo_summary_follow(&set->member, contents->maps,
+				      contents->layout.cut);
+}
+
+u32 cuckoo_set_summarize(struct net *net, struct cuckoo_set *set)
+{
+	struct cuckoo_net *cn = cuckoo_net(net);
+
+	mutex_lock(&cn->lock);
+	if (!set->summarized++) {
+		cuckoo_summary_join(&cn->summary, &set->member);
+		set_follow(set);
+	}
+	mutex_unlock(&cn->lock);
+	cuckoo_summary_settle(&cn->summary);
+	return set->member.lane;
+}
+
+void cuckoo_set_unsummarize(struct cuckoo_set *set)
+{
+	struct cuckoo_net *cn =
+		container_of(set->member.summary, struct cuckoo_net, summary);
+
+	mutex_lock(&cn->lock);
+	if (!--set->summarized)
+		cuckoo_summary_leave(&set->member);
+	mutex_unlock(&cn->lock);
+}
+
 void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
 			       struct cuckoo_set *staged)
 {
@@ -121,8 +163,10 @@ void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
 	/* A packet of a user that has just left would come with the old key. */
 	if (!set_has_fields_of(set, new) && refcount_read(&set->ref) > 1)
 		synchronize_rcu();
+	set_forget(set);
 	old = rcu_replace_pointer(set->contents, new,
 				  lockdep_is_held(&cn->lock));
+	set_follow(set);
 	RCU_INIT_POINTER(staged->contents, old);
 	set->note = staged->note;
 }
@@ -242,8 +286,10 @@ struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
 		info->id = set->id;
 		info->note = set->note;
 		info->spec = contents->spec;
+		info->summary_bytes = READ_ONCE(set->member.bytes);
 		info->bytes = cuckoo_memory_size(sizeof(*set)) +
-			      cuckoo_memory_size(sizeof(*contents));
+			      cuckoo_memory_size(sizeof(*contents)) +
+			      info->summary_bytes;
 		info->attachments = set_users(set, CUCKOO_USE_ATTACHMENT);
 		info->rules = set_users(set, CUCKOO_USE_RULE);
 	}

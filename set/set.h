@@ -4,6 +4,7 @@
 #define CUCKOO_SET_H
 
 #include "set/contents.h"
+#include "set/summary.h"
 
 struct cuckoo_net;
 struct net;
@@ -19,6 +20,8 @@ struct cuckoo_set {
 	u64 id;
 	refcount_t ref; /* the list and each user, which can outlive the list */
 	atomic_t users[CUCKOO_USES];
+	unsigned int summarized; /* users that ask the summary; it is a member */
+	struct cuckoo_member member;
 	char name[CUCKOO_NAME_SIZE];
 	struct cuckoo_note note; /* under the namespace's lock */
 };
@@ -58,6 +61,13 @@ struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
 void cuckoo_set_unuse(struct cuckoo_set *set, unsigned int uses);
 /* After that, once the last such packet has gone. */
 void cuckoo_set_put(struct cuckoo_set *set);
+
+/*
+ * For a user: enters the set in the namespace's summary, and returns its lane. It
+ * keeps that until each such call is undone, after the user's last packet.
+ */
+u32 cuckoo_set_summarize(struct net *net, struct cuckoo_set *set);
+void cuckoo_set_unsummarize(struct cuckoo_set *set);
 
 /* For set/stage.c. A set that is in no namespace yet, or ERR_PTR(). */
 struct cuckoo_set *cuckoo_set_new(const char *name,

@@ -234,8 +234,10 @@ int cuckoo_stage_commit(struct net *net, struct list_head *stages)
 	mutex_unlock(&cn->lock);
 	if (err)
 		return err;
-	if (replaced)
+	if (replaced) {
+		cuckoo_summary_settle(&cn->summary);
 		synchronize_rcu();
+	}
 	/* Only now have the old counts stopped rising. */
 	list_for_each_entry(stage, stages, link) {
 		if (!stage->heir)

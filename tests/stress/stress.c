@@ -2,7 +2,7 @@
 /*
  * Readers beside writers on real threads, under AddressSanitizer.
  *
- * usage: [DURATION=SECONDS] [LOOKUPS=N] [SEED=N] stress [table|filter|prefixes]
+ * usage: [DURATION=SECONDS] [LOOKUPS=N] [SEED=N] stress [table|filter|prefixes|summary]
  *
  * The subjects share the duration and the lookups, and run until both are met.
  * The seed fixes keys and operations, but not how the threads interleave.
@@ -96,13 +96,17 @@ static void race(u64 ns, u64 least)
 	} while (now_ns() - start < ns || lookups < least);
 	rcu_barrier();
 	expect(!shim_memory.used, "memory was leaked");
-	expect(evicting, "no writer evicted, so the run shows nothing");
+	expect(evicting || subject->no_tally,
+	       "no writer evicted, so the run shows nothing");
 	expect(!subject->rebuilds ||
 		       (tally.grown && tally.shrunk && tally.widened),
 	       "a kind of rebuild never happened, so the run shows too little");
-	printf("# %s lookups beside %s evicting inserts; %s grown, %s shrunk, %s widened\n",
-	       grouped(lookups), grouped(evicting), grouped(tally.grown),
-	       grouped(tally.shrunk), grouped(tally.widened));
+	printf("# %s lookups", grouped(lookups));
+	if (!subject->no_tally)
+		printf(" beside %s evicting inserts; %s grown, %s shrunk, %s widened",
+		       grouped(evicting), grouped(tally.grown),
+		       grouped(tally.shrunk), grouped(tally.widened));
+	putchar('\n');
 	tap(true, "%s: %s", subject->name, subject->promise);
 }
 
@@ -110,7 +114,8 @@ int main(int argc, char **argv)
 {
 	static const struct subject *const all[] = { &subject_table,
 						     &subject_filter,
-						     &subject_prefixes };
+						     &subject_prefixes,
+						     &subject_summary };
 	u64 seconds = min_t(u64, setting("DURATION", 15), U32_MAX);
 	u64 least = setting("LOOKUPS", 1);
 	unsigned int share = argc > 1 ? 1 : ARRAY_SIZE(all);
@@ -123,7 +128,8 @@ int main(int argc, char **argv)
 		race(seconds * 1000000000 / share, DIV_ROUND_UP(least, share));
 	}
 	if (!subject)
-		errx(2, "'%s' is not one of table, filter and prefixes.",
+		errx(2,
+		     "'%s' is not one of table, filter, prefixes and summary.",
 		     argv[1]);
 	return tap_finish();
 }

@@ -18,6 +18,7 @@
  * @read: makes one lookup, under rcu_read_lock(), and checks the answer
  * @end: checks and frees it, and adds to the tally of what the writers did
  * @rebuilds: whether the tally must show growing, shrinking and widening
+ * @no_tally: it is no table, and checks for itself that the run showed something
  */
 struct subject {
 	const char *name;
@@ -27,9 +28,11 @@ struct subject {
 	void (*read)(u64 random);
 	void (*end)(struct cuckoo_stats *tally);
 	bool rebuilds;
+	bool no_tally;
 };
 
 extern const struct subject subject_table, subject_filter, subject_prefixes;
+extern const struct subject subject_summary;
 
 /* Unless @holds, fails the run at once, from any thread. */
 void expect(bool holds, const char *otherwise);

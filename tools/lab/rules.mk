@@ -3,7 +3,7 @@
 # to be timed, and "checked", with sanitizers, lock assertions and pauses.
 
 LAB := build/lab
-LAB_MODULE := cuckoo_table core/table_check cuckoo_filter set/map set/prefix
+LAB_MODULE := cuckoo_table core/table_check cuckoo_filter set/map set/prefix set/sieve set/summary
 LAB_SHIM := tools/lab/shim/shim tools/lab/util
 LAB_HEADERS := $(LAB)/include/stamp $(wildcard tools/lab/*.h tools/lab/*/*.h \
 	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) core/hash.h core/path.h core/params.h core/stats.h)

@@ -65,6 +65,9 @@
 #define __ffs(x) ((unsigned long)__builtin_ctzl(x))
 #define __ffs64(x) ((unsigned long)__builtin_ctzll(x))
 #define __fls(x) ((unsigned long)(63 - __builtin_clzl(x)))
+#define ilog2(x) __fls(x)
+#define abs(x) labs(x)
+#define div64_u64(n, d) ((u64)(n) / (u64)(d))
 #define hweight32(x) __builtin_popcount(x)
 #define be32_to_cpu(x) be32toh(x)
 #define cpu_to_be32(x) htobe32(x)
@@ -79,6 +82,20 @@ static inline u32 ror32(u32 word, unsigned int bits)
 static inline int order_base_2(u64 n)
 {
 	return n > 1 ? 64 - __builtin_clzll(n - 1) : 0;
+}
+
+static inline u32 get_unaligned_be32(const void *from)
+{
+	u32 word;
+
+	memcpy(&word, from, sizeof(word));
+	return be32toh(word);
+}
+
+static inline void put_unaligned_be32(u32 word, void *to)
+{
+	word = htobe32(word);
+	memcpy(to, &word, sizeof(word));
 }
 
 static inline u64 get_unaligned_le64(const void *from)
@@ -114,6 +131,27 @@ static inline void put_unaligned_le64(u64 word, void *to)
 struct list_head {
 	struct list_head *next, *prev;
 };
+
+#define INIT_LIST_HEAD(head) ((head)->next = (head)->prev = (head))
+#define list_empty(head) ((head)->next == (head))
+#define list_for_each_entry(at, head, member)                     \
+	for (struct list_head *link_ = (head)->next;              \
+	     link_ != (head) &&                                   \
+	     ((at) = container_of(link_, typeof(*(at)), member)); \
+	     link_ = link_->next)
+
+static inline void list_add_tail(struct list_head *link, struct list_head *head)
+{
+	*link = (struct list_head){ head, head->prev };
+	head->prev->next = link;
+	head->prev = link;
+}
+
+static inline void list_del(struct list_head *link)
+{
+	link->prev->next = link->next;
+	link->next->prev = link->prev;
+}
 
 #define NSEC_PER_SEC 1000000000L
 

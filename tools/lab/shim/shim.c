@@ -86,6 +86,7 @@ void cancel_delayed_work_sync(struct delayed_work *delayed)
 		if (*link == delayed) {
 			*link = delayed->next;
 			delayed->pending = false;
+			break;
 		}
 	}
 	spin_unlock_bh(&queue_lock);

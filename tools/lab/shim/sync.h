@@ -59,7 +59,22 @@ struct mutex {
 	pthread_t owner;
 };
 
-#define lockdep_is_held(lock) (READ_ONCE((lock)->owner) == pthread_self())
+/* Of a spinlock it can only tell that somebody holds it. */
+#define lockdep_is_held(lock)             \
+	_Generic(lock, struct mutex *     \
+		 : mutex_is_mine, default \
+		 : spin_is_taken)(lock)
+
+static inline bool mutex_is_mine(const struct mutex *lock)
+{
+	return READ_ONCE(lock->owner) == pthread_self();
+}
+
+static inline bool spin_is_taken(const bool *lock)
+{
+	return READ_ONCE(*lock);
+}
+
 #define lockdep_assert_held(lock) assert(lockdep_is_held(lock))
 
 static inline void mutex_init(struct mutex *lock)
@@ -92,6 +107,7 @@ static inline void mutex_unlock(struct mutex *lock)
 #define spin_lock_init(lock) (*(lock) = false)
 #define spin_trylock(lock) (!__atomic_test_and_set(lock, __ATOMIC_ACQUIRE))
 #define spin_unlock(lock) __atomic_clear(lock, __ATOMIC_RELEASE)
+#define spin_lock(lock) spin_lock_bh(lock)
 #define spin_unlock_bh(lock) spin_unlock(lock)
 
 static inline void spin_lock_bh(spinlock_t *lock)

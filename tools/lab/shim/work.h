@@ -20,6 +20,9 @@ struct delayed_work {
 	(*(delayed) = (struct delayed_work){ { run } })
 #define INIT_DEFERRABLE_WORK INIT_DELAYED_WORK
 #define queue_delayed_work(queue, ...) ((void)(queue), shim_queue(__VA_ARGS__))
+#define mod_delayed_work(queue, delayed, soon)     \
+	(queue_delayed_work(queue, delayed, soon), \
+	 WRITE_ONCE((delayed)->delay, soon))
 #define system_unbound_wq NULL
 #define system_long_wq NULL
 

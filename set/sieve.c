@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Hosts and narrow prefixes go in a Bloom filter of 32-byte blocks, by the /28 or
+ * the /64 that they lie in. That hashes to a block, and to a rotation for each of
+ * its eight words. A key of lane N sets bit N of every word, so rotated:
+ *
+ *	word 0, turned back by 13	..1..1.1...1
+ *	word 1, turned back by 2	.11....1.1..
+ *	...
+ *	word 7, turned back by 27	1...1..1....
+ *	ANDed				.......1....	only lane 4 may hold it
+ *
+ * So one read answers for every lane, and a hit is led straight to its set. The
+ * lanes share all the bits, so a small set takes no more than its part.
+ *
+ * Wider prefixes are few, and go in a bitmap of the address space for each family.
+ * A set bit stands for all the lanes that have any. The two reads do not depend on
+ * each other, and one that no lane needs is left out.
+ */
+#include <linux/log2.h>
+#include <linux/math64.h>
+#include <linux/random.h>
+
+#include "core/memory.h"
+#include "set/sieve.h"
+
+/* It is made afresh once this share of its keys have come or gone, */
+#define CHANGE_SHARE 8
+#define CHANGE_MIN 32
+/* so that these bits for each key never come to more than 3 bytes. */
+#define BITS_MAX 21
+
+/*
+ * With 12 bits a key, one address in 200 gets into a lane that lacks it. Each
+ * doubling of the lanes takes two bits more to stay near that for them all.
+ */
+#define NARROW_BITS 12
+#define NARROW_BITS_MAX 19
+
+/* The finest bitmap has a bit for each IPv4 /20, and takes 128 KiB. */
+#define WIDE_BITS 512
+#define ORDER_MIN 9
+#define ORDER_MAX 20
+
+/* A prefix that spans more than an eighth of the bitmap is vast. */
+#define VAST_ORDER 3
+
+static bool word_mark(u32 *word, u32 bits)
+{
+	u32 old = *word;
+
+	WRITE_ONCE(*word, old | bits);
+	return bits & ~old;
+}
+
+/* Packets read the word's cache line, so it is written only when it must be. */
+static bool lane_mark(u32 *lanes, u32 lane)
+{
+	return !(*lanes & lane) && word_mark(lanes, lane);
+}
+
+static bool narrow_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
+			bool v6)
+{
+	u64 hash = cuckoo_sieve_hash(sieve, address, v6);
+	u32 *block = cuckoo_sieve_block(sieve, hash);
+	bool new = false;
+	unsigned int i;
+
+#pragma GCC unroll 8
+	for (i = 0; i < CUCKOO_BLOCK_WORDS; i++, hash >>= 5)
+		new |= word_mark(&block[i], rol32(lane, hash & 31));
+	lane_mark(&sieve->families[v6].narrow, lane);
+	return new;
+}
+
+static bool wide_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
+		      bool v6, unsigned int host_bits)
+{
+	struct cuckoo_sieve_family *family = &sieve->families[v6];
+	int length = (v6 ? 128 : 32) - host_bits, order = family->order;
+	int span_order = max((v6 ? 32 : order) - length, 0);
+	u32 bit, span, *bitmap = sieve->words + family->start;
+	u8 first[4];
+	bool new = false;
+
+	if (span_order > order - VAST_ORDER || (v6 && length < 16))
+		return lane_mark(&family->vast, lane);
+	put_unaligned_be32(get_unaligned_be32(address) &
+				   U32_MAX << max(32 - length, 0),
+			   first);
+	bit = cuckoo_sieve_bit(sieve, first, v6);
+	span = 1U << span_order;
+	if (span < 32)
+		new = word_mark(&bitmap[bit / 32], ((1U << span) - 1)
+							   << bit % 32);
+	for (; span >= 32; span -= 32, bit += 32)
+		new |= word_mark(&bitmap[(bit & ((1U << order) - 1)) / 32],
+				 U32_MAX);
+	lane_mark(&family->wide, lane);
+	return new;
+}
+
+u32 cuckoo_sieve_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
+		      bool v6, unsigned int host_bits)
+{
+	if (!cuckoo_sieve_is_wide(v6, host_bits))
+		return narrow_mark(sieve, lane, address, v6);
+	return wide_mark(sieve, lane, address, v6, host_bits) *
+	       sieve->wide_cost[v6];
+}
+
+static size_t words_size(const struct cuckoo_sieve *sieve)
+{
+	const struct cuckoo_sieve_family *last = &sieve->families[1];
+
+	return (size_t)last->start * sizeof(u32) + (1U << last->order) / 8;
+}
+
+/*
+ * Each bitmap has half a bit a key even with no prefix, to take those that come.
+ * The families share what else the blocks leave, by their numbers.
+ */
+static void sieve_lay_out(struct cuckoo_sieve *sieve,
+			  const struct cuckoo_census *census)
+{
+	unsigned long wide = census->wide[0] + census->wide[1];
+	unsigned int v6, bits;
+	u64 left;
+	u32 start;
+
+	bits = NARROW_BITS + 2 * order_base_2(hweight32(census->lanes));
+	bits = min_t(unsigned int, bits, NARROW_BITS_MAX);
+	sieve->keys = census->narrow + wide;
+	sieve->credit = sieve->keys / CHANGE_SHARE + CHANGE_MIN;
+	sieve->blocks = ((u64)census->narrow + CHANGE_MIN) * bits /
+			(CUCKOO_BLOCK_WORDS * 32);
+	start = sieve->blocks * CUCKOO_BLOCK_WORDS;
+	left = (u64)sieve->keys * (BITS_MAX - 1) - (u64)census->narrow * bits;
+	for (v6 = 0; v6 < 2; v6++) {
+		struct cuckoo_sieve_family *family = &sieve->families[v6];
+		u64 share = div64_u64(left * census->wide[v6], wide ?: 1);
+		u64 size = min((u64)census->wide[v6] * WIDE_BITS, share) +
+			   sieve->keys / 2;
+
+		family->start = start;
+		family->order = ilog2(
+			clamp_t(u64, size, 1U << ORDER_MIN, 1U << ORDER_MAX));
+		start += (1U << family->order) / 32;
+		sieve->wide_cost[v6] = DIV_ROUND_UP(
+			sieve->credit,
+			census->wide[v6] / 4 +
+				(1UL << family->order) / WIDE_BITS);
+	}
+}
+
+size_t cuckoo_sieve_bytes(const struct cuckoo_sieve *sieve)
+{
+	return cuckoo_memory_size(sizeof(*sieve)) +
+	       cuckoo_memory_size(words_size(sieve));
+}
+
+struct cuckoo_sieve *cuckoo_sieve_new(const struct cuckoo_census *census,
+				      const struct cuckoo_sieve *old)
+{
+	struct cuckoo_sieve *sieve, plan = { .blind = U32_MAX };
+	void *(*alloc)(size_t size) = cuckoo_memory_alloc;
+
+	sieve_lay_out(&plan, census);
+	if (old && words_size(&plan) <= words_size(old))
+		alloc = cuckoo_memory_alloc_uncapped;
+	plan.salt = get_random_u64();
+	plan.words = alloc(words_size(&plan));
+	if (IS_ERR(plan.words))
+		return ERR_CAST(plan.words);
+	sieve = alloc(sizeof(*sieve));
+	if (IS_ERR(sieve))
+		cuckoo_memory_free(plan.words, words_size(&plan));
+	else
+		*sieve = plan;
+	return sieve;
+}
+
+static void sieve_free_rcu(struct rcu_head *rcu)
+{
+	struct cuckoo_sieve *sieve =
+		container_of(rcu, struct cuckoo_sieve, rcu);
+
+	cuckoo_memory_free(sieve->words, words_size(sieve));
+	cuckoo_memory_free(sieve, sizeof(*sieve));
+}
+
+void cuckoo_sieve_retire(struct cuckoo_sieve *sieve)
+{
+	if (sieve)
+		call_rcu(&sieve->rcu, sieve_free_rcu);
+}

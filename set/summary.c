@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Nearly every packet is in none of the sets that it meets, and asking each of
+ * them costs a few cache misses. The summary holds them all in one sieve, a lane
+ * for each, so that such a packet asks once. Every chain of a namespace shares it.
+ *
+ * It may be stale in one direction only:
+ *
+ * - A writer marks a new key before it stores it, with the shard locked.
+ * - Erasing leaves the marks. They are counted, and after enough change a worker
+ *   fills another sieve from the sets. Writers mark that one too from before the
+ *   walk starts, so a key is either in its shard when the walk locks that, or
+ *   marked by its writer.
+ * - While a set's contents are being replaced, its lane is blind: it says "maybe"
+ *   to everything. Then the new keys are marked beside the old, so a load costs by
+ *   its own size and not by that of the other sets.
+ */
+#include <linux/math64.h>
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+
+#include "set/map.h"
+#include "set/summary.h"
+
+/* Past this, a set's marks are no nearer than its own tags, and slow to make. */
+#define MEMBER_KEYS_MAX 4000000
+
+/* A load of over this share of all keys makes the sieve afresh. */
+#define LOAD_SHARE 4
+
+/*
+ * The worker starts soon after the credit is spent. One stale prefix can cover
+ * much and costs little credit, so it also follows any of those, at leisure.
+ */
+#define SOON (HZ / 20)
+#define AT_LEISURE (60 * HZ)
+
+static struct cuckoo_sieve *sieve_of(struct cuckoo_summary *summary)
+{
+	return rcu_dereference_protected(
+		summary->sieve, lockdep_is_held(&summary->lock) ||
+					lockdep_is_held(&summary->marking));
+}
+
+static void credit_spend(struct cuckoo_summary *summary,
+			 struct cuckoo_sieve *sieve, long cost)
+{
+	lockdep_assert_held(&summary->marking);
+	if (!sieve || sieve->credit <= 0)
+		return;
+	sieve->credit -= cost;
+	if (sieve->credit <= 0)
+		mod_delayed_work(system_unbound_wq, &summary->worker, SOON);
+}
+
+static void worker_follow_up(struct cuckoo_summary *summary)
+{
+	queue_delayed_work(system_unbound_wq, &summary->worker, AT_LEISURE);
+}
+
+static unsigned int key_host_bits(const struct cuckoo_member *member, bool v6,
+				  const u32 *key, bool prefix)
+{
+	u32 address[4] = { key[0] };
+
+	if (!prefix)
+		return member->cut[v6];
+	if (v6)
+		memcpy(address, key, sizeof(address));
+	return cuckoo_prefix_decode(address, cuckoo_address_words(v6));
+}
+
+static u32 key_mark(const struct cuckoo_member *member,
+		    struct cuckoo_sieve *sieve, bool v6, const u32 *key,
+		    bool prefix)
+{
+	lockdep_assert_held(&member->summary->marking);
+	if (!sieve)
+		return 0;
+	return cuckoo_sieve_mark(sieve, member->lane, (const u8 *)key, v6,
+				 key_host_bits(member, v6, key, prefix));
+}
+
+void cuckoo_summary_add(const struct cuckoo_member *member,
+			const struct cuckoo_map *map, const u32 *key,
+			bool prefix)
+{
+	struct cuckoo_summary *summary = member->summary;
+	bool v6 = map->address_words > 1;
+	struct cuckoo_sieve *sieve;
+
+	spin_lock(&summary->marking);
+	sieve = sieve_of(summary);
+	credit_spend(summary, sieve, key_mark(member, sieve, v6, key, prefix));
+	sieve = summary->next;
+	credit_spend(summary, sieve, key_mark(member, sieve, v6, key, prefix));
+	spin_unlock(&summary->marking);
+}
+
+void cuckoo_summary_erased(const struct cuckoo_member *member,
+			   unsigned long count, bool prefix)
+{
+	struct cuckoo_summary *summary = member->summary;
+
+	spin_lock(&summary->marking);
+	credit_spend(summary, sieve_of(summary), count);
+	credit_spend(summary, summary->next, count);
+	spin_unlock(&summary->marking);
+	if (prefix || member->cut[0] || member->cut[1])
+		worker_follow_up(summary);
+}
+
+/* Marks all of a member's keys, and returns the credit that they are worth. */
+static unsigned long member_mark(struct cuckoo_member *member,
+				 struct cuckoo_sieve *sieve)
+{
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	unsigned long cost = 0;
+	u32 n;
+
+	for (n = 0; n < 2 * CUCKOO_MAP_PARTS; n++) {
+		u32 v6 = n / CUCKOO_MAP_PARTS, part = n % CUCKOO_MAP_PARTS;
+
+		if (cuckoo_map_walk(&member->maps[v6], part, &cursor) < 0)
+			continue;
+		while (cuckoo_cursor_next(&cursor, &value)) {
+			spin_lock(&member->summary->marking);
+			cost += key_mark(member, sieve, v6, cursor.key,
+					 part >= CUCKOO_SHARDS);
+			spin_unlock(&member->summary->marking);
+		}
+		cuckoo_map_leave(&member->maps[v6], &cursor);
+		cuckoo_pause(CUCKOO_PAUSE_COPY);
+	}
+	member->marked = true;
+	return cost;
+}
+
+static void member_unwatch(struct cuckoo_member *member)
+{
+	if (member->maps) {
+		cuckoo_map_watch(&member->maps[0], NULL);
+		cuckoo_map_watch(&member->maps[1], NULL);
+	}
+	member->maps = NULL;
+}
+
+/* A lane is blind while any of its members is not marked. */
+static void blind_update(struct cuckoo_summary *summary,
+			 struct cuckoo_sieve *sieve)
+{
+	struct cuckoo_member *member;
+	u32 blind = 0;
+
+	lockdep_assert_held(&summary->lock);
+	list_for_each_entry(member, &summary->members, link)
+		blind |= member->marked ? 0 : member->lane;
+	if (sieve) /* Pairs with the acquire in cuckoo_sieve_lanes(). */
+		smp_store_release(&sieve->blind, blind);
+}
+
+static void member_forget(struct cuckoo_member *member)
+{
+	member->marked = false;
+	blind_update(member->summary, sieve_of(member->summary));
+	member_unwatch(member);
+}
+
+static void census_enter(struct cuckoo_census *census, bool v6,
+			 unsigned int host_bits, unsigned long keys)
+{
+	if (cuckoo_sieve_is_wide(v6, host_bits))
+		census->wide[v6] += keys;
+	else
+		census->narrow += keys;
+}
+
+/* Counts a member's keys and adds them to @census, or forgets it for too many. */
+static void member_count(struct cuckoo_member *member,
+			 struct cuckoo_census *census)
+{
+	struct cuckoo_census with = *census;
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	u32 n;
+
+	member->keys = 0;
+	for (n = 0; member->maps && n < 2 * CUCKOO_MAP_PARTS; n++) {
+		u32 v6 = n / CUCKOO_MAP_PARTS, part = n % CUCKOO_MAP_PARTS;
+		long keys = cuckoo_map_walk(&member->maps[v6], part, &cursor);
+
+		if (keys < 0)
+			continue;
+		member->keys += keys;
+		if (part < CUCKOO_SHARDS)
+			census_enter(&with, v6, member->cut[v6], keys);
+		while (part >= CUCKOO_SHARDS &&
+		       cuckoo_cursor_next(&cursor, &value))
+			census_enter(
+				&with, v6,
+				key_host_bits(member, v6, cursor.key, true), 1);
+		cuckoo_map_leave(&member->maps[v6], &cursor);
+		if (member->keys > MEMBER_KEYS_MAX) {
+			member->keys = 0;
+			member_forget(member);
+		}
+	}
+	if (member->maps) {
+		*census = with;
+		census->lanes |= member->lane;
+	}
+}
+
+/* Members share the sieve's bytes by their keys, and even none counts as one. */
+static void shares_update(struct cuckoo_summary *summary)
+{
+	struct cuckoo_sieve *sieve = sieve_of(summary);
+	u64 keys = 0, bytes = sieve ? cuckoo_sieve_bytes(sieve) : 0;
+	struct cuckoo_member *member;
+
+	list_for_each_entry(member, &summary->members, link)
+		keys += member->maps ? member->keys + 1 : 0;
+	list_for_each_entry(member, &summary->members, link) {
+		u64 own = member->maps ? member->keys + 1 : 0;
+		u64 share = div64_u64(bytes * own, keys ?: 1);
+
+		WRITE_ONCE(member->bytes, share);
+		bytes -= share;
+		keys -= own;
+	}
+}
+
+static void sieve_publish(struct cuckoo_summary *summary,
+			  struct cuckoo_sieve *new)
+{
+	struct cuckoo_sieve *old = sieve_of(summary);
+
+	blind_update(summary, new);
+	spin_lock(&summary->marking);
+	rcu_assign_pointer(summary->sieve, new);
+	summary->next = NULL;
+	spin_unlock(&summary->marking);
+	cuckoo_sieve_retire(old);
+	shares_update(summary);
+}
+
+/* Returns false, and will try again, if there is no memory for another. */
+static bool sieve_renew(struct cuckoo_summary *summary)
+{
+	struct cuckoo_census census = {};
+	struct cuckoo_sieve *new = NULL;
+	struct cuckoo_member *member;
+
+	lockdep_assert_held(&summary->lock);
+	list_for_each_entry(member, &summary->members, link)
+		member_count(member, &census);
+	if (census.lanes)
+		new = cuckoo_sieve_new(&census, sieve_of(summary));
+	if (IS_ERR(new)) {
+		worker_follow_up(summary);
+		return false;
+	}
+	spin_lock(&summary->marking);
+	summary->next = new;
+	spin_unlock(&summary->marking);
+	list_for_each_entry(member, &summary->members, link)
+		if (member->maps)
+			member_mark(member, new);
+	sieve_publish(summary, new);
+	return true;
+}
+
+static void summary_work(struct work_struct *work)
+{
+	struct cuckoo_summary *summary =
+		container_of(work, struct cuckoo_summary, worker.work);
+	struct mem_cgroup *before;
+
+	mutex_lock(&summary->lock);
+	before = set_active_memcg(summary->memcg);
+	sieve_renew(summary);
+	set_active_memcg(before);
+	mutex_unlock(&summary->lock);
+}
+
+/* Marks a member in the sieve that is there, unless it calls for another. */
+static void member_settle(struct cuckoo_member *member)
+{
+	struct cuckoo_summary *summary = member->summary;
+	struct cuckoo_sieve *sieve = sieve_of(summary);
+	unsigned long cost, before = member->keys;
+	struct cuckoo_census census = {};
+
+	member_count(member, &census);
+	if (!sieve || max(before, member->keys) > sieve->keys / LOAD_SHARE ||
+	    abs((long)(member->keys - before)) > READ_ONCE(sieve->credit))
+		if (sieve_renew(summary) || !sieve)
+			return;
+	cost = member->maps ? member_mark(member, sieve) : 0;
+	spin_lock(&summary->marking);
+	credit_spend(summary, sieve, cost + before - min(before, member->keys));
+	spin_unlock(&summary->marking);
+	blind_update(summary, sieve);
+	shares_update(summary);
+	worker_follow_up(summary);
+}
+
+void cuckoo_summary_settle(struct cuckoo_summary *summary)
+{
+	struct cuckoo_member *member;
+
+	mutex_lock(&summary->lock);
+	list_for_each_entry(member, &summary->members, link)
+		if (!member->marked && (member->maps || member->keys))
+			member_settle(member);
+	mutex_unlock(&summary->lock);
+}
+
+void cuckoo_summary_forget(struct cuckoo_member *member)
+{
+	mutex_lock(&member->summary->lock);
+	member_forget(member);
+	mutex_unlock(&member->summary->lock);
+}
+
+void cuckoo_summary_follow(struct cuckoo_member *member,
+			   struct cuckoo_map *maps, const u8 *cut)
+{
+	mutex_lock(&member->summary->lock);
+	member->maps = maps;
+	memcpy(member->cut, cut, sizeof(member->cut));
+	cuckoo_map_watch(&maps[0], member);
+	cuckoo_map_watch(&maps[1], member);
+	mutex_unlock(&member->summary->lock);
+}
+
+void cuckoo_summary_join(struct cuckoo_summary *summary,
+			 struct cuckoo_member *member)
+{
+	unsigned int sharers[CUCKOO_LANES] = {}, lane = 0, i;
+	struct cuckoo_member *other;
+
+	mutex_lock(&summary->lock);
+	if (list_empty(&summary->members))
+		summary->memcg = get_mem_cgroup_from_mm(current->mm);
+	list_for_each_entry(other, &summary->members, link)
+		sharers[__ffs(other->lane)]++;
+	for (i = 1; i < CUCKOO_LANES; i++)
+		lane = sharers[i] < sharers[lane] ? i : lane;
+	*member = (struct cuckoo_member){ summary, .lane = 1U << lane };
+	list_add_tail(&member->link, &summary->members);
+	blind_update(summary, sieve_of(summary));
+	mutex_unlock(&summary->lock);
+}
+
+void cuckoo_summary_leave(struct cuckoo_member *member)
+{
+	struct cuckoo_summary *summary = member->summary;
+
+	mutex_lock(&summary->lock);
+	member_unwatch(member);
+	list_del(&member->link);
+	WRITE_ONCE(member->bytes, 0);
+	if (list_empty(&summary->members)) {
+		sieve_publish(summary, NULL);
+		mem_cgroup_put(summary->memcg);
+		summary->memcg = NULL;
+	} else {
+		cuckoo_summary_erased(member, member->keys, true);
+		blind_update(summary, sieve_of(summary));
+		shares_update(summary);
+	}
+	mutex_unlock(&summary->lock);
+}
+
+void cuckoo_summary_init(struct cuckoo_summary *summary)
+{
+	*summary = (struct cuckoo_summary){};
+	spin_lock_init(&summary->marking);
+	mutex_init(&summary->lock);
+	INIT_LIST_HEAD(&summary->members);
+	INIT_DELAYED_WORK(&summary->worker, summary_work);
+}
+
+void cuckoo_summary_destroy(struct cuckoo_summary *summary)
+{
+	cancel_delayed_work_sync(&summary->worker);
+	mutex_destroy(&summary->lock);
+}

@@ -1,0 +1,228 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Long chains, which packets pass by the summary, against a model that asks every set."""
+
+import collections
+import dataclasses
+import ipaddress
+import os
+
+import abi
+from frames import TCP, UDP, ether, frame, ipv4, transport
+from harness import TestCase, wait_until
+from netns import DROPPED
+
+ACTIONS = ["drop", "accept", "pass", "pass", "mark=1/1", "mark=2/2", "mark=4/5"]
+NETMASKS = [None]
+OUTCOMES = "hit", "miss", "skipped", "dropped"
+
+
+def network(address, length):
+    return ipaddress.ip_network((address, length), strict=False)
+
+
+def listed(key):
+    size = 4 if key.family == 4 else 16
+    return network(max(bytes(key.saddr), bytes(key.daddr))[:size], size * 8 - key.host_bits)
+
+
+@dataclasses.dataclass
+class Set:
+    name: str
+    field: str
+    action: str
+    netmask: tuple
+    entries: dict = dataclasses.field(default_factory=dict)  # network: its own action or None
+    packets: collections.Counter = dataclasses.field(default_factory=collections.Counter)
+
+    def cut(self, key):
+        longest = self.netmask[key.version == 6] if self.netmask else 128
+        return network(key[0], min(key.prefixlen, longest))
+
+    def entry(self, address):
+        return max((key for key in self.entries if address in key),
+                   key=lambda key: key.prefixlen, default=None)
+
+
+@dataclasses.dataclass
+class Attachment:
+    set: Set
+    dev: str
+    match: str = "src"
+    miss: str = "pass"
+    tcp_only: bool = False
+    dry_run: bool = False
+    counts: collections.Counter = dataclasses.field(default_factory=collections.Counter)
+
+    @property
+    def identity(self):
+        return self.set.name, self.dev
+
+    def command(self):
+        return (f"attach {self.set.name} --match {self.match} --miss {self.miss}"
+                + f" --dev {self.dev}" * bool(self.dev)
+                + " --proto tcp" * self.tcp_only + " --dry-run" * self.dry_run)
+
+    def action(self, saddr, daddr, proto):
+        if self.dev == "eth1":
+            return "pass"
+        if self.tcp_only and proto != TCP:
+            self.counts["skipped"] += 1
+            return "pass"
+        key = self.set.entry(saddr if (self.match == "src") == (self.set.field == "saddr")
+                             else daddr)
+        action = self.set.entries[key] or self.set.action if key else self.miss
+        self.counts["hit" if key else "miss"] += 1
+        self.counts["dropped"] += action == "drop"
+        self.set.packets[key] += 1
+        return "pass" if self.dry_run else action
+
+
+class Model:
+    """Each change returns the commands that make it."""
+
+    def __init__(self, test, random, sets):
+        self.test, self.random, self.chain = test, random, []
+        self.addresses = {version: [kind(stem ^ random.getrandbits(random.randrange(bits - 8)))
+                                    for stem in [top << bits - 8 | random.getrandbits(bits - 8)
+                                                 for top in tops] for _ in range(12)]
+                          for version, kind, bits, tops in [
+                              (4, ipaddress.IPv4Address, 32, (10, 45, 100, 198)),
+                              (6, ipaddress.IPv6Address, 128, (0x20, 0x24, 0x2a, 0xfd))]}
+        self.sets = [Set(f"s{n}", random.choice(["saddr"] * 9 + ["daddr"]),
+                         random.choice(ACTIONS), random.choice(NETMASKS)) for n in range(sets)]
+
+    def create(self):
+        return [f"create {s.name} --key {s.field} --action {s.action} --counters"
+                + (" --netmask %d,%d" % s.netmask if s.netmask else "") for s in self.sets]
+
+    def key(self):
+        address = self.random.choice(self.addresses[self.random.choice([4, 6])])
+        bits = address.max_prefixlen
+        return network(address, self.random.choice([bits, bits, self.random.randint(9, bits)]))
+
+    def add(self, s):
+        key, action = self.key(), self.random.choice([None, None, *ACTIONS])
+        s.entries[s.cut(key)] = action
+        return [f"add {s.name} {key} --timeout {self.random.choice([0, 0, 3600])}"
+                + (f" --action {action}" if action else "")]
+
+    def expire(self, s):
+        """The caller waits for it."""
+        return [command.replace("del", "add") + " --timeout 1" for command in self.delete(s)]
+
+    def delete(self, s):
+        key = self.random.choice([*s.entries, self.key()])
+        s.entries.pop(s.cut(key), None)
+        s.packets.pop(s.cut(key), None)
+        return [f"del {s.name} {key}"]
+
+    def load(self, s):
+        keys = [self.key() for _ in range(self.random.randint(1, 6))]
+        listed = self.test.file("".join(f"{key}\n" for key in keys),
+                                f"{self.random.getrandbits(64)}.txt")
+        emptied = self.flush(s)
+        s.entries = dict.fromkeys(map(s.cut, keys))
+        return [*emptied, f"load {s.name} {listed} --force"]
+
+    def flush(self, s):
+        s.entries, s.packets = {}, collections.Counter()
+        return [f"flush {s.name}"]
+
+    def attach(self, s):
+        def rarely():
+            return self.random.random() < 0.06
+
+        new = Attachment(s, self.random.choice(["eth0", "eth1"]) if rarely() else "",
+                         "dst" if rarely() else "src", "mark=8/8" if rarely() else "pass",
+                         rarely(), rarely())
+        old = next((at for at in self.chain if at.identity == new.identity), None)
+        first, place = self.random.random() < 0.2, len(self.chain)
+        if old:
+            new.counts, place = old.counts, self.chain.index(old)
+            del self.chain[place]
+        self.chain.insert(0 if first else place, new)
+        return [new.command() + " --first" * first]
+
+    def detach(self, s):
+        self.chain, before = [at for at in self.chain if at.set is not s], self.chain
+        return [f"detach {s.name}"] * (len(before) > len(self.chain))
+
+    def changes(self, count):
+        kinds = [self.add] * 5 + [self.attach] * 3 + [self.delete, self.delete, self.load,
+                                                      self.flush, self.detach]
+        return [command for _ in range(count)
+                for command in self.random.choice(kinds)(self.random.choice(self.sets))]
+
+    def packet(self):
+        """A frame, and what becomes of it."""
+        version, proto, mark = self.random.choice([4, 6]), self.random.choice([TCP, UDP]), 0
+        saddr, daddr = self.random.choices(self.addresses[version], k=2)
+        if self.random.random() < 0.3:
+            saddr += self.random.getrandbits(saddr.max_prefixlen - 10)
+        built = frame(str(saddr), str(daddr), proto)
+        if version == 4 and self.random.random() < 0.1:  # no short cut takes this one
+            built = ether(ipv4(str(saddr), str(daddr), proto, transport(proto), options=b"\1" * 4))
+        for at in self.chain:
+            action = at.action(saddr, daddr, proto)
+            if action in ("drop", "accept"):
+                return built, DROPPED if action == "drop" else mark
+            if action != "pass":
+                value, mask = map(int, action.removeprefix("mark=").split("/"))
+                mark = mark & ~mask | value
+        return built, mark
+
+
+class RandomChains(TestCase):
+    def assertCounts(self, model):
+        self.assertEqual(
+            [(at.set.name.decode(), *at.packets[:3], at.dropped) for at in self.dev.attachments()],
+            [(at.set.name, *(at.counts[outcome] for outcome in OUTCOMES)) for at in model.chain])
+        for s in model.sets:
+            self.assertEqual({listed(entry.key): entry.packets for entry in self.dev.list(s.name)},
+                             {key: s.packets[key] for key in s.entries}, s.name)
+
+    def agree(self, sets, rounds):
+        path, model = self.path(), Model(self, self.random(), sets)
+        self.batch(*model.create(), *(command for s in model.sets for change in
+                                      (model.load, model.attach) for command in change(s)))
+        for number in range(rounds * int(os.environ.get("ROUNDS") or 1)):
+            self.batch(*model.changes(25))
+            if number == rounds // 2:
+                self.batch(*(command for s in model.sets for command in model.expire(s)))
+                wait_until(lambda: all(self.dev.info(s.name).entries == len(s.entries)
+                                       for s in model.sets), "the expiries")
+            for _ in range(40):
+                built, verdict = model.packet()
+                self.assertEqual(path.send(built), verdict, built.hex())
+            if number % 2:  # so that some changes find counts that nobody has read
+                self.assertCounts(model)
+        self.assertCounts(model)
+
+    def test_a_few_sets_agree_with_a_model(self):
+        self.agree(4, 12)
+
+    def test_more_sets_than_lanes_agree_with_a_model(self):
+        self.agree(44, 6)
+
+
+class Upkeep(TestCase):
+    def setUp(self):
+        self.fresh_module()
+        self.dev.create("feed", items=abi.hosts(20_000))
+        self.dev.create("s")
+        self.alone = self.dev.info("feed").bytes
+        self.dev.attach("feed")
+        self.dev.attach("s")
+
+    def test_a_key_is_in_force_when_add_returns_while_the_summary_is_made_afresh(self):
+        path = self.path()
+        for n in range(1, 120):
+            self.dev.add("feed", abi.hosts(300, 20_000 + 300 * n))
+            for key in f"45.{n}.0.0/{16 + n % 17}", f"2a00:{n}::/{32 + n % 97}":
+                self.dev.add("s", [key])
+                self.assertDrops(path, frame(key.partition("/")[0]))
+
+    def test_it_takes_three_bytes_a_key_at_most_and_gives_them_back(self):
+        self.assertIn(self.dev.info("feed").bytes - self.alone, range(20_000, 3 * 20_000))
+        self.dev.detach("feed")
+        self.assertEqual(self.dev.info("feed").bytes, self.alone)
