@@ -281,14 +281,29 @@ static unsigned int hook_frame(void *chain, struct sk_buff *skb,
 			 skb->protocol);
 }
 
-/* A bridge that is set to relay STP, LLDP or EAPOL sends them this way too. */
+static bool guards_neighbours(const struct cuckoo_chain *chain)
+{
+	const struct cuckoo_steps *steps = rcu_dereference(chain->steps);
+	unsigned int i;
+
+	for (i = 0; i < steps->count; i++)
+		if (READ_ONCE(steps->step[i].at)->scope.neighbours)
+			return true;
+	return false;
+}
+
+/*
+ * A bridge that is set to relay STP, LLDP or EAPOL sends them this way too. It
+ * then learns their sender's MAC, which may be a neighbour's.
+ */
 static unsigned int hook_bridge(void *chain, struct sk_buff *skb,
 				const struct nf_hook_state *state)
 {
 	if (unlikely(is_link_local_ether_addr(eth_hdr(skb)->h_dest)) &&
 	    (skb->protocol == htons(ETH_P_802_2) ||
 	     skb->protocol == htons(ETH_P_LLDP) ||
-	     skb->protocol == htons(ETH_P_PAE)))
+	     skb->protocol == htons(ETH_P_PAE)) &&
+	    !guards_neighbours(chain))
 		return NF_ACCEPT;
 	return hook_frame(chain, skb, state);
 }

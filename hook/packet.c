@@ -122,9 +122,8 @@ static int pppoe(struct walk *walk, __be16 *type)
 	/* An odd first byte is the whole of a compressed field (RFC 1661). */
 	proto = field[0] & 1 ? field[0] : get_unaligned_be16(field);
 	walk->offset += field[0] & 1 ? 1 : 2;
-	if (proto != PPP_IP && proto != PPP_IPV6)
-		return CUCKOO_SKIPPED;
-	*type = proto == PPP_IP ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
+	if (proto == PPP_IP || proto == PPP_IPV6)
+		*type = proto == PPP_IP ? htons(ETH_P_IP) : htons(ETH_P_IPV6);
 	return 0;
 }
 
@@ -298,6 +297,19 @@ static int transport(struct walk *walk)
 	return narrowing->flags & CUCKOO_ATTACH_SYN ? read_syn(walk) : 0;
 }
 
+/* A bridge learns its sender's MAC all the same, so --neighbours must judge it. */
+static int without_address(struct walk *walk)
+{
+	static const u8 zero[4];
+	struct cuckoo_view *view = &walk->packet->view;
+
+	if (!walk->scope->neighbours || !wants(walk, CUCKOO_SMAC))
+		return CUCKOO_SKIPPED;
+	view->saddr = zero;
+	view->daddr = zero;
+	return 0;
+}
+
 /* Hosts take only one form of ARP from an Ethernet, whatever its hardware type. */
 static int read_arp(struct walk *walk)
 {
@@ -308,7 +320,7 @@ static int read_arp(struct walk *walk)
 		return CUCKOO_MALFORMED;
 	if (get_unaligned_be16(arp + 2) != ETH_P_IP || arp[4] != ETH_ALEN ||
 	    arp[5] != 4)
-		return wants(walk, FROM_IP) ? CUCKOO_SKIPPED : 0;
+		return wants(walk, FROM_IP) ? without_address(walk) : 0;
 	packet->view.saddr = arp + 14;
 	packet->view.daddr = arp + 24;
 	packet->announced = packet->view;
@@ -404,5 +416,5 @@ int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
 		return ipv4(&walk) ?: transport(&walk);
 	if (type == htons(ETH_P_IPV6))
 		return ipv6(&walk) ?: transport(&walk);
-	return CUCKOO_SKIPPED;
+	return without_address(&walk);
 }

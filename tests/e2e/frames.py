@@ -5,7 +5,7 @@ frame() makes the common ones. For other shapes, stack the layers by hand:
 
     ether(ipv6(SRC6, DST6, 0, extension(UDP) + transport(UDP)), tags=[100, 200])
 
-IPv4 header checksums are right. Transport checksums are zero: no hook reads them.
+IPv4 header checksums are right. Transport checksums are zero, except from summed().
 """
 
 import ipaddress
@@ -21,6 +21,7 @@ SMAC, DMAC = "02:00:5e:10:00:01", "02:00:5e:10:00:fe"
 SRC, DST = "192.0.2.7", "198.51.100.1"
 SRC6, DST6 = "2001:db8::7", "2001:db8:1::1"
 SPORT, DPORT = 40000, 443
+SYN, RST, ACK = 0x02, 0x04, 0x10
 
 
 def address(text):
@@ -96,3 +97,24 @@ def arp(saddr=SRC, daddr=DST, *, smac=SMAC, **link):
     body = struct.pack("!HHBBH", 1, ETH_IP, 6, 4, 1)
     body += mac(smac) + address(saddr) + bytes(6) + address(daddr)
     return ether(body, ETH_ARP, smac=smac, **link)
+
+
+def summed(saddr, daddr, proto, segment):
+    """A frame whose TCP, UDP or ICMP checksum is right. @segment has an even length."""
+    pseudo = b"" if proto == ICMP else (address(saddr) + address(daddr)
+                                        + struct.pack("!HH", proto, len(segment)))
+    at = {TCP: 16, UDP: 6}.get(proto, 2)
+    return ether(ip(saddr, daddr, proto,
+                    segment[:at] + checksum(pseudo + segment) + segment[at + 2:]))
+
+
+def tcp(saddr, daddr, flags, sport=SPORT, dport=DPORT, seq=1, ack=0):
+    return summed(saddr, daddr, TCP,
+                  struct.pack("!HHIIBBHHH", sport, dport, seq, ack, 5 << 4, flags, 1024, 0, 0))
+
+
+def icmp_error(saddr, daddr, about):
+    """Says that the packet in the frame @about was too big."""
+    if ":" in saddr:
+        return summed(saddr, daddr, ICMP6, struct.pack("!BBHI", 2, 0, 0, 1280) + about[14:])
+    return summed(saddr, daddr, ICMP, struct.pack("!BBHI", 3, 4, 0, 1280) + about[14:])

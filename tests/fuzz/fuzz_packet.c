@@ -168,6 +168,9 @@ static void check_fewer_fields(struct trial trial, u8 fields)
 {
 	struct result part;
 
+	/* It decides whether a frame without IP is skipped. */
+	if (trial.scope.neighbours)
+		fields |= CUCKOO_SMAC;
 	trial.compared &= fields;
 	part = walk(trial);
 	trial.scope.fields = trial.compared |
