@@ -4,6 +4,7 @@
 import errno
 import os
 import pathlib
+import resource
 import socket
 import struct
 import subprocess
@@ -44,6 +45,20 @@ class Changes(TestCase):
                          [(name, 3 * (name in ("eth0", ""))) for name in names])
         self.dev.detach("s")
         self.dev.destroy("s")
+
+    def test_attaching_again_does_not_wait_for_packets(self):
+        """A grace period takes no sleep on a kernel for one CPU."""
+        self.dev.create("s")
+        for _ in range(2):
+            before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+            for n in range(200):
+                self.dev.attach("s", dev=f"d{n}", flags=abi.ATTACH_LAST)
+        self.assertLess(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw - before, 50)
+
+    def test_the_module_never_takes_rtnl(self):
+        imports = subprocess.check_output(["nm", "-uj", f"{os.environ['MODULES']}/cuckoo.ko"])
+        self.assertIn(b"nf_register_net_hook", imports.split())
+        self.assertNotRegex(imports, rb"rtnl_\w*lock")
 
     def test_netfilters_limit_on_hooks_has_its_own_error(self):
         self.dev.create("s")
