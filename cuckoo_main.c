@@ -7,6 +7,7 @@
 #include "dev/ioctl.h"
 #include "hook/attach.h"
 #include "hook/chain.h"
+#include "hook/monitor.h"
 #include "hook/reject.h"
 #include "hook/state.h"
 #include "hook/xtables.h"
@@ -26,11 +27,13 @@ static int __net_init cuckoo_init_net(struct net *net)
 	INIT_LIST_HEAD(&cn->detached);
 	INIT_LIST_HEAD(&cn->retired);
 	cuckoo_summary_init(&cn->summary);
+	INIT_LIST_HEAD(&cn->listeners);
 	return 0;
 }
 
 static void __net_exit cuckoo_exit_net(struct net *net)
 {
+	cuckoo_monitor_exit_net(net);
 	cuckoo_attach_exit_net(net);
 	cuckoo_summary_destroy(&cuckoo_net(net)->summary);
 	cuckoo_set_exit_net(net);
@@ -60,10 +63,15 @@ static int __init cuckoo_init(void)
 	err = cuckoo_xt_init();
 	if (err)
 		goto undo_chain;
+	err = cuckoo_monitor_init();
+	if (err)
+		goto undo_xt;
 	err = cuckoo_dev_init();
 	if (!err)
 		return 0;
 
+	cuckoo_monitor_exit();
+undo_xt:
 	cuckoo_xt_exit();
 undo_chain:
 	cuckoo_chain_exit();
@@ -75,6 +83,7 @@ undo_net:
 static void __exit cuckoo_exit(void)
 {
 	cuckoo_dev_exit();
+	cuckoo_monitor_exit();
 	cuckoo_xt_exit();
 	cuckoo_chain_exit();
 	unregister_pernet_subsys(&cuckoo_net_ops);

@@ -12,13 +12,17 @@
 #include "cuckoo_netfilter.h"
 #include "hook/chain.h"
 #include "hook/judge.h"
+#include "hook/monitor.h"
 #include "hook/place.h"
 
 static __always_inline bool has_effects(const struct cuckoo_attachment *at,
-					const struct cuckoo_verdict *verdict)
+					const struct cuckoo_verdict *verdict,
+					const struct nf_hook_state *state)
 {
 	return at->effects & BIT(verdict->outcome) ||
-	       verdict->action.type == CUCKOO_ACTION_REJECT;
+	       verdict->action.type == CUCKOO_ACTION_REJECT ||
+	       (cuckoo_monitor_is_on(state->net) &&
+		cuckoo_action_is_told(verdict->action.type));
 }
 
 /*
@@ -45,7 +49,7 @@ static __always_inline int judge_usual(struct cuckoo_attachment *at,
 	if (unlikely(!usual || !cuckoo_contents_direct(contents) ||
 		     !cuckoo_verdict_find(&verdict, contents, &view, at->swap,
 					  &at->miss, fields) ||
-		     has_effects(at, &verdict)))
+		     has_effects(at, &verdict, state)))
 		return cuckoo_judge(at, skb, state);
 	if (verdict.outcome == CUCKOO_MISS)
 		return cuckoo_act(at, skb, CUCKOO_MISS, verdict.action);

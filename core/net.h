@@ -29,6 +29,8 @@ struct cuckoo_net {
 	unsigned long retired_at; /* RCU's state when the last was added */
 
 	struct cuckoo_summary summary;
+
+	struct list_head listeners; /* RCU; hook/monitor.c has the lock */
 };
 
 extern unsigned int cuckoo_net_id;

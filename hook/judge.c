@@ -5,6 +5,7 @@
  */
 #include "hook/judge.h"
 #include "hook/log.h"
+#include "hook/monitor.h"
 #include "hook/place.h"
 #include "hook/reject.h"
 #include "hook/state.h"
@@ -145,6 +146,21 @@ static int hear(struct hearing *h)
 	return 0;
 }
 
+static void tell_verdict(const struct hearing *h)
+{
+	const struct net_device *out = h->state->out;
+
+	/* A tap on netlink carries what is told, and would tell of that. */
+	if (out && out->type == ARPHRD_NETLINK)
+		return;
+	if (h->at->options.log.count)
+		cuckoo_log(h->at, h->skb, h->state, &h->verdict);
+	if (cuckoo_monitor_is_on(h->state->net))
+		cuckoo_monitor_tell(&(struct cuckoo_news){
+			h->skb, h->state, h->at, h->at->set, &h->packet.view,
+			h->verdict.swap, &h->verdict });
+}
+
 int cuckoo_judge(struct cuckoo_attachment *at, struct sk_buff *skb,
 		 const struct nf_hook_state *state)
 {
@@ -162,6 +178,7 @@ int cuckoo_judge(struct cuckoo_attachment *at, struct sk_buff *skb,
 		return cuckoo_skip(at, skb);
 	if (ret == CUCKOO_MALFORMED) {
 		verdict->outcome = CUCKOO_MALFORMED;
+		verdict->swap = false;
 		verdict->action = (struct cuckoo_action){
 			at->options.flags & CUCKOO_ATTACH_PASS_MALFORMED ?
 				CUCKOO_ACTION_PASS :
@@ -169,10 +186,8 @@ int cuckoo_judge(struct cuckoo_attachment *at, struct sk_buff *skb,
 		};
 	}
 	ret = cuckoo_act(at, skb, verdict->outcome, verdict->action);
-	if (!cuckoo_action_is_told(verdict->action.type))
-		return ret;
-	if (at->options.log.count)
-		cuckoo_log(at, skb, state, verdict);
+	if (cuckoo_action_is_told(verdict->action.type))
+		tell_verdict(&h);
 	if (verdict->action.type == CUCKOO_ACTION_REJECT && !at->dry_run)
 		cuckoo_reject(skb, state);
 	return ret;

@@ -9,5 +9,5 @@ build/libxt_cuckoo.so: tools/xtables/libxt_cuckoo.c include/uapi/linux/cuckoo.h 
 	$(CC) $(WARNINGS) -Iinclude/uapi $(CPPFLAGS) $(CFLAGS) -fPIC -shared \
 		$(LDFLAGS) -o $@ $< $$(pkg-config --cflags --libs xtables)
 
-E2E_PACKAGES += iptables
+E2E_PACKAGES += iptables tcpdump
 e2e-ready: xtables
