@@ -6,6 +6,7 @@
 #include "client/device.h"
 #include "commands/attach.h"
 #include "guard/guard.h"
+#include "guard/route.h"
 #include "output/json.h"
 
 struct attach_line {
@@ -178,8 +179,9 @@ static bool same_order(struct attachments *a, struct attachments *b)
 	return a->count == b->count;
 }
 
-static void warn_if_waiting(const char *dev)
+static void warn_of_device(const struct cuckoo_attach_ext *attach)
 {
+	const char *dev = attach->dev, *blind = link_blinds(attach);
 	char name[IF_NAMESIZE];
 
 	if (!if_indextoname(if_nametoindex(dev), name))
@@ -188,6 +190,9 @@ static void warn_if_waiting(const char *dev)
 	else if (strcmp(name, dev))
 		warning("'%s' is only an alternative name, so the attachment waits; use --dev %s",
 			dev, name);
+	else if (blind)
+		warning("'%s' %s, so %s sees none of its packets; use --hook ingress",
+			dev, blind, hook_names[attach->hook]);
 }
 
 static int run_attach(const struct args *args)
@@ -234,7 +239,7 @@ static int run_attach(const struct args *args)
 			tell_replaced(old, &attach);
 		}
 		if (attach.dev[0])
-			warn_if_waiting(attach.dev);
+			warn_of_device(&attach);
 	}
 	guard_warn(args, args->set);
 	return 0;

@@ -31,8 +31,6 @@ struct load {
 
 	/* For --append. @change gets the entries that bear on the session. */
 	FILE *spool;
-	struct session session;
-	bool guarded;
 
 	struct feed feed;
 };
@@ -67,8 +65,7 @@ static void note_for_guard(struct load *load, const struct entry *entry)
 	struct change *change = &load->change;
 	size_t i = 0;
 
-	if (!packet_matches(&load->session.packets[0], load->info.spec.fields,
-			    &entry->key))
+	if (!guard_concerns(&load->info.spec, &entry->key))
 		return;
 	while (i < change->count &&
 	       memcmp(&change->entries[i].key, &entry->key, sizeof(entry->key)))
@@ -112,8 +109,7 @@ static int take_entry(struct load *load, struct entry *entry, uint64_t line)
 
 	if (!load->spool)
 		return feed_put(&load->feed, entry, line) ? fail_feed(load) : 0;
-	if (load->guarded)
-		note_for_guard(load, entry);
+	note_for_guard(load, entry);
 	return fwrite(entry, sizeof(*entry), 1, load->spool) ? 0 : fail_spool();
 }
 
@@ -267,7 +263,6 @@ static int prepare(struct load *load)
 
 	load->change.set = args->set;
 	load->change.kind = appending ? CHANGE_ADD : CHANGE_COMMIT;
-	load->guarded = appending && session_find(args, &load->session);
 	feed_start(&load->feed, CUCKOO_ADD, args->set, flags);
 
 	if (!appending && device_stage(args->set, NULL))

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include "commands/command.h"
-#include "output/grid.h"
-#include "guard/verdict.h"
-
-#define CONDITION_MAX (TEXT_MAX + ATTACH_TEXT_MAX)
+#include "guard/route.h"
+#include "output/why.h"
 
 static const char *const kinds[] = { "ip", "mac", "flow" };
 
@@ -13,202 +11,156 @@ static bool is_loopback(const struct key *key)
 	static const __u8 loopback[16] = { [15] = 1 };
 
 	if (key->family == 4)
-		return key->saddr[0] == 127 && key->host_bits <= 24;
+		return key->saddr[0] == 127;
 	return key->family == 6 && !memcmp(key->saddr, loopback, 16);
 }
 
+static bool parse_as(const char *text, const __u8 *fields,
+		     struct packet *packet)
+{
+	*packet = (struct packet){ .known = fields_mask(fields),
+				   .hooks = ALL_HOOKS };
+	return !key_parse(text, fields, false, &packet->key, NULL);
+}
+
+/* An address, a MAC or a flow; or else a key of the oldest set that takes it. */
 static int parse_packet(const char *text, __u8 *fields, struct packet *packet)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		*packet = (struct packet){ .hooks = ALL_HOOKS };
-		fields_parse(kinds[i], fields);
-		if (key_parse(text, fields, false, &packet->key, NULL))
-			continue;
-		packet->known = fields_mask(fields);
-		if (is_loopback(&packet->key))
-			stpcpy(packet->dev, "lo");
-		return 0;
+	struct cuckoo_info_ext info = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (!fields_parse(kinds[i], fields) &&
+		    parse_as(text, fields, packet))
+			return 0;
+	while (view_next_set(&info)) {
+		memcpy(fields, info.spec.fields, sizeof(info.spec.fields));
+		if (parse_as(text, fields, packet))
+			return 0;
 	}
 	return fail(
-		"'%s' is not one address, MAC or flow; write 192.0.2.7, 02:00:5e:10:00:01 or tcp,192.0.2.7,40000,198.51.100.1,443",
+		"'%s' is not one address, MAC or flow, nor a key of any set; write 192.0.2.7, 02:00:5e:10:00:01 or tcp,192.0.2.7,40000,198.51.100.1,443",
 		QUOTE(text));
 }
 
-/* What a packet must also be for a partial step to apply: " if tcp to port 22". */
-static const char *condition(char *out, const struct step *step,
-			     const struct packet *packet)
+static int place_packet(const struct args *args, struct packet *packet)
 {
-	const struct cuckoo_attach_ext *attach = step->attach;
-	char text[ATTACH_TEXT_MAX], *at = out;
+	const struct cuckoo_attach_ext *place = args->values;
 
-	*at = '\0';
-	if (!step->partial)
-		return out;
-	if (!(packet->known & FIELD_BIT(PROTO))) {
-		proto_format(text, attach->proto);
-		if (attach->flags & CUCKOO_ATTACH_PROTO)
-			at += sprintf(at, " for %s", text);
-		if (attach->dport_count)
-			at += sprintf(at, " to port %s",
-				      dports_format(text, attach));
-	}
-	if (step->outcome == STEP_MISS && attach->match == CUCKOO_MATCH_BOTH &&
-	    !(packet->known & FIELD_BIT(PROTO)))
-		stpcpy(at, " unless the other end matches");
-	return out;
+	if (args_given(args, "hook"))
+		packet->hooks = 1U << place->hook;
+	if (place->dev[0] && !route_through(packet, place->dev))
+		return fail("there is no device '%s'; 'ip link' lists them",
+			    place->dev);
+	if (!place->dev[0] && packet->key.dev[0])
+		route_through(packet, packet->key.dev);
+	else if (!place->dev[0] && is_loopback(&packet->key))
+		route_through(packet, "lo");
+	return 0;
 }
 
-static void add_result(struct grid *grid, const struct step *step,
-		       const struct packet *packet)
+/* The key as the set would read it, or else either end of the packet. */
+static bool find_holder(const char *text, const struct packet *packet,
+			const struct cuckoo_info_ext *info,
+			struct holder *holder)
 {
-	bool dry = step->attach->flags & CUCKOO_ATTACH_DRY_RUN;
-	char text[TEXT_MAX] = "none", when[CONDITION_MAX];
+	const struct stack *stack = &packet->stack;
+	struct buffer comment;
+	struct entry entry;
+	struct view view;
+	struct key key;
+	bool found;
 
-	if (step->outcome == STEP_HIT)
-		key_format(text, step->spec.fields, &step->entry.key);
-	grid_cell(grid, STYLE_PLAIN, "%s%s", text,
-		  step->outcome == STEP_HIT && spec_is_filter(&step->spec) ?
-			  " (probably)" :
-			  "");
+	if (view_open(&view, info->set.name, NULL))
+		return false;
+	found = !key_parse(text, view.spec.fields, false, &key, NULL) &&
+		!view_get(&view, &key, &entry);
+	for (int i = 0; i < 2 * (stack->count ?: 1) && !found; i++)
+		found = packet_key(packet,
+				   stack->count ? &stack->layers[i / 2] : NULL,
+				   &view.spec, i % 2, &key) &&
+			!view_get(&view, &key, &entry);
+	if (!found)
+		return false;
 
-	*text = '\0';
-	if (step->outcome == STEP_HIT &&
-	    step->entry.timeout != CUCKOO_TIMEOUT_NEVER)
-		duration_format(text, step->entry.timeout);
-	grid_cell(grid, STYLE_PLAIN, "%s", *text ? text : "-");
-
-	action_format(text, &step->action);
-	grid_cell(grid, dry ? STYLE_PLAIN : action_style(&step->action),
-		  "%s%s%s", text, condition(when, step, packet),
-		  dry ? " (dry run)" : "");
+	*holder = (struct holder){ .info = *info, .entry = entry };
+	comment = buffer_on(holder->comment, sizeof(holder->comment));
+	buffer_add(&comment, entry.comment ?: "");
+	if (info->rules)
+		holder->rule_count = iptables_rules(info->set.name, key.family,
+						    &holder->rules);
+	return true;
 }
 
-static void add_step(struct grid *grid, const struct step *step,
-		     const struct packet *packet)
+static void find_holders(const char *text, const struct packet *packet,
+			 struct inquiry *inquiry)
 {
-	char key[TEXT_MAX];
+	struct cuckoo_info_ext info = {};
+	struct holder holder;
 
-	grid_cell(grid, STYLE_PLAIN, "%s", PLACE(step->attach));
-	grid_cell(grid, STYLE_PLAIN, "%s", step->attach->set.name);
-	if (step->outcome == STEP_HIT || step->outcome == STEP_MISS) {
-		add_result(grid, step, packet);
-		return;
-	}
-	grid_cell(grid, STYLE_PLAIN, "-");
-	grid_cell(grid, STYLE_PLAIN, "-");
-	if (step->outcome == STEP_UNKNOWN) {
-		fields_format(key, step->spec.fields);
-		grid_cell(grid, STYLE_PLAIN, "depends on %s%s",
-			  step->attach->match == CUCKOO_MATCH_DST ?
-				  "the destination's " :
-				  "",
-			  key);
-	} else if (step->outcome == STEP_UNREACHED) {
-		grid_cell(grid, STYLE_PLAIN, "not reached");
-	} else if (step->attach->flags & CUCKOO_ATTACH_WAITING) {
-		grid_cell(grid, STYLE_PLAIN, "waiting for its device");
-	} else {
-		grid_cell(grid, STYLE_PLAIN, "skipped");
-	}
-}
-
-static void print_verdict(const struct step *steps, size_t count,
-			  const struct packet *packet)
-{
-	bool dropped = false, surely = false, unknown = false;
-	struct cuckoo_action mark = {};
-	char text[CONDITION_MAX];
-
-	fputs("Verdict: ", stdout);
-	for (const struct step *step = steps; step < steps + count; step++) {
-		unknown |= step->outcome == STEP_UNKNOWN;
-		if (step_does(step, CUCKOO_ACTION_MARK) && !step->partial) {
-			mark.type = CUCKOO_ACTION_MARK;
-			mark.mark &= ~step->action.mask;
-			mark.mark |= step->action.mark;
-			mark.mask |= step->action.mask;
-		}
-		if (!step_does(step, CUCKOO_ACTION_DROP))
+	while (view_next_set(&info)) {
+		if (!find_holder(text, packet, &info, &holder))
 			continue;
-		printf("%s%sdrop%s by %s at %s%s", dropped ? ", " : "",
-		       style_code(STYLE_RED), style_code(STYLE_PLAIN),
-		       step->attach->set.name, PLACE(step->attach),
-		       condition(text, step, packet));
-		dropped = true;
-		surely |= !step->partial;
+		inquiry->holders = allocated(reallocarray(
+			inquiry->holders, inquiry->count + 1, sizeof(holder)));
+		inquiry->holders[inquiry->count++] = holder;
 	}
-	if (!surely)
-		printf("%s%spass%s", dropped ? "; otherwise " : "",
-		       style_code(STYLE_GREEN), style_code(STYLE_PLAIN));
-	if (!surely && mark.type) {
-		action_format(text, &mark);
-		printf(" with %s", text);
-	}
-	puts(unknown ? " (leaving aside what depends on other fields)" : "");
 }
 
-static bool is_looked_up(const struct step *steps, size_t count)
+static bool is_looked_up(const struct tracer *tracer)
 {
-	for (size_t i = 0; i < count; i++)
-		if (steps[i].outcome == STEP_HIT ||
-		    steps[i].outcome == STEP_MISS)
+	for (size_t i = 0; i < tracer->list.count; i++)
+		if (tracer->steps[i].outcome == STEP_HIT ||
+		    tracer->steps[i].outcome == STEP_MISS)
 			return true;
 	return false;
 }
 
-/* An @optional packet is left out if no attachment looks it up. */
-static int explain_packet(struct attachments *list, const struct packet *packet,
-			  const char *heading, const char *key, bool optional)
+static int run_why(const struct args *args)
 {
-	struct step *steps = verdict_trace(list, &(struct change){}, packet);
-	struct grid grid = { .align = "lllll", .indent = 2 };
-
-	if (!steps)
-		return STATUS_ERROR;
-	if (!optional || is_looked_up(steps, list->count)) {
-		printf("%s %s%s:\n", heading, key,
-		       packet->dev[0] ? ", on the loopback device" : "");
-		grid_headings(&grid, "HOOK|SET|ENTRY|TIME LEFT|RESULT");
-		for (size_t i = 0; i < list->count; i++)
-			add_step(&grid, &steps[i], packet);
-		grid_print(&grid);
-		print_verdict(steps, list->count, packet);
-	}
-	free(steps);
-	return 0;
-}
-
-static int why(const struct args *args)
-{
+	const struct why_form *form = args->json ? &why_json : &why_text;
+	struct inquiry inquiry = {};
 	__u8 fields[CUCKOO_FIELDS_MAX];
 	struct packet packet, reply;
-	DECLARE_ATTACHMENTS(list);
-	char key[TEXT_MAX];
+	DECLARE_TRACER(tracer);
+	int status;
 
-	if (parse_packet(args->operands[0], fields, &packet) ||
-	    attachments_read(&list))
+	if (tracer_open(&tracer, NULL) ||
+	    parse_packet(args->operands[0], fields, &packet) ||
+	    place_packet(args, &packet) || tracer_follow(&tracer, &packet))
 		return STATUS_ERROR;
-	if (!list.count) {
-		puts("Verdict: pass, since no set is attached");
-		return 0;
-	}
-	key_format(key, fields, &packet.key);
-	if (fields[1])
-		return explain_packet(&list, &packet, "Packets of", key, false);
+	key_format(inquiry.key, fields, &packet.key);
+	find_holders(args->operands[0], &packet, &inquiry);
+	form->way(&inquiry, fields[1] ? "of" : "from", &packet, &tracer);
 
 	reply = packet_reversed(&packet);
-	return explain_packet(&list, &packet, "Packets from", key, false) ?:
-		       explain_packet(&list, &reply, "\nPackets to", key, true);
+	tracer.written_count = 0;
+	status = fields[1] ? 0 : tracer_follow(&tracer, &reply);
+	if (!status && !fields[1] && is_looked_up(&tracer))
+		form->way(&inquiry, "to", &reply, &tracer);
+	form->holders(&inquiry);
+
+	for (size_t i = 0; i < inquiry.count; i++)
+		free(inquiry.holders[i].rules);
+	free(inquiry.holders);
+	return status;
 }
+
+static const struct option why_options[] = { { "dev", .from = attach_options },
+					     { "hook", .from = attach_options },
+					     {} };
 
 const struct command command_why = {
 	.name = "why",
 	.usage = "KEY",
 	.purpose = "say what happens to an address, MAC or flow",
-	.help = "Follows the packets of an address, a MAC or a flow through the attachments in\n"
-		"order, and prints the entry that matches at each, its time left and the verdict.\n"
-		"It sends no packet, and knows nothing of other firewalls or of iptables rules.\n",
+	.help = "Follows the packets of an address, a MAC, a flow or any set's key through the\n"
+		"attachments in order, and prints the entry that matches at each, its time left\n"
+		"and the verdict. It then names the other sets that hold the key, and the\n"
+		"iptables rules that use such a set. It sends no packet, and spends no token.\n",
 	.min = 1,
 	.max = 1,
-	.run = why,
+	.option_table = why_options,
+	.values_size = sizeof(struct cuckoo_attach_ext),
+	.json = true,
+	.run = run_why,
 };

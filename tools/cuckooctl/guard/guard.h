@@ -9,16 +9,14 @@
 #include "commands/command.h"
 #include "guard/verdict.h"
 
-/* The connection in SSH_CONNECTION: a packet coming in, and one going out. */
-struct session {
-	struct packet packets[2];
-};
-
-/* Returns false when there is no session to guard. */
-bool session_find(const struct args *args, struct session *session);
-
-/* Refuses a change, yet to be made, that would drop the SSH connection. */
+/*
+ * Refuses a change, yet to be made, that would drop the SSH connection, or
+ * the next one from the same client.
+ */
 int guard_session(const struct args *args, const struct change *change);
+
+/* Whether an entry with @key could match the SSH connection. */
+bool guard_concerns(const struct cuckoo_spec_ext *spec, const struct key *key);
 
 /* Refuses a --miss drop that leaves nothing, or nothing sensible, to pass. */
 int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,

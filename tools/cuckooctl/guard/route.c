@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ifaddrs.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <linux/rtnetlink.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <unistd.h>
 #include "guard/route.h"
 
 /* A question to rtnetlink, and then its answer. */
@@ -15,51 +14,218 @@ struct query {
 	union {
 		struct rtmsg route;
 		struct ndmsg neighbour;
+		struct ifinfomsg link;
 	};
-	char attributes[4096];
+	char room[16384];
 };
 
-_Static_assert(sizeof(struct rtmsg) == sizeof(struct ndmsg),
-	       "attributes follow either at once");
+struct link {
+	char name[CUCKOO_DEV_SIZE], kind[16],
+		role[16]; /* the kind of its master */
+	__u32 index, master, lower;
+	__u16 vlan;
+	bool loopback, ethernet;
+	__u8 mac[ETH_ALEN];
+};
 
-#define QUERY_HEAD offsetof(struct query, attributes)
-#define QUERY(type)                                          \
-	{                                                    \
-		.nlmsg_len = QUERY_HEAD, .nlmsg_type = type, \
-		.nlmsg_flags = NLM_F_REQUEST                 \
-	}
+/* Attributes, or with no size, none. */
+struct attributes {
+	const void *data;
+	int size;
+};
 
-static void put(struct query *query, int type, const void *data, size_t size)
+static void query_start(struct query *query, __u16 type, size_t size)
+{
+	memset(query, 0, offsetof(struct query, room));
+	query->header.nlmsg_len = NLMSG_LENGTH(size);
+	query->header.nlmsg_type = type;
+	query->header.nlmsg_flags = NLM_F_REQUEST;
+}
+
+static void query_put(struct query *query, int type, const void *data,
+		      size_t size)
 {
 	struct rtattr *attribute = (void *)query + query->header.nlmsg_len;
 
+	memset(attribute, 0, RTA_SPACE(size));
 	attribute->rta_type = type;
 	attribute->rta_len = RTA_LENGTH(size);
 	memcpy(RTA_DATA(attribute), data, size);
 	query->header.nlmsg_len += RTA_SPACE(size);
 }
 
-static bool ask(int netlink, struct query *query)
+/* Returns the attributes that follow the first @size bytes of the answer. */
+static struct attributes query_ask(struct query *query, size_t size)
 {
-	return send(netlink, query, query->header.nlmsg_len, 0) > 0 &&
-	       recv(netlink, query, sizeof(*query), 0) >= (ssize_t)QUERY_HEAD &&
-	       query->header.nlmsg_len <= sizeof(*query) &&
-	       query->header.nlmsg_type != NLMSG_ERROR;
+	static int netlink = -1;
+
+	if (netlink < 0)
+		netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC,
+				 NETLINK_ROUTE);
+	if (send(netlink, query, query->header.nlmsg_len, 0) < 0 ||
+	    recv(netlink, query, sizeof(*query), 0) < 0 ||
+	    query->header.nlmsg_len > sizeof(*query) ||
+	    query->header.nlmsg_type == NLMSG_ERROR)
+		return (struct attributes){};
+	return (struct attributes){ (void *)query + NLMSG_LENGTH(size),
+				    query->header.nlmsg_len -
+					    NLMSG_LENGTH(size) };
 }
 
-static bool take(const struct query *query, int type, void *data, size_t size)
+static struct attributes attribute_find(struct attributes list, int type)
 {
-	const struct rtattr *attribute = (const void *)query->attributes;
-	int left = query->header.nlmsg_len - QUERY_HEAD;
+	while (list.size >= (int)sizeof(struct rtattr)) {
+		const struct rtattr *at = list.data;
 
-	for (; RTA_OK(attribute, left); attribute = RTA_NEXT(attribute, left)) {
-		if (attribute->rta_type == type &&
-		    RTA_PAYLOAD(attribute) == size) {
-			memcpy(data, RTA_DATA(attribute), size);
-			return true;
-		}
+		if ((at->rta_type & NLA_TYPE_MASK) == type)
+			return (struct attributes){ RTA_DATA(at),
+						    RTA_PAYLOAD(at) };
+		list.data = RTA_NEXT(at, list.size);
 	}
-	return false;
+	return (struct attributes){};
+}
+
+static bool attribute_copy(struct attributes list, int type, void *data,
+			   int most)
+{
+	struct attributes found = attribute_find(list, type);
+
+	if (!found.size || found.size > most)
+		return false;
+	memcpy(data, found.data, found.size);
+	return true;
+}
+
+/* By @name, or without one by @index. */
+static bool link_read(const char *name, __u32 index, struct link *link)
+{
+	struct attributes all, info;
+	struct query query;
+
+	query_start(&query, RTM_GETLINK, sizeof(query.link));
+	query.link.ifi_index = index;
+	if (name)
+		query_put(&query, IFLA_IFNAME, name, strlen(name) + 1);
+	all = query_ask(&query, sizeof(query.link));
+	*link = (struct link){};
+	if (!attribute_copy(all, IFLA_IFNAME, link->name, sizeof(link->name)))
+		return false;
+	link->index = query.link.ifi_index;
+	link->loopback = query.link.ifi_flags & IFF_LOOPBACK;
+	link->ethernet = query.link.ifi_type == ARPHRD_ETHER &&
+			 attribute_copy(all, IFLA_ADDRESS, link->mac, ETH_ALEN);
+	attribute_copy(all, IFLA_MASTER, &link->master, sizeof(link->master));
+
+	info = attribute_find(all, IFLA_LINKINFO);
+	attribute_copy(info, IFLA_INFO_KIND, link->kind, sizeof(link->kind));
+	attribute_copy(info, IFLA_INFO_SLAVE_KIND, link->role,
+		       sizeof(link->role));
+	if (!strcmp(link->kind, "vlan"))
+		attribute_copy(attribute_find(info, IFLA_INFO_DATA),
+			       IFLA_VLAN_ID, &link->vlan, sizeof(link->vlan));
+	/* That of a veth or a tunnel is not a device that its frames pass. */
+	if ((strstr(link->kind, "vlan") || strstr(link->kind, "vtap")) &&
+	    !attribute_find(all, IFLA_LINK_NETNSID).size)
+		attribute_copy(all, IFLA_LINK, &link->lower,
+			       sizeof(link->lower));
+	return true;
+}
+
+/* Whether a master of this kind takes its members' frames before IP sees them. */
+static bool hides_members(const char *kind)
+{
+	return !strcmp(kind, "bridge") || !strcmp(kind, "bond") ||
+	       !strcmp(kind, "team");
+}
+
+__u32 link_master(const char *dev)
+{
+	struct link link;
+
+	link_read(dev, 0, &link);
+	return link.master;
+}
+
+const char *link_blinds(const struct cuckoo_attach_ext *attach)
+{
+	static char reason[TEXT_MAX];
+	struct buffer text = buffer_on(reason, sizeof(reason));
+	struct link link, master;
+
+	if (cuckoo_hook_needs_dev(attach->hook) || !attach->dev[0] ||
+	    !link_read(attach->dev, 0, &link))
+		return NULL;
+	if (attach->hook == CUCKOO_HOOK_BRIDGE)
+		return strcmp(link.role, "bridge") ? "is no port of a bridge" :
+						     NULL;
+	if (!hides_members(link.role) || !link_read(NULL, link.master, &master))
+		return NULL;
+	buffer_printf(&text, "is a port of %s", DEV(master.name));
+	return reason;
+}
+
+/* The port by which a bridge knows @mac, or 0. */
+static __u32 find_port(__u32 bridge, const __u8 *mac, __u16 vlan)
+{
+	struct query query;
+
+	query_start(&query, RTM_GETNEIGH, sizeof(query.neighbour));
+	query.neighbour.ndm_family = AF_BRIDGE;
+	query_put(&query, NDA_MASTER, &bridge, sizeof(bridge));
+	query_put(&query, NDA_LLADDR, mac, ETH_ALEN);
+	if (vlan)
+		query_put(&query, NDA_VLAN, &vlan, sizeof(vlan));
+	if (query_ask(&query, sizeof(query.neighbour)).size)
+		return query.neighbour.ndm_ifindex;
+	return 0;
+}
+
+/* The member of @master that is @member or leads to it, or 0. */
+static __u32 find_member(__u32 master, struct link member)
+{
+	while (member.master && member.master != master)
+		link_read(NULL, member.master, &member);
+	return member.master ? member.index : 0;
+}
+
+bool route_through(struct packet *packet, const char *dev)
+{
+	struct stack *stack = &packet->stack;
+	struct link named, link, vrf;
+	struct layer layer = {};
+
+	*stack = (struct stack){ .count = 1 };
+	memcpy(stack->layers->dev, dev, strnlen(dev, CUCKOO_DEV_SIZE - 1));
+	if (!link_read(dev, 0, &named))
+		return false;
+	for (link = named; hides_members(link.role);)
+		link_read(NULL, link.master, &link);
+	if (!strcmp(link.role, "vrf") && link_read(NULL, link.master, &vrf))
+		memcpy(stack->vrf, vrf.name, sizeof(stack->vrf));
+	stack->loopback = link.loopback;
+
+	for (stack->count = 0; stack->count < LAYERS_MAX;) {
+		__u32 lower = link.lower;
+
+		memcpy(layer.dev, link.name, sizeof(layer.dev));
+		stack->layers[stack->count++] = layer;
+		layer.vlan = link.vlan ?: layer.vlan;
+		layer.port = !strcmp(link.kind, "bridge");
+		layer.master = link.index;
+		if (hides_members(link.kind))
+			lower = find_member(link.index, named);
+		else if (!lower)
+			break;
+		/* Only a bridge that filters VLANs files its MACs under them. */
+		if (!lower && layer.port && packet->known & FIELD_BIT(SMAC))
+			lower = find_port(link.index, packet->key.smac, layer.vlan) ?:
+					find_port(link.index, packet->key.smac,
+						  0);
+		link = (struct link){};
+		if (lower)
+			link_read(NULL, lower, &link);
+	}
+	return true;
 }
 
 static int family_of(const struct key *key)
@@ -72,80 +238,110 @@ static size_t address_size(const struct key *key)
 	return key->family == 4 ? 4 : 16;
 }
 
-/* Returns the index of the device that answers leave by, or 0. */
-static __u32 find_route(int netlink, const struct packet *packet, __u8 *hop)
+bool route_own_address(const struct ifaddrs *own, struct key *key, char *dev)
 {
-	const struct key *key = &packet->key;
-	__u32 index = packet->dev[0] ? if_nametoindex(packet->dev) : 0;
-	size_t size = address_size(key);
-	struct query query = {
-		.header = QUERY(RTM_GETROUTE),
-		.route.rtm_family = family_of(key),
-		.route.rtm_dst_len = 8 * size,
-		.route.rtm_src_len = 8 * size,
-	};
+	const struct sockaddr_in6 *v6 = (const void *)own->ifa_addr;
+	const struct sockaddr_in *v4 = (const void *)own->ifa_addr;
+	int family = own->ifa_addr ? own->ifa_addr->sa_family : AF_UNSPEC;
+	struct buffer name = buffer_on(dev, CUCKOO_DEV_SIZE);
 
-	put(&query, RTA_DST, key->saddr, size);
-	put(&query, RTA_SRC, key->daddr, size);
-	put(&query, RTA_OIF, &index, sizeof(index));
-	if (!ask(netlink, &query) ||
-	    !take(&query, RTA_OIF, &index, sizeof(index)))
-		return 0;
-	if (!take(&query, RTA_GATEWAY, hop, size))
-		memcpy(hop, key->saddr, size);
-	return index;
-}
-
-static bool find_macs(int netlink, struct packet *packet, __u32 index,
-		      const __u8 *hop)
-{
-	struct query query = {
-		.header = QUERY(RTM_GETNEIGH),
-		.neighbour.ndm_family = family_of(&packet->key),
-		.neighbour.ndm_ifindex = index,
-	};
-	struct ifreq device = {};
-
-	memcpy(device.ifr_name, packet->dev, sizeof(packet->dev));
-	if (ioctl(netlink, SIOCGIFHWADDR, &device) ||
-	    device.ifr_hwaddr.sa_family != ARPHRD_ETHER)
+	if (family != AF_INET && family != AF_INET6)
 		return false;
-	memcpy(packet->key.dmac, device.ifr_hwaddr.sa_data, ETH_ALEN);
-	packet->known |= FIELD_BIT(DMAC) | FIELD_BIT(VLAN);
-
-	put(&query, NDA_DST, hop, address_size(&packet->key));
-	if (!ask(netlink, &query) ||
-	    !take(&query, NDA_LLADDR, packet->key.smac, ETH_ALEN))
-		return false;
-	packet->known |= FIELD_BIT(SMAC);
+	*key = (struct key){ .family = family == AF_INET ? 4 : 6 };
+	memcpy(key->saddr,
+	       family == AF_INET ? (const void *)&v4->sin_addr : &v6->sin6_addr,
+	       address_size(key));
+	/* An IPv4 address may have a label, "eth0:1". */
+	buffer_put(&name, own->ifa_name, strcspn(own->ifa_name, ":"));
 	return true;
 }
 
-static void find_port(int netlink, struct packet *packet, __u32 bridge)
+/* The index of the VRF that has the packet's destination, or 0. */
+static __u32 find_vrf(const struct key *key)
 {
-	struct query query = {
-		.header = QUERY(RTM_GETNEIGH),
-		.neighbour.ndm_family = AF_BRIDGE,
-	};
+	struct ifaddrs *addresses, *own;
+	char dev[CUCKOO_DEV_SIZE];
+	struct link link = {};
+	struct key address;
 
-	put(&query, NDA_MASTER, &bridge, sizeof(bridge));
-	put(&query, NDA_LLADDR, packet->key.smac, ETH_ALEN);
-	if (ask(netlink, &query))
-		if_indextoname(query.neighbour.ndm_ifindex, packet->port);
+	if (getifaddrs(&addresses))
+		return 0;
+	for (own = addresses; own && !link.index; own = own->ifa_next)
+		if (route_own_address(own, &address, dev) &&
+		    address.family == key->family &&
+		    !memcmp(address.saddr, key->daddr, sizeof(key->daddr)))
+			link_read(dev, 0, &link);
+	freeifaddrs(addresses);
+	if (!strcmp(link.kind, "vrf"))
+		return link.index;
+	return strcmp(link.role, "vrf") ? 0 : link.master;
+}
+
+/* Finds the device that answers leave by, which is within @index unless that is 0. */
+static bool find_route(const struct key *key, __u32 index, struct link *link,
+		       __u8 *hop)
+{
+	size_t size = address_size(key);
+	struct attributes answer;
+	struct query query;
+
+	query_start(&query, RTM_GETROUTE, sizeof(query.route));
+	query.route.rtm_family = family_of(key);
+	query.route.rtm_dst_len = 8 * size;
+	query.route.rtm_src_len = 8 * size;
+	query_put(&query, RTA_DST, key->saddr, size);
+	query_put(&query, RTA_SRC, key->daddr, size);
+	query_put(&query, RTA_OIF, &index, sizeof(index));
+	answer = query_ask(&query, sizeof(query.route));
+	if (!attribute_copy(answer, RTA_GATEWAY, hop, size))
+		memcpy(hop, key->saddr, size);
+	return attribute_copy(answer, RTA_OIF, &index, sizeof(index)) &&
+	       link_read(NULL, index, link);
+}
+
+static void find_macs(struct packet *packet, const struct link *link,
+		      const __u8 *hop)
+{
+	struct query query;
+
+	memcpy(packet->key.dmac, link->mac, ETH_ALEN);
+	packet->known |= FIELD_BIT(DMAC) | FIELD_BIT(VLAN);
+
+	query_start(&query, RTM_GETNEIGH, sizeof(query.neighbour));
+	query.neighbour.ndm_family = family_of(&packet->key);
+	query.neighbour.ndm_ifindex = link->index;
+	query_put(&query, NDA_DST, hop, address_size(&packet->key));
+	if (attribute_copy(query_ask(&query, sizeof(query.neighbour)),
+			   NDA_LLADDR, packet->key.smac, ETH_ALEN))
+		packet->known |= FIELD_BIT(SMAC);
 }
 
 void route_complete(struct packet *packet)
 {
-	int netlink =
-		socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-	__u8 hop[sizeof(packet->key.saddr)];
-	__u32 index;
+	const struct key *key = &packet->key;
+	__u8 hop[sizeof(key->saddr)];
+	struct link link;
 
-	if (netlink < 0)
+	if (!find_route(key,
+			key->dev[0] ? if_nametoindex(key->dev) : find_vrf(key),
+			&link, hop))
 		return;
-	index = find_route(netlink, packet, hop);
-	if (index && if_indextoname(index, packet->dev) &&
-	    find_macs(netlink, packet, index, hop))
-		find_port(netlink, packet, index);
-	close(netlink);
+	if (link.ethernet)
+		find_macs(packet, &link, hop);
+	route_through(packet, link.name);
+}
+
+void route_uplink(char *dev)
+{
+	/* Retired relay addresses, to which only a default route leads. */
+	static const struct key far[] = {
+		{ .family = 4, .saddr = { 192, 88, 99, 1 } },
+		{ .family = 6, .saddr = { 0x20, 0x02, 192, 88, 99, 1 } },
+	};
+	__u8 hop[sizeof(far->saddr)];
+	struct link link = {};
+
+	if (!find_route(&far[0], 0, &link, hop))
+		find_route(&far[1], 0, &link, hop);
+	memcpy(dev, link.name, sizeof(link.name));
 }

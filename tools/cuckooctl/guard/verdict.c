@@ -2,391 +2,388 @@
 #include <errno.h>
 #include <stdlib.h>
 #include "client/device.h"
+#include "guard/route.h"
 #include "guard/verdict.h"
 
-#define MEMBER(name, other)                                                  \
-	{                                                                    \
-		offsetof(struct key, name), sizeof(((struct key *)0)->name), \
-			CUCKOO_FIELD_##other                                 \
-	}
+/* A meter that bans is feared at this many times the pace of one that only drops. */
+#define BAN_MARGIN 100
 
-/* What CUCKOO_GET fails with when no entry matches. */
-#define NO_ENTRY ENODATA
-
-static const struct {
-	size_t offset, size;
-	enum cuckoo_field opposite;
-} members[] = {
-	[CUCKOO_FIELD_SMAC] = MEMBER(smac, DMAC),
-	[CUCKOO_FIELD_DMAC] = MEMBER(dmac, SMAC),
-	[CUCKOO_FIELD_VLAN] = MEMBER(vlan, VLAN),
-	[CUCKOO_FIELD_PROTO] = MEMBER(proto, PROTO),
-	[CUCKOO_FIELD_SADDR] = MEMBER(saddr, DADDR),
-	[CUCKOO_FIELD_DADDR] = MEMBER(daddr, SADDR),
-	[CUCKOO_FIELD_SPORT] = MEMBER(sport, DPORT),
-	[CUCKOO_FIELD_DPORT] = MEMBER(dport, SPORT),
-};
-
-static void copy_field(struct key *to, enum cuckoo_field field,
-		       const struct key *from, enum cuckoo_field source)
-{
-	memcpy((char *)to + members[field].offset,
-	       (const char *)from + members[source].offset,
-	       members[field].size);
-	if (field_in(field, ADDRESS_FIELDS)) {
-		to->family = from->family;
-		to->host_bits = from->host_bits;
-	}
-}
-
-struct packet packet_reversed(const struct packet *packet)
-{
-	struct packet reply = *packet;
-
-	reply.known = 0;
-	for (size_t field = 1; field < ARRAY_SIZE(members); field++) {
-		enum cuckoo_field source = members[field].opposite;
-
-		copy_field(&reply.key, field, &packet->key, source);
-		if (packet->known & 1U << source)
-			reply.known |= 1U << field;
-	}
-	return reply;
-}
-
-/* Returns false if a field of the key is not known. */
-static bool packet_key(const struct packet *packet, const __u8 *fields,
-		       bool swapped, struct key *key)
-{
-	*key = (struct key){};
-	for (int i = 0; i < CUCKOO_FIELDS_MAX && fields[i]; i++) {
-		enum cuckoo_field source =
-			swapped ? members[fields[i]].opposite : fields[i];
-
-		if (!(packet->known & 1U << source))
-			return false;
-		copy_field(key, fields[i], &packet->key, source);
-	}
-	return true;
-}
-
-static unsigned int key_bits(const struct key *key)
-{
-	return key->family == 4 ? 32 : 128;
-}
-
-/* Makes @key the prefix around it that has @host_bits. */
-static void widen(struct key *key, unsigned int host_bits)
-{
-	unsigned int bits = key_bits(key);
-
-	key->host_bits = host_bits;
-	for (unsigned int bit = bits - host_bits; bit < bits; bit++) {
-		key->saddr[bit / 8] &= ~(0x80 >> bit % 8);
-		key->daddr[bit / 8] &= ~(0x80 >> bit % 8);
-	}
-}
-
-static bool covers(const struct key *entry, struct key key)
-{
-	if (entry->family != key.family || entry->host_bits < key.host_bits)
-		return false;
-	widen(&key, entry->host_bits);
-	return !memcmp(entry, &key, sizeof(key));
-}
-
-bool packet_matches(const struct packet *packet, const __u8 *fields,
-		    const struct key *entry)
-{
+struct written {
+	const struct cuckoo_attach_ext *writer;
+	const char *set;
 	struct key key;
-
-	return (packet_key(packet, fields, false, &key) &&
-		covers(entry, key)) ||
-	       (packet_key(packet, fields, true, &key) && covers(entry, key));
-}
-
-/* A set as it will be. Functions of it return an errno, NO_ENTRY for a miss. */
-struct view {
-	struct cuckoo_info_ext info;
-	const struct change *change;
 };
 
-static int view_open(struct view *view, const char *set,
-		     const struct change *change)
+int tracer_open(struct tracer *tracer, const struct change *change)
 {
-	static const struct change none;
-	int error = ENOENT;
+	size_t count;
 
-	view->change = change->set && !strcmp(change->set, set) ? change :
-								  &none;
-	if (change->kind == CHANGE_COMMIT) {
-		view->info = (struct cuckoo_info_ext){
-			.set = device_target(set, CUCKOO_F_STAGED),
-		};
-		error = device_call(CUCKOO_INFO_EXT, &view->info);
-	}
-	if (error == ENOENT) {
-		view->info = (struct cuckoo_info_ext){
-			.set = device_target(set, CUCKOO_F_ROUGH),
-		};
-		error = device_call(CUCKOO_INFO_EXT, &view->info);
-	}
-	return error;
-}
-
-static int get_present(const struct view *view, const struct key *key,
-		       struct entry *entry)
-{
-	struct cuckoo_target set = view->info.set;
-
-	set.flags &= CUCKOO_F_STAGED;
-	return device_get(&set, key, entry);
-}
-
-static int get_after_add(const struct view *view, const struct key *key,
-			 struct entry *entry)
-{
-	int error = get_present(view, key, entry);
-
-	if (error && error != NO_ENTRY)
-		return error;
-	for (size_t i = 0; i < view->change->count; i++) {
-		const struct entry *added = &view->change->entries[i];
-
-		if (covers(&added->key, *key) &&
-		    (error || added->key.host_bits <= entry->key.host_bits)) {
-			*entry = *added;
-			error = 0;
-		}
-	}
-	return error;
-}
-
-static bool is_deleted(const struct change *change, const struct key *key)
-{
-	for (size_t i = 0; i < change->count; i++)
-		if (!memcmp(&change->entries[i].key, key, sizeof(*key)))
-			return true;
-	return false;
-}
-
-/* A deleted entry uncovers the next shorter prefix around it. */
-static int get_after_delete(const struct view *view, struct key key,
-			    struct entry *entry)
-{
-	for (;;) {
-		int error = get_present(view, &key, entry);
-
-		if (error || !is_deleted(view->change, &entry->key))
-			return error;
-		if (!spec_takes_prefixes(&view->info.spec) ||
-		    entry->key.host_bits == key_bits(&key))
-			return NO_ENTRY;
-		widen(&key, entry->key.host_bits + 1);
-	}
-}
-
-static int get_after_merge(const struct view *view, const struct key *key,
-			   struct entry *entry)
-{
-	struct cuckoo_target staged =
-		device_target(view->info.set.name, CUCKOO_F_STAGED);
-	int error = get_present(view, key, entry);
-	struct entry added;
-
-	if ((error && error != NO_ENTRY) || device_get(&staged, key, &added))
-		return error;
-	if (error || added.key.host_bits <= entry->key.host_bits)
-		*entry = added;
+	tracer->change = change;
+	if (change && change->attachments)
+		attachments_copy(&tracer->list, change->attachments);
+	else if (attachments_read(&tracer->list))
+		return STATUS_ERROR;
+	attachments_sort(&tracer->list);
+	count = tracer->list.count + 1;
+	tracer->views = allocated(calloc(count, sizeof(*tracer->views)));
+	tracer->steps = allocated(calloc(count, sizeof(*tracer->steps)));
 	return 0;
 }
 
-static int view_get(const struct view *view, const struct key *key,
-		    struct entry *entry)
+void tracer_close(struct tracer *tracer)
 {
-	switch (view->change->kind) {
-	case CHANGE_ADD:
-		return get_after_add(view, key, entry);
-	case CHANGE_DELETE:
-		return get_after_delete(view, *key, entry);
-	case CHANGE_MERGE:
-		return get_after_merge(view, key, entry);
-	case CHANGE_FLUSH:
-		return NO_ENTRY;
-	default:
-		return get_present(view, key, entry);
-	}
+	attachments_free(&tracer->list);
+	free(tracer->views);
+	free(tracer->steps);
+	free(tracer->written);
 }
 
-static bool device_fits(const struct cuckoo_attach_ext *attach,
-			const struct packet *packet, bool *partial)
+static bool sees_frame(struct step *step, const struct stack *stack)
 {
-	bool on_port = packet->port[0] && !strcmp(attach->dev, packet->port);
+	const char *dev = step->attach->dev;
 
-	if (!packet->dev[0]) {
-		*partial |= attach->dev[0] ||
-			    attach->hook == CUCKOO_HOOK_BRIDGE;
-		return true;
-	}
-	if (attach->hook == CUCKOO_HOOK_BRIDGE)
-		return on_port || (packet->port[0] && !attach->dev[0]);
-	if (!attach->dev[0])
-		return strcmp(packet->dev, "lo");
-	return !strcmp(attach->dev, packet->dev) ||
-	       (on_port && cuckoo_hook_needs_dev(attach->hook));
-}
+	for (int i = 0; i < stack->count; i++) {
+		const struct layer *layer = &stack->layers[i];
 
-static bool service_fits(const struct cuckoo_attach_ext *attach,
-			 const struct packet *packet, bool *partial)
-{
-	const struct key *key = &packet->key;
-
-	if (!(attach->flags & CUCKOO_ATTACH_PROTO) && !attach->dport_count)
-		return true;
-	if (!(packet->known & FIELD_BIT(PROTO))) {
-		*partial = true;
-		return true;
-	}
-	if (attach->flags & CUCKOO_ATTACH_PROTO && attach->proto != key->proto)
-		return false;
-	if (!attach->dport_count)
-		return true;
-	for (int i = 0; i < attach->dport_count; i++)
-		if (key->dport >= attach->dports[i].first &&
-		    key->dport <= attach->dports[i].last)
-			return proto_has_ports(key->proto);
-	return false;
-}
-
-/* Of two hits a drop wins, and otherwise the first, which is the source's. */
-static void record_hit(struct step *step, const struct entry *entry)
-{
-	struct cuckoo_action action = entry->action;
-
-	if (action.type == CUCKOO_ACTION_DEFAULT)
-		action = step->spec.action;
-	if (step->outcome == STEP_HIT &&
-	    (action.type != CUCKOO_ACTION_DROP ||
-	     step->action.type == CUCKOO_ACTION_DROP))
-		return;
-	step->outcome = STEP_HIT;
-	step->entry = *entry;
-	step->action = action;
-}
-
-static int look_up(struct step *step, const struct view *view,
-		   const struct packet *packet)
-{
-	__u8 match = step->attach->match;
-	bool end_unknown = false;
-
-	step->outcome = STEP_UNKNOWN;
-	for (int swapped = match == CUCKOO_MATCH_DST;
-	     swapped <= (match != CUCKOO_MATCH_SRC); swapped++) {
-		struct entry entry;
-		struct key key;
-		int error;
-
-		if (!packet_key(packet, step->spec.fields, swapped, &key)) {
-			end_unknown = true;
+		if (step->attach->hook == CUCKOO_HOOK_BRIDGE && !layer->port)
 			continue;
+		step->layer = layer;
+		if (!*dev || !strcmp(dev, layer->dev))
+			return true;
+		if (!layer->dev[0] && link_master(dev) == layer->master) {
+			/* A bond may use any member, and a bridge uses one port. */
+			step->conditions |= layer->port ? IF_DEVICE : 0;
+			return true;
 		}
-		error = view_get(view, &key, &entry);
-		if (!error)
-			record_hit(step, &entry);
-		else if (error != NO_ENTRY)
-			return error;
-		else if (step->outcome == STEP_UNKNOWN)
-			step->outcome = STEP_MISS;
 	}
-	if (step->outcome == STEP_MISS) {
-		step->action = step->attach->miss;
-		step->partial |= end_unknown;
-	}
-	return 0;
+	return false;
 }
 
-/* Whether every packet that @later looks at passes the narrowing of @earlier. */
-static bool is_as_wide(const struct cuckoo_attach_ext *earlier,
-		       const struct cuckoo_attach_ext *later)
-{
-	if (earlier->dev[0] && strcmp(earlier->dev, later->dev))
-		return false;
-	if (earlier->flags & CUCKOO_ATTACH_PROTO &&
-	    (!(later->flags & CUCKOO_ATTACH_PROTO) ||
-	     earlier->proto != later->proto))
-		return false;
-	return !earlier->dport_count ||
-	       !memcmp(earlier->dports, later->dports, sizeof(later->dports));
-}
-
-static bool stops(const struct step *step,
-		  const struct cuckoo_attach_ext *later)
+static bool sees_device(struct step *step, const struct stack *stack)
 {
 	const struct cuckoo_attach_ext *attach = step->attach;
-	bool same_hook = attach->hook == later->hook;
+	enum cuckoo_naming naming = CUCKOO_NAMES_OTHER;
 
-	if (step->partial && !(same_hook && is_as_wide(attach, later)))
-		return false;
-	if (step_does(step, CUCKOO_ACTION_ACCEPT))
-		return same_hook && attach->priority == later->priority &&
-		       (!cuckoo_hook_needs_dev(attach->hook) ||
-			!strcmp(attach->dev, later->dev));
-	if (!step_does(step, CUCKOO_ACTION_DROP))
-		return false;
-	/* Past these two the ways part, and meet those of the host's packets. */
-	return same_hook || (attach->hook == CUCKOO_HOOK_PREROUTING &&
-			     (later->hook == CUCKOO_HOOK_INPUT ||
-			      later->hook == CUCKOO_HOOK_FORWARD));
+	if (!stack->count) {
+		if (attach->dev[0] || attach->hook == CUCKOO_HOOK_BRIDGE)
+			step->conditions |= IF_DEVICE;
+		return !(attach->flags & CUCKOO_ATTACH_WAITING) &&
+		       !link_blinds(attach);
+	}
+	if (cuckoo_hook_sees_frames(attach->hook))
+		return sees_frame(step, stack);
+
+	step->layer = stack->layers;
+	if (!attach->dev[0])
+		naming = CUCKOO_NAMES_NONE;
+	else if (!strcmp(attach->dev, step->layer->dev))
+		naming = CUCKOO_NAMES_DEV;
+	else if (!strcmp(attach->dev, stack->vrf))
+		naming = CUCKOO_NAMES_VRF;
+	return cuckoo_naming_sees(naming) &&
+	       !(stack->loopback && cuckoo_naming_spares_host(naming));
 }
 
-static int take_step(struct step *step, const struct step *first,
-		     const struct change *change, const struct packet *packet)
+static bool takes_packet(struct step *step, const struct packet *packet)
 {
 	const struct cuckoo_attach_ext *attach = step->attach;
-	struct view view;
+	const struct key *key = &packet->key;
+	unsigned int kinds = 0;
+
+	if (packet->known & FIELD_BIT(PROTO)) {
+		if (!cuckoo_attach_takes_proto(attach, key->proto))
+			return false;
+	} else if (attach->flags & CUCKOO_ATTACH_PROTO) {
+		step->conditions |= IF_PROTO;
+	}
+	if (packet->known & FIELD_BIT(DPORT)) {
+		if (!cuckoo_attach_takes_port(attach, key->dport))
+			return false;
+	} else if (attach->dport_count) {
+		step->conditions |= IF_PORT;
+	}
+
+	kinds |= attach->flags & CUCKOO_ATTACH_SYN ? IF_SYN : 0;
+	kinds |= attach->flags & CUCKOO_ATTACH_STATE_NEW ? IF_NEW : 0;
+	if (packet->kind == PACKET_ANY)
+		step->conditions |= kinds;
+	if (packet->kind == PACKET_FIRST && !(packet->known & FIELD_BIT(PROTO)))
+		step->conditions |= kinds & IF_SYN;
+	if (packet->kind == PACKET_DISCOVERY)
+		return cuckoo_hook_sees_frames(attach->hook);
+	return packet->kind != PACKET_ANSWERED || !kinds;
+}
+
+static void place_step(struct step *step,
+		       const struct cuckoo_attach_ext *attach,
+		       const struct packet *packet)
+{
+	*step = (struct step){ .attach = attach, .outcome = STEP_SKIPPED };
+	if (packet->hooks & 1U << attach->hook &&
+	    sees_device(step, &packet->stack) && takes_packet(step, packet))
+		step->outcome = STEP_UNREACHED;
+}
+
+static bool is_over_rate(const struct step *step, uint64_t pace)
+{
+	const struct cuckoo_rate *rate = &step->spec->rate;
+
+	if (step->attach->add_to[0])
+		pace *= BAN_MARGIN;
+	return rate->count < pace * rate->seconds;
+}
+
+static bool has_room(const struct view *view)
+{
+	return view->entries < view->spec.limit ||
+	       view->spec.flags & CUCKOO_SET_EVICT;
+}
+
+/* Whether a key that the set lacks is a hit all the same. */
+static bool find_cause(const struct tracer *tracer, const struct view *view,
+		       const struct packet *packet, const struct key *key,
+		       struct step *end)
+{
+	for (size_t i = 0; i < tracer->written_count; i++) {
+		const struct written *written = &tracer->written[i];
+
+		if (!strcmp(written->set, view->name) &&
+		    key_covers(written->key, &view->spec, *key)) {
+			end->cause = CAUSE_WRITTEN;
+			end->writer = written->writer;
+			return true;
+		}
+	}
+	if (view->spec.flags & CUCKOO_SET_METER) {
+		end->cause = CAUSE_RATE;
+		return is_over_rate(end, packet->pace);
+	}
+	end->cause = CAUSE_LEARNT;
+	return end->attach->flags & CUCKOO_ATTACH_LEARN && has_room(view);
+}
+
+/* Fills in @end for one key. Returns an errno. */
+static int look_up_end(struct tracer *tracer, const struct view *view,
+		       const struct packet *packet, bool swapped,
+		       struct step *end)
+{
+	struct buffer comment = buffer_on(end->comment, sizeof(end->comment));
+	struct key key;
 	int error;
 
-	step->outcome = STEP_SKIPPED;
-	if (!(packet->hooks & 1U << attach->hook) ||
-	    !device_fits(attach, packet, &step->partial) ||
-	    !service_fits(attach, packet, &step->partial))
+	end->outcome = STEP_UNKNOWN;
+	if (!packet_key(packet, end->layer, end->spec, swapped, &key))
 		return 0;
-
-	step->outcome = STEP_UNREACHED;
-	for (const struct step *earlier = first; earlier < step; earlier++)
-		if (stops(earlier, attach))
-			return 0;
-
-	error = view_open(&view, attach->set.name, change);
-	if (error)
-		return error;
-	step->spec = view.info.spec;
-	return look_up(step, &view, packet);
+	tracer->lookups++;
+	error = view_get(view, &key, &end->entry);
+	if (error == ENODATA && find_cause(tracer, view, packet, &key, end)) {
+		key_cut(&key, end->spec);
+		end->entry = (struct entry){ key, end->spec->action,
+					     end->spec->timeout ?:
+						     CUCKOO_TIMEOUT_NEVER };
+		error = 0;
+	}
+	if (!error)
+		buffer_add(&comment, end->entry.comment ?: "");
+	end->entry.comment = NULL;
+	end->outcome = error ? STEP_MISS : STEP_HIT;
+	end->action = error ? end->attach->miss : end->entry.action;
+	return error == ENODATA ? 0 : error;
 }
 
-struct step *verdict_trace(struct attachments *list,
-			   const struct change *change,
-			   const struct packet *packet)
+static int look_up_both(struct tracer *tracer, const struct view *view,
+			const struct packet *packet, struct step *step)
 {
-	struct step *steps = allocated(calloc(list->count + 1, sizeof(*steps)));
+	struct step other = *step;
+	int error = look_up_end(tracer, view, packet, false, step) ?:
+			    look_up_end(tracer, view, packet, true, &other);
+	bool unknown = step->outcome == STEP_UNKNOWN ||
+		       other.outcome == STEP_UNKNOWN;
 
-	attachments_sort(list);
-	for (size_t i = 0; i < list->count; i++) {
-		int error;
+	if (step->outcome == STEP_UNKNOWN ||
+	    (other.outcome == STEP_HIT &&
+	     (step->outcome != STEP_HIT ||
+	      cuckoo_second_hit_wins(step->action.type, other.action.type))))
+		*step = other;
+	if (step->outcome == STEP_MISS && unknown)
+		step->conditions |= IF_OTHER_END_MISSES;
+	return error;
+}
 
-		steps[i].attach = &list->at[i];
-		error = take_step(&steps[i], steps, change, packet);
-		if (error == ENOENT) {
-			/* Detached and destroyed since the list was read. */
-			steps[i].outcome = STEP_SKIPPED;
-		} else if (error) {
-			message_error("%s",
-				      device_reason(error,
-						    list->at[i].set.name));
-			free(steps);
-			return NULL;
-		}
+static int judge_step(struct tracer *tracer, const struct packet *packet,
+		      struct step *step)
+{
+	const struct cuckoo_attach_ext *attach = step->attach;
+	struct view *view = &tracer->views[attach - tracer->list.at];
+	int error = 0;
+
+	if (!view->spec.fields[0])
+		error = view_open(view, attach->set.name, tracer->change);
+	step->spec = &view->spec;
+	if (!error && attach->match == CUCKOO_MATCH_BOTH)
+		error = look_up_both(tracer, view, packet, step);
+	else if (!error)
+		error = look_up_end(tracer, view, packet,
+				    attach->match == CUCKOO_MATCH_DST, step);
+	if (error != ENOENT)
+		return error ? fail("%s", device_reason(error, view->name)) : 0;
+	/* Detached and destroyed since the list was read. */
+	*step = (struct step){ .attach = attach, .outcome = STEP_SKIPPED };
+	return 0;
+}
+
+static void write_key(struct tracer *tracer, const struct step *step,
+		      const struct packet *packet, const char *set)
+{
+	struct written written = { step->attach, set };
+	struct view view;
+
+	if (view_open(&view, set, tracer->change) || !has_room(&view) ||
+	    !packet_key(packet, step->layer, &view.spec,
+			step->attach->match == CUCKOO_MATCH_DST, &written.key))
+		return;
+	tracer->written = allocated(reallocarray(
+		tracer->written, tracer->written_count + 1, sizeof(written)));
+	tracer->written[tracer->written_count++] = written;
+}
+
+/* Whether every packet that @later looks at meets the conditions of @earlier. */
+static bool is_as_wide(const struct step *earlier, const struct step *later)
+{
+	const struct cuckoo_attach_ext *a = earlier->attach, *b = later->attach;
+	unsigned int ifs = earlier->conditions & ~IF_NOT_ACCEPTED;
+
+	if (!ifs)
+		return true;
+	if (a->hook != b->hook || ifs & ~later->conditions ||
+	    ifs & IF_OTHER_END_MISSES ||
+	    (ifs & IF_DEVICE && a->dev[0] && strcmp(a->dev, b->dev)))
+		return false;
+	for (int proto = 0; ifs & IF_PROTO && proto <= UINT8_MAX; proto++)
+		if (cuckoo_attach_has_proto(b, proto) &&
+		    !cuckoo_attach_has_proto(a, proto))
+			return false;
+	return !(ifs & IF_PORT) ||
+	       !memcmp(a->dports, b->dports, sizeof(b->dports));
+}
+
+/* Past input and forward the ways part, and meet those of the host's packets. */
+static bool leads_to(__u32 hook, __u32 later)
+{
+	return hook == later ||
+	       (!cuckoo_hook_is_outgoing(later) && hook != CUCKOO_HOOK_INPUT);
+}
+
+static bool ends_before(const struct step *earlier, struct step *later)
+{
+	if (step_drops(earlier))
+		return leads_to(earlier->attach->hook, later->attach->hook) &&
+		       !(earlier->conditions & IF_NOT_ACCEPTED) &&
+		       is_as_wide(earlier, later);
+	if (step_action(earlier) != CUCKOO_ACTION_ACCEPT ||
+	    !cuckoo_attach_same_chain(earlier->attach, later->attach))
+		return false;
+	later->conditions |= IF_NOT_ACCEPTED;
+	return is_as_wide(earlier, later);
+}
+
+/* A frame climbs its stack of devices coming in, and descends it going out. */
+static int step_stage(const struct step *step, const struct stack *stack)
+{
+	int depth = step->layer ? step->layer - stack->layers : 0;
+	__u32 hook = step->attach->hook;
+
+	if (hook == CUCKOO_HOOK_EGRESS)
+		return hook + depth;
+	if (cuckoo_hook_sees_frames(hook))
+		return -2 * depth - 1 - (hook == CUCKOO_HOOK_INGRESS);
+	return hook;
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+	const struct step *first = a, *second = b;
+
+	return first->stage - second->stage ?: first->attach - second->attach;
+}
+
+int tracer_follow(struct tracer *tracer, const struct packet *packet)
+{
+	struct step *steps = tracer->steps, *end = steps + tracer->list.count;
+	struct step *from = steps; /* no step before it ends a way */
+
+	for (size_t i = 0; i < tracer->list.count; i++) {
+		place_step(&steps[i], &tracer->list.at[i], packet);
+		steps[i].stage = step_stage(&steps[i], &packet->stack);
 	}
-	return steps;
+	qsort(steps, tracer->list.count, sizeof(*steps), compare_steps);
+
+	for (struct step *step = steps; step < end; step++) {
+		const struct step *earlier = from;
+
+		if (step->outcome == STEP_SKIPPED)
+			continue;
+		while (earlier < step && !ends_before(earlier, step))
+			earlier++;
+		if (earlier < step)
+			continue;
+		if (judge_step(tracer, packet, step))
+			return STATUS_ERROR;
+		while (from < step && !step_drops(from) &&
+		       step_action(from) != CUCKOO_ACTION_ACCEPT)
+			from++;
+		if (step->outcome != STEP_HIT || step->conditions ||
+		    !step_action(step))
+			continue;
+		if (step->cause == CAUSE_LEARNT)
+			write_key(tracer, step, packet, step->attach->set.name);
+		if (step->attach->add_to[0])
+			write_key(tracer, step, packet, step->attach->add_to);
+	}
+	return 0;
+}
+
+int tracer_probe(struct tracer *tracer, const struct cuckoo_attach_ext *attach,
+		 const struct packet *packet, struct step *step)
+{
+	const struct cuckoo_attach_ext *at = tracer->list.at;
+	struct step earlier;
+
+	place_step(step, attach, packet);
+	if (step->outcome != STEP_SKIPPED && judge_step(tracer, packet, step))
+		return STATUS_ERROR;
+	for (; at < attach && step_drops(step); at++) {
+		if (!cuckoo_attach_same_chain(at, attach))
+			continue;
+		place_step(&earlier, at, packet);
+		if (earlier.outcome == STEP_SKIPPED)
+			continue;
+		if (judge_step(tracer, packet, &earlier))
+			return STATUS_ERROR;
+		if (!step_drops(&earlier) && ends_before(&earlier, step))
+			*step = (struct step){ attach,
+					       .outcome = STEP_UNREACHED };
+	}
+	return 0;
+}
+
+void step_blame(struct buffer *out, const struct step *step)
+{
+	char text[TEXT_MAX];
+
+	if (step->outcome == STEP_MISS) {
+		action_format(text, &step->action);
+		buffer_printf(out, "--miss %s", text);
+	} else if (step->cause == CAUSE_ENTRY) {
+		key_format(text, step->spec->fields, &step->entry.key);
+		buffer_printf(out, "entry %s", text);
+	} else if (step->cause == CAUSE_RATE) {
+		rate_format(text, &step->spec->rate);
+		buffer_printf(out, "the rate %s", text);
+	} else if (step->writer && step->writer->add_to[0]) {
+		buffer_printf(out, "--add-to %s", step->writer->add_to);
+	} else {
+		buffer_add(out, "--learn");
+	}
+	buffer_printf(out, " of %s", LABEL(step->writer ?: step->attach));
 }

@@ -1,82 +1,92 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Follows an imagined packet through the attachments as the module would, now
+ * Follows an imagined packet through the attachments by the module's own rules, now
  * or after a change that has yet to be made. "why" and the guards share this.
  */
 #ifndef CUCKOOCTL_VERDICT_H
 #define CUCKOOCTL_VERDICT_H
 
-#include "client/attachments.h"
-#include "text/field.h"
-
-#define HOOK_BIT(name) (1U << CUCKOO_HOOK_##name)
-#define ALL_HOOKS (~0U)
-
-/* A packet, or with fields and device unknown, a whole class of them. */
-struct packet {
-	struct key key;
-	unsigned int known; /* FIELD_BIT() bits */
-	unsigned int hooks; /* HOOK_BIT() bits: those on its way */
-	char dev[CUCKOO_DEV_SIZE]; /* empty if unknown */
-	char port[CUCKOO_DEV_SIZE]; /* its way into @dev, if that is a bridge */
-};
-
-/* The packet that answers @packet. */
-struct packet packet_reversed(const struct packet *packet);
-
-/* Whether an @entry of a set with these @fields matches either end. */
-bool packet_matches(const struct packet *packet, const __u8 *fields,
-		    const struct key *entry);
-
-enum change_kind {
-	CHANGE_NONE, /* to the contents, that is */
-	CHANGE_ADD,
-	CHANGE_DELETE,
-	CHANGE_FLUSH,
-	CHANGE_MERGE, /* of what is staged under @set */
-	CHANGE_COMMIT, /* of all that is staged */
-};
-
-struct change {
-	enum change_kind kind;
-	const char *set;
-	struct entry *entries; /* added or deleted */
-	size_t count;
-	const struct cuckoo_spec_ext
-		*spec; /* NULL if it stays; @set may be new */
-	struct attachments
-		*attachments; /* NULL if they stay; in the first only */
-	const struct change *next; /* made along with this one */
-};
+#include "guard/packet.h"
+#include "guard/view.h"
+#include "text/attach.h"
 
 enum step_outcome {
 	STEP_HIT,
 	STEP_MISS,
-	STEP_SKIPPED, /* another device, protocol or port */
+	STEP_SKIPPED, /* another hook, device, protocol, port or state */
 	STEP_UNKNOWN, /* the set's key has fields that are not known */
 	STEP_UNREACHED, /* after a drop or an accept */
 };
 
-/* What one attachment does. */
-struct step {
-	const struct cuckoo_attach_ext *attach;
-	struct cuckoo_spec_ext spec;
-	enum step_outcome outcome;
-	struct entry entry; /* of a hit */
-	struct cuckoo_action action; /* of a hit or a miss */
-	bool partial; /* only to some packets of the class */
+/* Why there is a hit with no entry. */
+enum step_cause {
+	CAUSE_ENTRY,
+	CAUSE_LEARNT, /* by this attachment */
+	CAUSE_WRITTEN, /* by another: the step's @writer */
+	CAUSE_RATE,
 };
 
-/* Sorts @list. Returns a step for each, to be freed, or NULL after an error. */
-struct step *verdict_trace(struct attachments *list,
-			   const struct change *change,
-			   const struct packet *packet);
+/* What must also hold of a packet of the class for a step to apply. */
+enum {
+	IF_DEVICE = 1 << 0,
+	IF_PROTO = 1 << 1,
+	IF_PORT = 1 << 2,
+	IF_SYN = 1 << 3,
+	IF_NEW = 1 << 4,
+	IF_OTHER_END_MISSES = 1 << 5,
+	IF_NOT_ACCEPTED = 1 << 6,
+};
 
-/* Whether the step ends the way of packets with this action @type. */
-static inline bool step_does(const struct step *step, __u32 type)
+/* What one attachment does. */
+struct step {
+	const struct cuckoo_attach_ext *attach, *writer;
+	const struct cuckoo_spec_ext *spec; /* unless skipped or unreached */
+	const struct layer *layer; /* where it sees the packet, if known */
+	int stage; /* rises along the packet's way */
+	enum step_outcome outcome;
+	enum step_cause cause;
+	struct entry entry; /* of a hit; its comment is in @comment */
+	char comment[CUCKOO_TEXT_SIZE];
+	struct cuckoo_action action; /* of a hit or a miss */
+	unsigned int conditions;
+};
+
+struct written;
+
+struct tracer {
+	struct attachments list; /* sorted */
+	const struct change *change;
+	struct view *views;
+	struct step
+		*steps; /* one for each attachment, as the packet meets them */
+	struct written *written; /* the keys that traced packets have added */
+	size_t written_count; /* set it to 0 to forget them */
+	size_t lookups; /* so far */
+};
+
+#define DECLARE_TRACER(name) struct tracer name __cleanup(tracer_close) = {}
+
+/* These three return an exit status. @change is NULL for none. */
+int tracer_open(struct tracer *tracer, const struct change *change);
+int tracer_follow(struct tracer *tracer, const struct packet *packet);
+/* Judges by one attachment, and by the accepts ahead of it. Writes nothing. */
+int tracer_probe(struct tracer *tracer, const struct cuckoo_attach_ext *attach,
+		 const struct packet *packet, struct step *step);
+void tracer_close(struct tracer *tracer);
+
+/* The action that packets suffer: none in a dry run. */
+static inline __u32 step_action(const struct step *step)
 {
-	return step->action.type == type &&
-	       !(step->attach->flags & CUCKOO_ATTACH_DRY_RUN);
+	return step->attach->flags & CUCKOO_ATTACH_DRY_RUN ? 0 :
+							     step->action.type;
 }
+
+static inline bool step_drops(const struct step *step)
+{
+	return cuckoo_action_drops(step_action(step));
+}
+
+/* "entry 10.0.0.0/8 of 'bogons' at input" or "--miss drop of 'geo' at input". */
+void step_blame(struct buffer *out, const struct step *step);
 
 #endif

@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The guard of the SSH connection that the command came by. */
+#include <stdlib.h>
+#include <unistd.h>
+#include "guard/guard.h"
+#include "guard/iptables.h"
+#include "guard/route.h"
+
+#define VARIABLE "SSH_CONNECTION"
+#define TYPING_PACE 10 /* packets a second */
+
+/* The ways in which a session is judged. */
+static const struct trial {
+	enum packet_kind kind;
+	unsigned int pace;
+	const char *cure;
+} trials[] = {
+	{ PACKET_ANSWERED, 0, "accept that address in an earlier set" },
+	{ PACKET_FIRST, 0,
+	  "this one may last, but not the next login, so accept that address in an earlier set" },
+	{ PACKET_ANSWERED, TYPING_PACE,
+	  "a meter counts every packet, so narrow it with --syn" },
+};
+
+static FILE *open_of_process(pid_t pid, const char *file)
+{
+	DECLARE_BUFFER(path, TEXT_MAX);
+
+	buffer_printf(&path, "/proc/%d/%s", pid, file);
+	return fopen(path.text, "re");
+}
+
+/* What follows @start in the first record of a process's file that has it, or NULL. */
+static char *read_of_process(pid_t pid, const char *file, char separator,
+			     const char *start)
+{
+	FILE *records = open_of_process(pid, file);
+	char *record = NULL, *found = NULL;
+	size_t size = 0;
+
+	if (!records)
+		return NULL;
+	while (!found && getdelim(&record, &size, separator, records) > 0)
+		if (!strncmp(record, start, strlen(start)))
+			found = allocated(strdup(record + strlen(start)));
+	free(record);
+	fclose(records);
+	return found;
+}
+
+/* sudo and su drop the variable, but the shell that started them still has it. */
+static const char *find_connection(void)
+{
+	static const char *found;
+	pid_t pid = getppid();
+
+	found = found ?: getenv(VARIABLE);
+	while (!found && pid > 1) {
+		char *parent = read_of_process(pid, "status", '\n', "PPid:");
+
+		found = read_of_process(pid, "environ", '\0', VARIABLE "=");
+		pid = parent ? strtol(parent, NULL, 10) : 0;
+		free(parent);
+	}
+	found = found ?: "";
+	return found;
+}
+
+/* sshd writes "CLIENT PORT SERVER PORT", with %DEVICE on link-local ones. */
+static bool parse_connection(const char *text, struct packet *packet)
+{
+	static const __u8 fields[CUCKOO_FIELDS_MAX] = {
+		CUCKOO_FIELD_SADDR,
+		CUCKOO_FIELD_SPORT,
+		CUCKOO_FIELD_DADDR,
+		CUCKOO_FIELD_DPORT,
+	};
+	char client[64], server[64], from[8], to[8], *zone = client;
+	DECLARE_BUFFER(flow, TEXT_MAX);
+
+	if (sscanf(text, "%63s %7s %63s %7s", client, from, server, to) != 4)
+		return false;
+	strsep(&zone, "%");
+	*strchrnul(server, '%') = '\0';
+	buffer_printf(&flow, "%s,%s,%s,%s", client, from, server, to);
+
+	*packet = (struct packet){ .known = FLOW_FIELDS,
+				   .hooks = INCOMING_HOOKS };
+	if (key_parse(flow.text, fields, false, &packet->key, NULL))
+		return false;
+	packet->key.proto = IPPROTO_TCP;
+	return !zone || !dev_parse(zone, packet->key.dev);
+}
+
+bool guard_concerns(const struct cuckoo_spec_ext *spec, const struct key *key)
+{
+	struct packet in;
+	struct key end;
+
+	if (!parse_connection(find_connection(), &in))
+		return false;
+	for (int swapped = 0; swapped <= 1; swapped++)
+		if (!packet_key(&in, NULL, spec, swapped, &end) ||
+		    key_covers(*key, spec, end))
+			return true;
+	return false;
+}
+
+/* Spares the usual "add" all further work, however much is attached. */
+static bool is_aside(const struct change *change, const struct packet *in)
+{
+	struct view view;
+	struct key key;
+
+	if ((change->kind != CHANGE_ADD && change->kind != CHANGE_DELETE) ||
+	    change->spec || change->attachments || change->next ||
+	    view_open(&view, change->set, NULL))
+		return false;
+	for (int swapped = 0; swapped <= 1; swapped++) {
+		if (!packet_key(in, NULL, &view.spec, swapped, &key))
+			return false;
+		for (size_t i = 0; i < change->count; i++)
+			if (key_covers(change->entries[i].key, &view.spec, key))
+				return false;
+	}
+	return true;
+}
+
+/* Leaves @drop->attach NULL if the session goes through. */
+static int find_drop(struct tracer *tracer, const struct packet *session,
+		     const struct trial *trial, struct step *drop)
+{
+	struct packet ways[] = { *session, packet_reversed(session) };
+
+	ways[0].kind = trial->kind;
+	ways[1].kind = PACKET_ANSWERED;
+	ways[0].pace = trial->pace;
+	ways[1].pace = trial->pace;
+	ways[1].hooks = OUTGOING_HOOKS;
+	drop->attach = NULL;
+	tracer->written_count = 0;
+
+	/* A second round meets what the first wrote. */
+	for (int turn = 0; turn < (tracer->written_count ? 4 : 2); turn++) {
+		if (tracer_follow(tracer, &ways[turn % 2]))
+			return STATUS_ERROR;
+		for (size_t i = 0; i < tracer->list.count; i++) {
+			*drop = tracer->steps[i];
+			if (step_drops(drop) &&
+			    !(drop->conditions & ~IF_NOT_ACCEPTED))
+				return 0;
+		}
+	}
+	drop->attach = NULL;
+	return 0;
+}
+
+static const char *client_format(char *out, const struct packet *session)
+{
+	static const __u8 fields[CUCKOO_FIELDS_MAX] = { CUCKOO_FIELD_SADDR };
+
+	key_format(out, fields, &session->key);
+	return out;
+}
+
+static int guard_attachments(const struct change *change,
+			     const struct packet *session)
+{
+	DECLARE_BUFFER(cause, BUFFER_LINE);
+	struct step before, after;
+	DECLARE_TRACER(future);
+	DECLARE_TRACER(present);
+
+	if (tracer_open(&future, change))
+		return STATUS_ERROR;
+	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
+		if (find_drop(&future, session, &trials[i], &after))
+			return STATUS_ERROR;
+		if (!after.attach)
+			continue;
+		if ((!present.steps && tracer_open(&present, NULL)) ||
+		    find_drop(&present, session, &trials[i], &before))
+			return STATUS_ERROR;
+		/* One that is dropped already is a stale variable, as under tmux. */
+		if (before.attach && !i)
+			return 0;
+		if (before.attach)
+			continue;
+		step_blame(&cause, &after);
+		return fail(
+			"%s would drop your SSH connection from %s; %s, or use --force",
+			cause.text, client_format(TEXT_BUFFER, session),
+			trials[i].cure);
+	}
+	return 0;
+}
+
+/* As "-m cuckoo" has it: an entry that passes, in a set that does not, is no match. */
+static bool rule_matches(const char *set, const struct change *change,
+			 const struct packet *session, bool swapped)
+{
+	struct entry entry;
+	struct view view;
+	struct key key;
+
+	return !view_open(&view, set, change) &&
+	       packet_key(session, session->stack.layers, &view.spec, swapped,
+			  &key) &&
+	       !view_get(&view, &key, &entry) &&
+	       (entry.action.type != CUCKOO_ACTION_PASS ||
+		view.spec.action.type == CUCKOO_ACTION_PASS);
+}
+
+/* @gain is 1 for an end of the session that the set gains, and -1 for one it loses. */
+static bool rule_harms(const struct iptables_rule *rule, const int *gain)
+{
+	const char *chain = rule->chain, *target = rule->target;
+	bool in = strcmp(chain, "OUTPUT") && strcmp(chain, "POSTROUTING");
+	bool out = strcmp(chain, "INPUT") && strcmp(chain, "PREROUTING");
+	int news = (in ? gain[rule->swapped] : 0) ?:
+			   (out ? gain[!rule->swapped] : 0);
+
+	if (!news || !strcmp(chain, "FORWARD") || !*target ||
+	    strstr(target, "LOG") || strstr(target, "MARK"))
+		return false;
+	if (!strcmp(target, "DROP") || !strcmp(target, "REJECT"))
+		return (news > 0) != rule->inverted;
+	if (!strcmp(target, "ACCEPT") || !strcmp(target, "RETURN"))
+		return (news < 0) != rule->inverted;
+	return true;
+}
+
+static int guard_rules(const char *set, const struct change *change,
+		       const struct packet *session)
+{
+	struct iptables_rule *rules;
+	size_t count, i = 0;
+	int gain[2], status = 0;
+
+	for (int swapped = 0; swapped <= 1; swapped++)
+		gain[swapped] = rule_matches(set, change, session, swapped) -
+				rule_matches(set, NULL, session, swapped);
+	if ((!gain[0] && !gain[1]) || session->stack.loopback)
+		return 0;
+
+	/* Where no rule can be read, any may do harm. */
+	count = iptables_rules(set, session->key.family, &rules);
+	while (i < count && !rule_harms(&rules[i], gain))
+		i++;
+	if (i < count || !count)
+		status = fail(
+			"an iptables rule that uses '%s' would drop your SSH connection from %s; check '%s', and use --force if it is safe",
+			set, client_format(TEXT_BUFFER, session),
+			count ? rules[i].text : "iptables-save");
+	free(rules);
+	return status;
+}
+
+int guard_session(const struct args *args, const struct change *change)
+{
+	struct cuckoo_info_ext info = {};
+	struct packet session;
+
+	if (args->force || !parse_connection(find_connection(), &session) ||
+	    is_aside(change, &session))
+		return 0;
+	route_complete(&session);
+	if (guard_attachments(change, &session))
+		return STATUS_ERROR;
+	while (view_next_set(&info))
+		if (info.rules && guard_rules(info.set.name, change, &session))
+			return STATUS_ERROR;
+	return 0;
+}

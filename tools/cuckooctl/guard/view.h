@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A set as it will be after a change that has yet to be made. */
+#ifndef CUCKOOCTL_VIEW_H
+#define CUCKOOCTL_VIEW_H
+
+#include "client/attachments.h"
+
+enum change_kind {
+	CHANGE_NONE, /* to the contents, that is */
+	CHANGE_ADD,
+	CHANGE_DELETE,
+	CHANGE_FLUSH,
+	CHANGE_MERGE, /* of what is staged under @set */
+	CHANGE_COMMIT, /* of all that is staged; in the first only */
+};
+
+struct change {
+	enum change_kind kind;
+	const char *set;
+	struct entry *entries; /* added or deleted */
+	size_t count;
+	const struct cuckoo_spec_ext
+		*spec; /* NULL if it stays; @set may be new */
+	struct attachments
+		*attachments; /* NULL if they stay; in the first only */
+	const struct change *next; /* made along with this one */
+};
+
+struct view {
+	struct cuckoo_target
+		set; /* what holds its entries; no name if it is new */
+	struct cuckoo_spec_ext spec;
+	uint64_t entries; /* roughly, and without the change */
+	const struct change *changes;
+	const char *name;
+};
+
+/* These return an errno, and ENODATA for a miss. @change is NULL for none. */
+int view_open(struct view *view, const char *set, const struct change *change);
+/* The entry's action is never the default. Its comment lasts until the next call. */
+int view_get(const struct view *view, const struct key *key,
+	     struct entry *entry);
+
+/* Steps @info, which starts as zeros, through the live sets. It waits for no sweep. */
+bool view_next_set(struct cuckoo_info_ext *info);
+
+#endif
