@@ -12,7 +12,7 @@ from harness import TestCase, wait_until
 from netns import DROPPED
 
 ACTIONS = ["drop", "accept", "pass", "pass", "mark=1/1", "mark=2/2", "mark=4/5"]
-NETMASKS = [None]
+NETMASKS = [None] * 6 + [(30, 64), (24, 48)]
 OUTCOMES = "hit", "miss", "skipped", "dropped"
 
 
@@ -189,8 +189,9 @@ class RandomChains(TestCase):
             self.batch(*model.changes(25))
             if number == rounds // 2:
                 self.batch(*(command for s in model.sets for command in model.expire(s)))
-                wait_until(lambda: all(self.dev.info(s.name).entries == len(s.entries)
-                                       for s in model.sets), "the expiries")
+                wait_until(lambda: [self.dev.info(s.name, form=abi.InfoExt).entries
+                                    for s in model.sets] == [len(s.entries) for s in model.sets],
+                           "the expiries")
             for _ in range(40):
                 built, verdict = model.packet()
                 self.assertEqual(path.send(built), verdict, built.hex())
@@ -223,6 +224,11 @@ class Upkeep(TestCase):
                 self.assertDrops(path, frame(key.partition("/")[0]))
 
     def test_it_takes_three_bytes_a_key_at_most_and_gives_them_back(self):
-        self.assertIn(self.dev.info("feed").bytes - self.alone, range(20_000, 3 * 20_000))
+        shown = self.show("feed")
+        self.assertIn(shown["summary_bytes"], range(20_000, 3 * 20_000))
+        self.assertEqual(shown["bytes"], self.alone + shown["summary_bytes"])
+        self.assertIn(f'cuckoo_shared_memory_bytes{{set="feed"}} {shown["summary_bytes"]}\n',
+                      self.ctl("show --prometheus"))
+        self.assertRegex(self.ctl("show feed"), r"\nsummary +[\d.]+ KiB")
         self.dev.detach("feed")
         self.assertEqual(self.dev.info("feed").bytes, self.alone)

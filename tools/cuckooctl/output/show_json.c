@@ -125,6 +125,7 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 	json_put(object, "entries", json_integer(info->entries));
 	json_put(object, "prefixes", json_integer(info->prefixes));
 	json_put(object, "bytes", json_integer(info->bytes));
+	json_put(object, "summary_bytes", json_integer(info->summary_bytes));
 	json_put(object, "rules", json_integer(info->rules));
 	put_attachments(object, info->set.name, list);
 	json_put(object, "structure", structure_json(stats));

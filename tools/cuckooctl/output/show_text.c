@@ -166,6 +166,12 @@ static void print_figures(const struct cuckoo_info_ext *info,
 		grid_cell(&grid, STYLE_PLAIN, "%.1f bytes an entry",
 			  share(info->bytes, info->entries));
 	}
+	if (info->summary_bytes) {
+		grid_headings(&grid, "summary");
+		grid_cell(&grid, STYLE_PLAIN,
+			  "%s of that memory, to spare packets the lookup",
+			  SIZE(info->summary_bytes));
+	}
 	if (info->prefixes) {
 		grid_headings(&grid, "prefixes");
 		grid_cell(&grid, STYLE_PLAIN, "%s of the entries",
