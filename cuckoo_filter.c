@@ -13,6 +13,7 @@
  */
 #include <linux/math.h>
 #include <linux/math64.h>
+#include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/string.h>
 

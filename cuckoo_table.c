@@ -28,6 +28,7 @@
  * again, so a reader still in it sees the shard as it last was.
  */
 #include <linux/math64.h>
+#include <linux/random.h>
 #include <linux/sched/signal.h>
 
 #include "core/memory.h"

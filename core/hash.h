@@ -10,7 +10,6 @@
 #define CUCKOO_HASH_H
 
 #include <linux/compiler.h>
-#include <linux/siphash.h>
 #include <linux/types.h>
 
 #include "core/params.h"
@@ -38,8 +37,6 @@ static __always_inline u32 cuckoo_scale(u32 random, u32 range)
 {
 	return (u64)random * range >> 32;
 }
-
-#if CUCKOO_HASH == CUCKOO_HASH_FOLD
 
 struct cuckoo_secret {
 	u64 words[(CUCKOO_KEY_WORDS + 3) / 4][2];
@@ -75,35 +72,4 @@ static __always_inline u64 cuckoo_hash(const struct cuckoo_secret *secret,
 	return cuckoo_spoil(hash);
 }
 
-#elif CUCKOO_HASH == CUCKOO_HASH_SIPHASH
-
-struct cuckoo_secret {
-	siphash_key_t key;
-};
-
-static __always_inline u64 cuckoo_hash(const struct cuckoo_secret *secret,
-				       const u32 *key, unsigned int words)
-{
-	return cuckoo_spoil(siphash(key, words * sizeof(*key), &secret->key));
-}
-
-#elif CUCKOO_HASH == CUCKOO_HASH_TABULATION
-
-struct cuckoo_secret {
-	u64 rows[CUCKOO_KEY_WORDS * sizeof(u32)][256];
-};
-
-static __always_inline u64 cuckoo_hash(const struct cuckoo_secret *secret,
-				       const u32 *key, unsigned int words)
-{
-	const u8 *bytes = (const u8 *)key;
-	unsigned int i;
-	u64 hash = 0;
-
-	for (i = 0; i < words * sizeof(*key); i++)
-		hash ^= secret->rows[i][bytes[i]];
-	return cuckoo_spoil(hash);
-}
-
-#endif
 #endif

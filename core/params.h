@@ -16,22 +16,9 @@
 #define CUCKOO_SLOTS 8
 #endif
 
-#define CUCKOO_SEARCH_BFS 1
-#define CUCKOO_SEARCH_WALK 2
-#ifndef CUCKOO_SEARCH
-#define CUCKOO_SEARCH CUCKOO_SEARCH_BFS
-#endif
-
 /* Buckets that one search may visit. Its queue is then at most 32 KiB. */
 #ifndef CUCKOO_SEARCH_HOPS
 #define CUCKOO_SEARCH_HOPS 4096
-#endif
-
-#define CUCKOO_HASH_FOLD 1
-#define CUCKOO_HASH_SIPHASH 2
-#define CUCKOO_HASH_TABULATION 3
-#ifndef CUCKOO_HASH
-#define CUCKOO_HASH CUCKOO_HASH_FOLD
 #endif
 
 /* With 64 shards a rebuild is a short pause, and their pointers stay cached. */

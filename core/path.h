@@ -11,7 +11,6 @@
 
 #include <linux/errno.h>
 #include <linux/minmax.h>
-#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "core/params.h"
@@ -191,8 +190,6 @@ static __always_inline int cuckoo_path_try(struct cuckoo_path *path,
 	return slot >= 0 ? 1 : cuckoo_path_keep(path, index);
 }
 
-#if CUCKOO_SEARCH == CUCKOO_SEARCH_BFS
-
 /*
  * Finds a path from one of the @roots to a free slot. Returns 0, -ENOSPC or
  * -ENOMEM. It is a shortest one, so it passes no bucket twice, though the
@@ -229,44 +226,4 @@ static __always_inline int cuckoo_path_find(struct cuckoo_path *path,
 	}
 }
 
-#elif CUCKOO_SEARCH == CUCKOO_SEARCH_WALK
-
-/*
- * The same by a random walk from each root in turn. Nothing has moved yet, so a
- * walk that meets itself drops the loop that it made.
- */
-static __always_inline int cuckoo_path_find(struct cuckoo_path *path,
-					    const struct cuckoo_graph *graph,
-					    const void *store, const u32 *roots)
-{
-	u32 way, steps, length, seen, others[CUCKOO_WAYS_MAX];
-	struct cuckoo_hop hop;
-	int ret;
-
-	for (way = 0; way < graph->ways; way++) {
-		hop = (struct cuckoo_hop){ roots[way], CUCKOO_HOP_ROOT, 0 };
-		length = 0;
-		for (steps = 0; steps < CUCKOO_SEARCH_HOPS; steps++) {
-			u32 random = get_random_u32();
-
-			for (seen = 0; seen < length; seen++)
-				if (path->hops[seen].bucket == hop.bucket)
-					break;
-			if (seen == length) {
-				ret = cuckoo_path_try(path, graph, store, hop,
-						      seen);
-				if (ret)
-					return min(ret, 0);
-			}
-			length = seen + 1;
-			hop.from = seen;
-			hop.slot = random % graph->slots;
-			graph->others(store, hop.bucket, hop.slot, others);
-			hop.bucket = others[(random >> 8) % (graph->ways - 1)];
-		}
-	}
-	return -ENOSPC;
-}
-
-#endif
 #endif

@@ -7,6 +7,8 @@
 #ifndef LAB_SHAPE_H
 #define LAB_SHAPE_H
 
+#include "variants.h"
+
 #include "shim.h"
 
 /* The table's own calls, and its parameters. */
