@@ -543,33 +543,3 @@ int cuckoo_filter_plan(struct cuckoo_filter *filter, const u32 *key,
 	cuckoo_path_free(&path);
 	return err == -ENOMEM ? err : 0;
 }
-
-void cuckoo_filter_stats(struct cuckoo_filter *filter,
-			 struct cuckoo_stats *stats)
-{
-	cuckoo_filter_bucket_stats(filter, (void *)stats->occupancy);
-}
-
-int cuckoo_filter_explain(struct cuckoo_filter *filter, const u32 *key,
-			  unsigned int words, struct cuckoo_explain *explain)
-{
-	struct cuckoo_path path = {};
-	struct cuckoo_cell *cell;
-	struct candidates candidates;
-	int err, i;
-
-	key_locate(filter, key, words, &candidates);
-	explain->buckets = filter->buckets;
-	explain->bucket_slots = SLOTS;
-	explain->tag = candidates.fingerprint;
-
-	mutex_lock(&filter->lock);
-	err = find_room(filter, &candidates, &path);
-	explain->plan = err ? CUCKOO_PLAN_NO_PATH : CUCKOO_PLAN_PLACE;
-	cuckoo_path_draw(err ? NULL : &path, candidates.buckets, explain);
-	for (i = 0; (cell = cuckoo_path_cell(explain, i)); i++)
-		cell->tag = fingerprint_get(filter, cell->bucket, cell->slot);
-	mutex_unlock(&filter->lock);
-	cuckoo_path_free(&path);
-	return err == -ENOMEM ? err : 0;
-}

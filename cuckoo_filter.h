@@ -15,7 +15,6 @@
 #include <linux/spinlock.h>
 
 #include "core/path.h"
-#include "include/uapi/linux/cuckoo.h"
 
 #define CUCKOO_FILTER_SLOTS 4
 #define CUCKOO_SEED_SIZE 16
@@ -79,10 +78,5 @@ void cuckoo_filter_bucket_stats(struct cuckoo_filter *filter,
 				struct cuckoo_bucket_stats *stats);
 /* Returns NULL or a broken invariant. */
 const char *cuckoo_filter_check(struct cuckoo_filter *filter);
-void cuckoo_filter_stats(struct cuckoo_filter *filter,
-			 struct cuckoo_stats *stats);
-/* Fills what follows @explain->key. Returns 0 or -ENOMEM. */
-int cuckoo_filter_explain(struct cuckoo_filter *filter, const u32 *key,
-			  unsigned int words, struct cuckoo_explain *explain);
 
 #endif

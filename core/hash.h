@@ -4,7 +4,8 @@
  *
  * It need not resist analysis as a chained table's must. A lookup reads the same
  * buckets whatever the keys are, so the worst that chosen keys can do is cause
- * a rebuild. It must be sound on dense keys, such as all of a /16.
+ * a rebuild. It must be sound on dense keys, such as all of a /16. Where packets
+ * add the keys, it chooses only the shard, and SipHash the buckets.
  */
 #ifndef CUCKOO_HASH_H
 #define CUCKOO_HASH_H

@@ -46,14 +46,14 @@
 
 /* The longest key: MACs, VLAN and protocol, ports, two IPv6 addresses, a device. */
 #define CUCKOO_KEY_WORDS 18
-#define CUCKOO_VALUE_WORDS 6
+#define CUCKOO_VALUE_WORDS 5
 
 /* The points at which a test can run the other side of a race. */
 enum cuckoo_pause {
 	CUCKOO_PAUSE_READ, /* a reader, after the tags of each bucket */
 	CUCKOO_PAUSE_PROBE, /* a reader, before each prefix length */
 	CUCKOO_PAUSE_MOVE, /* a writer, after each eviction */
-	CUCKOO_PAUSE_COPY, /* a rebuild, after each entry */
+	CUCKOO_PAUSE_COPY, /* a rebuild, after each few slots */
 };
 
 #ifndef cuckoo_pause

@@ -15,7 +15,6 @@
 
 #include "core/params.h"
 #include "core/stats.h"
-#include "include/uapi/linux/cuckoo.h"
 
 #define CUCKOO_WAYS_MAX 4
 #define CUCKOO_HOP_ROOT 0xfffffffU
@@ -39,16 +38,25 @@ struct cuckoo_hop {
 
 /* Start it zeroed. It may serve many searches before cuckoo_path_free(). */
 struct cuckoo_path {
-	struct cuckoo_hop
-		at; /* with @slot, the place that is free, or next to be */
+	/* With @slot, the place that is free, or next to be. */
+	struct cuckoo_hop at;
 	u32 slot;
 	u32 room;
 	struct cuckoo_hop *hops;
+	bool fixed; /* @hops is the caller's, and a search never sleeps */
 };
+
+static inline struct cuckoo_path cuckoo_path_within(struct cuckoo_hop *hops,
+						    u32 room)
+{
+	return (struct cuckoo_path){ .room = room,
+				     .hops = hops,
+				     .fixed = true };
+}
 
 static inline void cuckoo_path_free(struct cuckoo_path *path)
 {
-	if (path->room)
+	if (path->room && !path->fixed)
 		kfree(path->hops);
 }
 
@@ -68,49 +76,6 @@ static inline bool cuckoo_path_back(struct cuckoo_path *path)
 	path->slot = path->at.slot;
 	path->at = path->hops[path->at.from];
 	return true;
-}
-
-/* Numbers the cells of an explanation that are in use. NULL after the last. */
-static inline struct cuckoo_cell *
-cuckoo_path_cell(struct cuckoo_explain *explain, u32 i)
-{
-	u32 slots = explain->bucket_slots;
-
-	if (i < 2 * slots)
-		return &explain->candidates[i / slots][i % slots];
-	i -= 2 * slots;
-	if (explain->plan > CUCKOO_PLAN_PLACE || i > explain->moves ||
-	    i >= CUCKOO_EXPLAIN_CELLS)
-		return NULL;
-	return &explain->path[i];
-}
-
-/*
- * Names the bucket and slot of the cells of @explain, whose plan and bucket_slots
- * are set. It uses up @path, which is NULL if there is none.
- */
-static inline void cuckoo_path_draw(struct cuckoo_path *path, const u32 *roots,
-				    struct cuckoo_explain *explain)
-{
-	struct cuckoo_cell *cell;
-	struct cuckoo_path end;
-	u32 i;
-
-	for (i = 0; i < 2 * explain->bucket_slots; i++) {
-		cell = cuckoo_path_cell(explain, i);
-		cell->bucket = roots[i / explain->bucket_slots];
-		cell->slot = i % explain->bucket_slots;
-	}
-	if (!path)
-		return;
-	for (end = *path; cuckoo_path_back(&end);)
-		explain->moves++;
-	for (i = explain->moves + 1; i--; cuckoo_path_back(path)) {
-		if (i >= CUCKOO_EXPLAIN_CELLS)
-			continue;
-		explain->path[i].bucket = path->at.bucket;
-		explain->path[i].slot = path->slot;
-	}
 }
 
 /* Numbers the places of a plan that are in use. NULL after the last. */
@@ -164,7 +129,7 @@ static inline int cuckoo_path_keep(struct cuckoo_path *path, u32 index)
 			min_t(u32, index ? index * 8 : 64, CUCKOO_SEARCH_HOPS);
 		struct cuckoo_hop *hops;
 
-		if (index == room)
+		if (index == room || path->fixed)
 			return -ENOSPC;
 		hops = krealloc(path->hops, room * sizeof(*hops),
 				GFP_KERNEL | __GFP_NOWARN);

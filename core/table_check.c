@@ -1,59 +1,70 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Looks a table over, for "check" and "show". Nothing here changes it. */
+/* Looks a table over, for "check", "show" and "explain". Nothing here changes it. */
 #include <linux/sched/signal.h>
 
-#include "cuckoo_table.h"
+#include "core/shard.h"
 
-/* Returns the hash of the entry that a walk is at. */
-static u64 rehash(const struct cuckoo_cursor *cursor,
-		  struct cuckoo_candidates *candidates)
+static const char *check_entry(const struct cuckoo_cursor *cursor)
 {
+	const struct cuckoo_array *array = &cursor->held->array;
 	const struct cuckoo_table *table = cursor->table;
-	u64 hash = cuckoo_hash(&table->secret, cursor->key, table->key_words);
-
-	cuckoo_array_candidates(cursor->array, hash, candidates);
-	return hash;
-}
-
-static const char *check_shard(struct cuckoo_cursor *cursor, u32 count)
-{
-	struct cuckoo_array *array = cursor->array;
-	struct cuckoo_value value;
 	struct cuckoo_candidates candidates;
 	u32 found;
 
-	if (array && raw_read_seqcount(&array->seq) & 1)
-		return "a write section was left open";
-	while (cuckoo_cursor_next(cursor, &value)) {
-		if (cuckoo_shard_of(rehash(cursor, &candidates)) !=
-		    cursor->shard)
-			return "a key is in the wrong shard";
-		if (candidates.tag != cuckoo_array_tag(array, cursor->index))
-			return "a key has the wrong tag";
-		found = cuckoo_array_find(array, &candidates, cursor->key,
-					  array->key_words);
-		if (found == CUCKOO_NOWHERE)
-			return "a key is in none of its buckets";
-		if (found != cursor->index)
-			return "a key is stored twice";
-		count--;
+	if (cuckoo_table_shard(table, cursor->key) != cursor->shard)
+		return "a key is in the wrong shard";
+	cuckoo_table_locate(table, array, cursor->key, &candidates);
+	if (candidates.tag != cuckoo_array_tag(array, cursor->index))
+		return "a key has the wrong tag";
+	cuckoo_cursor_lock(cursor);
+	found = cuckoo_array_find(array, &candidates, cursor->key,
+				  array->key_words);
+	cuckoo_cursor_unlock(cursor);
+	if (found == CUCKOO_NOWHERE)
+		return "a key is in none of its buckets";
+	return found == cursor->index ? NULL : "a key is stored twice";
+}
+
+/* The counts can be compared only if no packet has changed them meanwhile. */
+static const char *check_shard(struct cuckoo_cursor *cursor, u64 *total)
+{
+	const struct cuckoo_shard *shard = cursor->held;
+	const struct cuckoo_array *array = &shard->array;
+	unsigned int seq = raw_read_seqcount(&shard->seq);
+	u32 count = 0, wide = 0;
+	struct cuckoo_value value;
+	const char *fault = NULL;
+
+	while (!fault && cuckoo_cursor_next(cursor, &value)) {
+		fault = check_entry(cursor);
+		wide += !!READ_ONCE(cursor->key[array->slot_words - 1]);
+		count++;
 	}
-	return count ? "a shard's count is wrong" : NULL;
+	*total += count;
+	if (fault)
+		return fault;
+	cuckoo_cursor_lock(cursor);
+	if (raw_read_seqcount(&shard->seq) & 1)
+		fault = "a write section was left open";
+	else if (!read_seqcount_retry(&shard->seq, seq) &&
+		 (count != array->count || wide != array->wide))
+		fault = "a shard's count is wrong";
+	cuckoo_cursor_unlock(cursor);
+	return fault;
 }
 
 const char *cuckoo_table_check(struct cuckoo_table *table, u64 *count)
 {
 	const char *fault = NULL;
 	struct cuckoo_cursor cursor;
-	u32 shard, entries;
+	u32 shard;
 
 	for (shard = 0; shard < CUCKOO_SHARDS && !fault; shard++) {
 		if (fatal_signal_pending(current))
 			break;
-		entries = cuckoo_table_walk(table, shard, &cursor);
-		fault = check_shard(&cursor, entries);
+		cuckoo_table_walk(table, shard, &cursor);
+		fault = check_shard(&cursor, count);
 		cuckoo_cursor_leave(&cursor);
-		*count += entries;
 	}
 	return fault;
 }
@@ -64,7 +75,8 @@ static void count_buckets(const struct cuckoo_array *array,
 	u32 bucket, used;
 
 	for (bucket = 0; bucket < cuckoo_array_buckets(array); bucket++) {
-		used = CUCKOO_SLOTS - cuckoo_tags_free(array->tags[bucket]);
+		used = CUCKOO_SLOTS -
+		       cuckoo_tags_free(READ_ONCE(array->tags[bucket]));
 		stats->occupancy[used]++;
 		if (bucket >= array->way_buckets)
 			stats->displaced += used;
@@ -78,13 +90,13 @@ void cuckoo_table_bucket_stats(struct cuckoo_table *table,
 	u32 i;
 
 	for (i = 0; i < CUCKOO_SHARDS && !fatal_signal_pending(current); i++) {
-		if (cuckoo_table_walk(table, i, &cursor))
-			count_buckets(cursor.array, stats);
-		stats->paths[0] += table->shards[i].direct;
+		cuckoo_table_walk(table, i, &cursor);
+		count_buckets(&cursor.held->array, stats);
+		stats->paths[0] += READ_ONCE(cursor.held->direct);
 		cuckoo_cursor_leave(&cursor);
 		cond_resched();
 	}
-	for (i = 1; i < CUCKOO_PATH_BINS; i++)
+	for (i = 1; i < CUCKOO_MOVE_BINS; i++)
 		stats->paths[i] += atomic_long_read(&table->paths[i]);
 	stats->grown += atomic_long_read(&table->rebuilds[CUCKOO_GROWN]);
 	stats->shrunk += atomic_long_read(&table->rebuilds[CUCKOO_SHRUNK]);
@@ -92,39 +104,43 @@ void cuckoo_table_bucket_stats(struct cuckoo_table *table,
 	stats->resalted += atomic_long_read(&table->rebuilds[CUCKOO_RESALTED]);
 }
 
-void cuckoo_table_stats(struct cuckoo_table *table, struct cuckoo_stats *stats)
+static void plan_fill(struct cuckoo_insert_plan *plan,
+		      const struct cuckoo_cursor *cursor,
+		      struct cuckoo_path *path)
 {
-	cuckoo_table_bucket_stats(table, (void *)stats->occupancy);
-}
-
-int cuckoo_cursor_explain(const struct cuckoo_cursor *cursor,
-			  struct cuckoo_insert_plan *plan)
-{
-	const struct cuckoo_array *array = cursor->array;
+	const struct cuckoo_array *array = &cursor->held->array;
 	struct cuckoo_candidates candidates;
-	struct cuckoo_path path = {};
 	struct cuckoo_place *place;
-	int outcome, i;
+	u32 i, index;
 
-	plan->shard = cursor->shard;
-	outcome = cuckoo_cursor_plan(cursor, &path);
-	plan->outcome = outcome;
-	if (outcome < 0 || !array)
-		goto out;
-	cuckoo_array_candidates(array, cursor->hash, &candidates);
+	cuckoo_table_locate(cursor->table, array, cursor->key, &candidates);
 	plan->buckets = cuckoo_array_buckets(array);
 	plan->bucket_slots = CUCKOO_SLOTS;
 	plan->tag = candidates.tag;
-	cuckoo_plan_draw(plan, &path, candidates.buckets);
+	cuckoo_plan_draw(plan, path, candidates.buckets);
 	for (i = 0; (place = cuckoo_plan_place(plan, i)); i++) {
-		u32 index = place->bucket * CUCKOO_SLOTS + place->slot;
-
+		index = place->bucket * CUCKOO_SLOTS + place->slot;
 		place->tag = cuckoo_array_tag(array, index);
 		if (place->tag)
 			memcpy(place->key, cuckoo_array_slot(array, index),
 			       array->key_words * sizeof(u32));
 	}
-out:
+}
+
+int cuckoo_cursor_explain(const struct cuckoo_cursor *cursor,
+			  struct cuckoo_insert_plan *plan)
+{
+	struct cuckoo_hop hops[CUCKOO_SHORT_HOPS];
+	struct cuckoo_path path = cuckoo_cursor_path(cursor, hops);
+	int outcome;
+
+	plan->shard = cursor->shard;
+	cuckoo_cursor_lock(cursor);
+	outcome = cuckoo_cursor_plan(cursor, &path);
+	plan->outcome = outcome;
+	if (outcome >= 0 && cursor->held->array.way_buckets)
+		plan_fill(plan, cursor, &path);
+	cuckoo_cursor_unlock(cursor);
 	cuckoo_path_free(&path);
 	return min(outcome, 0);
 }

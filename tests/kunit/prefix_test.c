@@ -6,6 +6,7 @@
 static u32 clock_now;
 #define ktime_get_boottime_seconds() clock_now
 
+#include "../../core/shard.c"
 #include "../../core/table_check.c"
 #include "../../set/map.c"
 #include "../../set/prefix.c"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "harness.h"
 
+#include "../../core/shard.c"
 #include "../../core/table_check.c"
 #include "../../cuckoo_table.c"
 
@@ -131,11 +132,11 @@ static u32 assert_all_agree(struct kunit *test)
 	return present;
 }
 
-static struct cuckoo_stats statistics(void)
+static struct cuckoo_bucket_stats statistics(void)
 {
-	struct cuckoo_stats stats = {};
+	struct cuckoo_bucket_stats stats = {};
 
-	cuckoo_table_stats(table, &stats);
+	cuckoo_table_bucket_stats(table, &stats);
 	return stats;
 }
 
@@ -150,7 +151,7 @@ static u32 churn(struct kunit *test, u32 universe, u32 steps)
 		int err;
 
 		if (below(10) < (tide % 2 ? 1 : 9)) {
-			err = put(n, below(tide + 2) * !below(8));
+			err = put(n, below(tide + 1) * !below(8));
 			KUNIT_ASSERT_TRUE(test, !err || err == -ENOSPC);
 			refused += !!err;
 		} else {
@@ -333,7 +334,7 @@ static void look_up_everything(struct kunit *test, int where)
 
 static void no_step_of_a_rebuild_hides_a_key(struct kunit *test)
 {
-	struct cuckoo_stats stats;
+	struct cuckoo_bucket_stats stats;
 	u32 n;
 
 	hash_mask = ONE_SHARD;
@@ -345,7 +346,8 @@ static void no_step_of_a_rebuild_hides_a_key(struct kunit *test)
 		KUNIT_ASSERT_TRUE(test, del(n));
 	stats = statistics();
 	KUNIT_EXPECT_TRUE(test, stats.grown && stats.widened && stats.shrunk);
-	KUNIT_EXPECT_GT(test, pauses[CUCKOO_PAUSE_COPY], WATCHED);
+	KUNIT_EXPECT_GT(test, pauses[CUCKOO_PAUSE_COPY],
+			WATCHED / SLOTS_A_COPY);
 	finish(test, 10);
 }
 
@@ -358,7 +360,7 @@ static void no_step_of_a_path_hides_a_key(struct kunit *test)
 	begin(test, 1);
 	for (count = 0, most = WATCHED; count < most; count++) {
 		KUNIT_ASSERT_EQ(test, put(count, 1), 0);
-		most = capacity(rcu_dereference_protected(table->arrays[0], 1));
+		most = cuckoo_array_capacity(&table->shards[0].array);
 		most = count < WATCHED / 3 ? WATCHED :
 					     most * CUCKOO_LOAD_MAX / 100;
 		most = min(most, WATCHED - 50U);
@@ -379,42 +381,64 @@ static void no_step_of_a_path_hides_a_key(struct kunit *test)
 	finish(test, count);
 }
 
-/* Moves key 1, alone in the table, to its other bucket. */
+static unsigned int moves_left;
+
+/* Once in each of a reader's passes, moves key 1, alone in the table. */
 static void move_key(struct kunit *test, int where)
 {
-	struct cuckoo_array *array =
-		rcu_dereference_protected(table->arrays[0], 1);
-	struct cuckoo_hop from = { .from = CUCKOO_HOP_ROOT };
-	struct cuckoo_path path = { .hops = &from };
+	struct cuckoo_shard *shard = &table->shards[0];
 	struct cuckoo_candidates candidates;
-	u32 key = 1, index;
+	u32 key = 1, from, to;
 
-	if (pauses[where]++)
+	if (pauses[where]++ % CUCKOO_WAYS || !moves_left)
 		return;
-	cuckoo_array_candidates(array, hash_key(table, &key), &candidates);
-	index = cuckoo_array_find(array, &candidates, &key, 1);
-	from.bucket = index / CUCKOO_SLOTS;
-	path.at.bucket =
-		candidates.buckets[from.bucket == candidates.buckets[0]];
-	path.at.slot = index % CUCKOO_SLOTS;
-	KUNIT_EXPECT_EQ(test, evict(array, &path), 1);
+	spin_lock_bh(&shard->lock);
+	moves_left--;
+	cuckoo_table_locate(table, &shard->array, &key, &candidates);
+	from = cuckoo_array_find(&shard->array, &candidates, &key, 1);
+	to = candidates.buckets[from / CUCKOO_SLOTS == candidates.buckets[0]];
+	shard_move(table, shard, from, to * CUCKOO_SLOTS);
+	spin_unlock_bh(&shard->lock);
 }
 
+/* The pass after CUCKOO_PASSES is the last, as it keeps writers out. */
 static void reader_sees_a_key_that_moves_behind_it(struct kunit *test)
 {
-	int direction;
+	static const unsigned int moves[] = { 1, 1, 2, CUCKOO_PASSES,
+					      CUCKOO_PASSES };
+	unsigned int i;
 
 	hash_mask = ONE_SHARD;
 	begin(test, 1);
 	KUNIT_ASSERT_EQ(test, put(1, 2), 0);
-	for (direction = 0; direction < 2; direction++) {
+	for (i = 0; i < ARRAY_SIZE(moves); i++) {
 		pauses[CUCKOO_PAUSE_READ] = 0;
+		moves_left = moves[i];
 		rival = move_key;
 		KUNIT_EXPECT_TRUE(test, agrees(1));
 		KUNIT_EXPECT_EQ(test, pauses[CUCKOO_PAUSE_READ],
-				2 * CUCKOO_WAYS);
+				(moves[i] + 1) * CUCKOO_WAYS);
 	}
 	finish(test, 1);
+}
+
+static void table_narrows_once_its_wide_entries_are_gone(struct kunit *test)
+{
+	size_t narrow;
+	u32 n;
+
+	begin(test, 1);
+	for (n = 0; n < 50000; n++)
+		KUNIT_ASSERT_EQ(test, put(n, 0), 0);
+	narrow = cuckoo_table_bytes(table);
+	for (n = 0; n < 300; n++)
+		KUNIT_ASSERT_EQ(test, put(n, 1 + n % 3), 0);
+	KUNIT_EXPECT_GT(test, cuckoo_table_bytes(table), 2 * narrow);
+	for (n = 0; n < 300; n++)
+		KUNIT_ASSERT_TRUE(test, n % 2 ? del(n) : !put(n, 0));
+	KUNIT_EXPECT_LE(test, cuckoo_table_bytes(table), narrow);
+	assert_all_agree(test);
+	finish(test, 50000 - 150);
 }
 
 static void emptied_table_gives_its_memory_back(struct kunit *test)
@@ -449,17 +473,17 @@ static void check_names_the_damage(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, put(key, 0), 0);
 	cuckoo_table_seek(table, &key, &cursor, &value);
 	cuckoo_cursor_leave(&cursor);
-	array = cursor.array;
+	array = &cursor.held->array;
 	index = cursor.index;
 	tag = cuckoo_array_tag(array, index);
 
-	set_tag(array, index, tag ^ 0x80 ?: 2);
+	tag_set(array, index, tag ^ 0x80 ?: 2);
 	KUNIT_EXPECT_STREQ(test, cuckoo_table_check(table, &count),
 			   "a key has the wrong tag");
-	set_tag(array, index, 0);
+	tag_set(array, index, 0);
 	KUNIT_EXPECT_STREQ(test, cuckoo_table_check(table, &count),
 			   "a shard's count is wrong");
-	set_tag(array, index, tag);
+	tag_set(array, index, tag);
 	array->salt++;
 	KUNIT_EXPECT_NOT_NULL(test, cuckoo_table_check(table, &count));
 	array->salt--;
@@ -478,6 +502,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(no_step_of_a_rebuild_hides_a_key),
 	KUNIT_CASE_SLOW(no_step_of_a_path_hides_a_key),
 	KUNIT_CASE(reader_sees_a_key_that_moves_behind_it),
+	KUNIT_CASE_SLOW(table_narrows_once_its_wide_entries_are_gone),
 	KUNIT_CASE(emptied_table_gives_its_memory_back),
 	KUNIT_CASE(check_names_the_damage),
 	{}

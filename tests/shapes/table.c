@@ -100,7 +100,7 @@ static bool model_end(struct model *m, bool well)
 static bool follows_the_model(const struct shape *shape, unsigned int words)
 {
 	struct model *m = model_new(shape, words);
-	struct cuckoo_stats stats = {};
+	struct cuckoo_bucket_stats stats = {};
 	bool well = true;
 
 	for (u32 step = 0; step < STEPS && well; step++) {

@@ -85,12 +85,12 @@ static void look_up(u64 random)
 		       "an absent key matched");
 }
 
-static void end(struct cuckoo_stats *tally)
+static void end(struct cuckoo_bucket_stats *tally)
 {
 	const char *fault = cuckoo_filter_check(filter);
 
 	expect(!fault, fault);
-	cuckoo_filter_stats(filter, tally);
+	cuckoo_filter_bucket_stats(filter, tally);
 	cuckoo_filter_free(filter);
 }
 

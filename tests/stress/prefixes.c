@@ -129,14 +129,14 @@ static void look_up(u64 random)
 	expect(!memcmp(&value, &whole, sizeof(value)), "a value was torn");
 }
 
-static void end(struct cuckoo_stats *tally)
+static void end(struct cuckoo_bucket_stats *tally)
 {
 	u64 count = 0;
 	const char *fault = cuckoo_map_check(&map, &count);
 
 	expect(!fault, fault);
 	expect(count == 2 * STABLE - HOPPING, "the count of entries is wrong");
-	cuckoo_table_stats(map.prefixes, tally);
+	cuckoo_table_bucket_stats(map.prefixes, tally);
 	cuckoo_map_destroy(&map);
 }
 

@@ -63,7 +63,7 @@ static void writer(void *number)
 	atomic_long_add(-1, &writers_left);
 }
 
-static void run_round(struct cuckoo_stats *tally)
+static void run_round(struct cuckoo_bucket_stats *tally)
 {
 	pthread_t threads[WRITERS + READERS];
 
@@ -81,14 +81,14 @@ static void run_round(struct cuckoo_stats *tally)
 static void race(u64 ns, u64 least)
 {
 	u64 start = now_ns(), evicting = 0;
-	struct cuckoo_stats tally = {};
+	struct cuckoo_bucket_stats tally = {};
 
 	lookups = 0;
 	do {
-		struct cuckoo_stats round = {};
+		struct cuckoo_bucket_stats round = {};
 
 		run_round(&round);
-		for (int moves = 1; moves < CUCKOO_PATH_BINS; moves++)
+		for (int moves = 1; moves < CUCKOO_MOVE_BINS; moves++)
 			evicting += round.paths[moves];
 		tally.grown += round.grown;
 		tally.shrunk += round.shrunk;

@@ -26,7 +26,7 @@ struct subject {
 	void (*begin)(void);
 	void (*write)(unsigned int writer);
 	void (*read)(u64 random);
-	void (*end)(struct cuckoo_stats *tally);
+	void (*end)(struct cuckoo_bucket_stats *tally);
 	bool rebuilds;
 	bool no_tally;
 };

@@ -95,13 +95,13 @@ static void look_up(u64 random)
 	expect(value.words[0] >> 3 >= oldest, "a value was stale");
 }
 
-static void end(struct cuckoo_stats *tally)
+static void end(struct cuckoo_bucket_stats *tally)
 {
 	u64 count = 0;
 	const char *fault = cuckoo_table_check(table, &count);
 
 	expect(!fault, fault);
-	cuckoo_table_stats(table, tally);
+	cuckoo_table_bucket_stats(table, tally);
 	cuckoo_table_free(table);
 }
 

@@ -179,20 +179,20 @@ static void grow(unsigned int words, double (*figures)[GROWTH_ROUNDS],
 	shim_memory.peak = 0;
 	table = must(cuckoo_table_new(words));
 	for (u32 n = 0; n < grown; n++) {
-		struct cuckoo_array *before;
+		const void *before;
 		u32 shard;
 		u64 ns;
 
 		key[0] = n * 0x9e3779b1;
 		shard = cuckoo_shard_of(
 			cuckoo_hash(&table->secret, key, words));
-		before = table->arrays[shard];
+		before = table->shards[shard].array.tags;
 		ns = now_ns();
 		if (table_put(table, key, NULL))
 			errx(1, "the table refused a key");
 		ns = now_ns() - ns;
 		longest = max(longest, ns);
-		if (table->arrays[shard] != before)
+		if (table->shards[shard].array.tags != before)
 			rebuilds[shard] = ns;
 	}
 	for (u32 shard = 0; shard < CUCKOO_SHARDS; shard++)

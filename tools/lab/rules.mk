@@ -3,10 +3,11 @@
 # to be timed, and "checked", with sanitizers, lock assertions and pauses.
 
 LAB := build/lab
-LAB_MODULE := cuckoo_table core/table_check cuckoo_filter set/map set/prefix set/sieve set/summary
+LAB_MODULE := cuckoo_table core/shard core/intake core/table_check cuckoo_filter set/meter \
+	set/map set/prefix set/sieve set/summary
 LAB_SHIM := tools/lab/shim/shim tools/lab/util
 LAB_HEADERS := $(LAB)/include/stamp $(wildcard tools/lab/*.h tools/lab/*/*.h \
-	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) core/hash.h core/path.h core/params.h core/stats.h)
+	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) core/hash.h core/path.h core/params.h core/stats.h core/array.h)
 
 LAB_PLAIN = $(WARNINGS) -Wno-missing-field-initializers -D_GNU_SOURCE -pthread -Itools/lab
 LAB_CFLAGS = $(LAB_PLAIN) -Wno-sign-compare -Wno-shadow -fno-strict-aliasing -I. \
@@ -22,7 +23,7 @@ lab_objects = $(patsubst %,$(LAB)/$1/%.o,$2)
 
 # The shim is included by force, so the kernel's headers need only exist.
 $(LAB)/include/stamp: $(wildcard $(LAB_MODULE:=.[ch])) core/hash.h core/path.h \
-		core/memory.h core/compat.h set/value.h set/clock.h
+		core/array.h core/memory.h core/compat.h set/value.h set/clock.h
 	@$(NEED) gcc g++ libc6-dev liburcu-dev libbloom-dev libxxhash-dev libcuckoo-dev
 	@mkdir -p $(@D)/linux/sched
 	@cd $(@D) && touch $$(cd $(CURDIR) && sed -n 's/^#include <\(linux.*\)>/\1/p' $^ | \
@@ -46,7 +47,7 @@ $(LAB)/peers/%.o: tools/lab/peers/%.cc $(LAB_HEADERS)
 
 # A shape is named WAYS-SLOTS-SEARCH-HASH. See shape.h.
 LAB_SIZES := $(foreach ways,2 3 4,$(addprefix $(ways)-,1 2 4 8))
-LAB_SHAPE_SOURCES := cuckoo_table.c core/table_check.c tools/lab/shape.c
+LAB_SHAPE_SOURCES := cuckoo_table.c core/shard.c core/table_check.c tools/lab/shape.c
 lab_shape = $(join -DCUCKOO_WAYS= -DCUCKOO_SLOTS= -DCUCKOO_SEARCH=CUCKOO_SEARCH_ \
 	-DCUCKOO_HASH=CUCKOO_HASH_,$(subst -, ,$1))
 
@@ -54,7 +55,7 @@ define lab_build_shape
 @mkdir -p $(@D)
 @echo "Compiling the shape $*" >&2
 @$(CC) $1 $(LAB_CFLAGS) $(call lab_shape,$*) -include tools/lab/shape_params.h \
-	$(addprefix -include ,$(wordlist 2,3,$(LAB_SHAPE_SOURCES))) -c $< -o $@
+	$(addprefix -include ,$(wordlist 2,4,$(LAB_SHAPE_SOURCES))) -c $< -o $@
 @objcopy --wildcard --localize-symbol='cuckoo_*' $@
 endef
 
@@ -97,7 +98,8 @@ $(LAB)/bench: tools/lab/bench.c $(LAB_BENCH) $(LAB)/peers/rte_hash.o
 bench-user: $(LAB)/bench$(if $(filter-out 0,$(QUICK)),-quick) ## time the table beside DPDK and libcuckoo; QUICK=1
 	@$<
 
-$(LAB)/stepper-%: tools/lab/stepper.c cuckoo_table.c $(call lab_objects,checked,$(LAB_SHIM))
+$(LAB)/stepper-%: tools/lab/stepper.c cuckoo_table.c core/shard.c \
+		$(call lab_objects,checked,$(LAB_SHIM))
 	@$(if $(filter $*,$(LAB_SIZES)),,$(error SHAPE must be one of $(LAB_SIZES)))
 	@$(CC) $(LAB_checked) $(LAB_CFLAGS) $(call lab_shape,$*-BFS-FOLD) \
 		-DCUCKOO_SHARD_BITS=0 -DCUCKOO_LOAD_MAX=100 $^ $(LAB_LIBS) -o $@

@@ -18,7 +18,8 @@ struct shape {
 	void (*destroy)(struct cuckoo_table *table);
 	void (*fit)(struct cuckoo_table *table);
 	const char *(*check)(struct cuckoo_table *table, u64 *count);
-	void (*stats)(struct cuckoo_table *table, struct cuckoo_stats *stats);
+	void (*stats)(struct cuckoo_table *table,
+		      struct cuckoo_bucket_stats *stats);
 	int (*put)(struct cuckoo_table *table, const u32 *key,
 		   const struct cuckoo_value *value);
 	bool (*del)(struct cuckoo_table *table, const u32 *key);

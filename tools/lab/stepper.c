@@ -7,6 +7,7 @@
  */
 #include <unistd.h>
 
+#include "core/shard.h"
 #include "shim.h"
 #include "util.h"
 
@@ -25,14 +26,14 @@ static struct cuckoo_table *table;
 static struct cuckoo_path *taking; /* the path that an add is walking back */
 static bool terminal;
 
-static const struct cuckoo_array *array(void)
-{
-	return table->arrays[0];
-}
-
 static u32 slots(void)
 {
-	return array() ? cuckoo_array_buckets(array()) * CUCKOO_SLOTS : 0;
+	return cuckoo_array_capacity(&table->shards[0].array);
+}
+
+static const struct cuckoo_array *array(void)
+{
+	return slots() ? &table->shards[0].array : NULL;
 }
 
 static const u32 *key_at(u32 index)
@@ -176,9 +177,9 @@ static void tell_plan(const u32 *key, int plan, const struct cuckoo_path *path)
 		printf("%s %s", way ? " or" : "",
 		       label(candidates.buckets[way]));
 	puts(".");
-	if (plan == CUCKOO_PLAN_GROW) {
+	if (plan == CUCKOO_INSERT_GROW) {
 		puts("Every slot is in use, so the table must grow.");
-	} else if (plan == CUCKOO_PLAN_NO_PATH) {
+	} else if (plan == CUCKOO_INSERT_NO_PATH) {
 		puts("No chain of evictions ends in a free slot:");
 		for (u32 way = 0; way < CUCKOO_WAYS; way++)
 			tell_cycle(candidates.buckets[way]);
@@ -198,6 +199,7 @@ static void add(const u32 *key)
 	struct cuckoo_path path = {};
 	struct cuckoo_value value = {};
 	struct cuckoo_cursor cursor;
+	u64 salt = before ? before->salt : 0;
 	u32 had = slots();
 	int plan;
 
@@ -215,11 +217,11 @@ static void add(const u32 *key)
 		errx(2, "%s", strerror(-plan));
 	if (before)
 		tell_plan(key, plan, &path);
-	taking = plan == CUCKOO_PLAN_PLACE ? &path : NULL;
+	taking = plan == CUCKOO_INSERT_PLACE ? &path : NULL;
 	if (cuckoo_cursor_store(&cursor, &value))
 		errx(2, "the table could not be rebuilt");
 	taking = NULL;
-	if (before && array() != before)
+	if (before && before->salt != salt)
 		printf("It is rebuilt with a new salt%s, so every key has new buckets.\n",
 		       slots() > had ? " and more room" : "");
 	printf(NAME " goes into %s.\n", name_of(key),

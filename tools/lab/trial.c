@@ -63,7 +63,7 @@ static unsigned int make_key(enum key_kind kind, u32 n, u32 *key)
 
 static u64 slots_in(const struct shape *shape, struct cuckoo_table *table)
 {
-	struct cuckoo_stats stats = {};
+	struct cuckoo_bucket_stats stats = {};
 	u64 buckets = 0;
 
 	shape->stats(table, &stats);

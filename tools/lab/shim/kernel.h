@@ -33,6 +33,8 @@
 #define __force
 #define __acquires(...)
 #define __releases(...)
+#define __acquire(...) ((void)0)
+#define __release(...) ((void)0)
 #define noinline __attribute((__noinline__))
 #define ____cacheline_aligned __attribute((__aligned__(64)))
 #define likely(x) __builtin_expect(!!(x), 1)
@@ -43,6 +45,8 @@
 	((type *)((char *)(pointer)-offsetof(type, member)))
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define round_down(n, power) ((n) & -(size_t)(power))
+#define round_up(n, power) round_down((n) + (power)-1, power)
 #define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
 #define min(a, b)                     \
 	({                            \
@@ -184,6 +188,11 @@ struct siphash_key {
 #define siphash_key_t struct siphash_key
 
 u64 siphash(const void *data, size_t length, const siphash_key_t *key);
+
+static inline u64 siphash_1u32(u32 word, const siphash_key_t *key)
+{
+	return siphash(&word, sizeof(word), key);
+}
 
 /* With SHIM_PAUSE, the program defines this, and it is called at each &enum cuckoo_pause. */
 void shim_pause(int where);

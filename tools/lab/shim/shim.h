@@ -35,7 +35,8 @@ void *must(void *pointer);
 /* The bytes that an array takes for so many slots of keys without values. */
 static inline size_t table_array_bytes(size_t slots, unsigned int key_words)
 {
-	return slots * (1 + key_words * sizeof(u32)) + 3;
+	return round_up(slots * (1 + key_words * sizeof(u32)), sizeof(long)) +
+	       sizeof(struct rcu_head) + sizeof(size_t);
 }
 
 /* Seeks, stores and leaves. @value may be NULL. */

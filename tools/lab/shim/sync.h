@@ -108,6 +108,7 @@ static inline void mutex_unlock(struct mutex *lock)
 #define spin_trylock(lock) (!__atomic_test_and_set(lock, __ATOMIC_ACQUIRE))
 #define spin_unlock(lock) __atomic_clear(lock, __ATOMIC_RELEASE)
 #define spin_lock(lock) spin_lock_bh(lock)
+#define spin_trylock_bh(lock) spin_trylock(lock)
 #define spin_unlock_bh(lock) spin_unlock(lock)
 
 static inline void spin_lock_bh(spinlock_t *lock)
@@ -119,39 +120,25 @@ static inline void spin_lock_bh(spinlock_t *lock)
 #define seqcount_t unsigned int
 #define seqcount_init(seq) (*(seq) = 0)
 #define raw_seqcount_begin(seq) (raw_read_seqcount(seq) & ~1U)
-#define raw_write_seqcount_begin write_seqcount_begin
-#define raw_write_seqcount_end write_seqcount_end
-#define seqcount_spinlock_t unsigned int
-#define seqcount_spinlock_init(seq, ...) (*(seq) = 0)
-/* Pairs with write_seqcount_end(). */
+/* Pairs with raw_write_seqcount_end(). */
 #define raw_read_seqcount(seq) smp_load_acquire(seq)
-
-/* Unlike the kernel's, a writer here can lose its CPU inside its section. */
-static inline unsigned int read_seqcount_begin(const unsigned int *seq)
-{
-	unsigned int start;
-
-	while (unlikely((start = raw_read_seqcount(seq)) & 1))
-		sched_yield();
-	return start;
-}
 
 static inline bool read_seqcount_retry(const unsigned int *seq,
 				       unsigned int start)
 {
-	smp_rmb(); /* pairs with write_seqcount_begin() */
+	smp_rmb(); /* pairs with raw_write_seqcount_begin() */
 	return unlikely(READ_ONCE(*seq) != start);
 }
 
-static inline void write_seqcount_begin(unsigned int *seq)
+static inline void raw_write_seqcount_begin(unsigned int *seq)
 {
 	WRITE_ONCE(*seq, *seq + 1);
 	smp_wmb(); /* pairs with read_seqcount_retry() */
 }
 
-static inline void write_seqcount_end(unsigned int *seq)
+static inline void raw_write_seqcount_end(unsigned int *seq)
 {
-	smp_store_release(seq, *seq + 1); /* pairs with read_seqcount_begin() */
+	smp_store_release(seq, *seq + 1); /* pairs with raw_read_seqcount() */
 }
 
 #endif

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A newcomer to a full set takes the slot of the entry with the earliest deadline
+ * in its own two buckets, which costs no search and no move. Only when those offer
+ * too little choice, in a small set or one that the other family has filled, is a
+ * sample taken from other shards.
+ */
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+
+#include "core/compat.h"
+#include "core/intake.h"
+#include "core/shard.h"
+
+/* The earliest of this many is, on average, in the first ninth of them all. */
+#define VICTIM_CHOICE 8
+#define SAMPLE_BUCKETS 128 /* of each table */
+
+struct victim {
+	struct cuckoo_table *table;
+	struct cuckoo_shard *shard;
+	u32 index;
+	u32 choice; /* the entries that it was the earliest of */
+	u64 deadline;
+};
+
+static bool slot_is_pinned(const struct cuckoo_shard *shard, u32 index)
+{
+	return shard->cursor && shard->cursor->index == index;
+}
+
+static bool claim_is_pinned(const struct cuckoo_claim *claim)
+{
+	const struct cuckoo_cursor *cursor = claim->shard->cursor;
+
+	if (claim->index != CUCKOO_NOWHERE)
+		return slot_is_pinned(claim->shard, claim->index);
+	return cursor && cursor->seeking &&
+	       !memcmp(cursor->key, claim->key,
+		       claim->table->key_words * sizeof(u32));
+}
+
+static u64 slot_deadline(const struct cuckoo_table *table,
+			 const struct cuckoo_shard *shard, u32 index)
+{
+	return cuckoo_intake_deadline(table->intake,
+				      cuckoo_array_slot(&shard->array, index) +
+					      table->key_words);
+}
+
+static void slot_retire(struct cuckoo_table *table, struct cuckoo_shard *shard,
+			u32 index)
+{
+	struct cuckoo_intake *intake = table->intake;
+	struct cuckoo_value value;
+
+	if (!intake->retire)
+		return;
+	cuckoo_array_value(&shard->array, index, table->key_words, &value);
+	intake->retire(intake, &value);
+}
+
+static void victim_consider(struct victim *victim, struct cuckoo_table *table,
+			    struct cuckoo_shard *shard, u32 bucket)
+{
+	u32 index = bucket * CUCKOO_SLOTS;
+	u64 tags, deadline;
+
+	for (tags = shard->array.tags[bucket]; tags; tags >>= 8, index++) {
+		if (!(u8)tags || slot_is_pinned(shard, index))
+			continue;
+		deadline = slot_deadline(table, shard, index);
+		victim->choice += deadline != CUCKOO_NO_DEADLINE;
+		if (deadline < victim->deadline)
+			*victim = (struct victim){ table, shard, index,
+						   victim->choice, deadline };
+	}
+}
+
+/* Leaves its place in the set's count to the caller. */
+static void victim_erase(const struct victim *victim, u64 now)
+{
+	if (victim->deadline >= now)
+		atomic64_inc(&victim->table->intake->evicted);
+	cuckoo_shard_erase(victim->table, victim->shard, victim->index);
+	slot_retire(victim->table, victim->shard, victim->index);
+}
+
+/* Looks at shards from a random one on. It only tries for locks, holding @own. */
+static void victim_sample(struct victim *victim, struct cuckoo_table *table,
+			  const struct cuckoo_shard *own)
+{
+	u32 enough = victim->choice + VICTIM_CHOICE, budget = SAMPLE_BUCKETS;
+	u32 random = get_random_u32(), i, left, bucket, buckets;
+	struct cuckoo_shard *shard;
+
+	for (i = 0; i < CUCKOO_SHARDS && budget && victim->choice < enough;
+	     i++) {
+		shard = &table->shards[(random + i) % CUCKOO_SHARDS];
+		if (!READ_ONCE(shard->array.count) ||
+		    (shard != own && !spin_trylock_bh(&shard->lock)))
+			continue;
+		buckets = cuckoo_array_buckets(&shard->array);
+		bucket = cuckoo_scale(random, buckets);
+		for (left = buckets; left && budget && victim->choice < enough;
+		     left--, budget--) {
+			victim_consider(victim, table, shard, bucket);
+			bucket = bucket + 1 < buckets ? bucket + 1 : 0;
+		}
+		if (shard != own)
+			spin_unlock_bh(&shard->lock);
+	}
+}
+
+/* Erases the best of @victim and a sample, unless it has changed meanwhile. */
+static bool victim_erase_sampled(struct cuckoo_intake *intake,
+				 struct victim victim,
+				 const struct cuckoo_shard *own, u64 now)
+{
+	struct cuckoo_table *table;
+	struct cuckoo_shard *shard;
+	unsigned int i;
+	bool same;
+
+	for (i = 0; i < ARRAY_SIZE(intake->tables); i++) {
+		/* Pairs with the release in cuckoo_intake_open(). */
+		table = smp_load_acquire(&intake->tables[i]);
+		if (table)
+			victim_sample(&victim, table, own);
+	}
+	shard = victim.shard;
+	if (shard && shard == own) {
+		victim_erase(&victim, now);
+		return true;
+	}
+	if (!shard || !spin_trylock_bh(&shard->lock))
+		return false;
+	same = victim.index < cuckoo_array_capacity(&shard->array) &&
+	       cuckoo_array_tag(&shard->array, victim.index) &&
+	       !slot_is_pinned(shard, victim.index) &&
+	       slot_deadline(victim.table, shard, victim.index) ==
+		       victim.deadline;
+	if (same)
+		victim_erase(&victim, now);
+	spin_unlock_bh(&shard->lock);
+	return same;
+}
+
+bool cuckoo_intake_evict(struct cuckoo_intake *intake, u64 now)
+{
+	const struct victim none = { .deadline = CUCKOO_NO_DEADLINE };
+	unsigned int samples;
+
+	for (samples = 0; samples < CUCKOO_SHARDS; samples++) {
+		if (victim_erase_sampled(intake, none, NULL, now)) {
+			atomic_long_dec(intake->count);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
+		      struct cuckoo_claim *claim, struct cuckoo_value *value)
+	__acquires(&claim->shard->lock)
+{
+	u64 hash = cuckoo_table_hash(table, key, true);
+	const struct cuckoo_array *array;
+
+	claim->table = table;
+	claim->shard = &table->shards[cuckoo_table_shard(table, key)];
+	claim->key = key;
+	array = &claim->shard->array;
+	spin_lock_bh(&claim->shard->lock);
+	cuckoo_array_candidates(array, hash, &claim->candidates);
+	cuckoo_array_prefetch(array, &claim->candidates);
+	claim->index = cuckoo_array_find(array, &claim->candidates, key,
+					 table->key_words);
+	if (claim->index == CUCKOO_NOWHERE)
+		return false;
+	cuckoo_array_value(array, claim->index, table->key_words, value);
+	return true;
+}
+
+/* Takes a place in the set's count. */
+static bool intake_admit(struct cuckoo_intake *intake)
+{
+	long count = atomic_long_read(intake->count);
+
+	do {
+		if (count >= READ_ONCE(intake->limit))
+			return false;
+	} while (!atomic_long_try_cmpxchg(intake->count, &count, count + 1));
+	return true;
+}
+
+static bool claim_insert(struct cuckoo_claim *claim, const u32 *slot)
+{
+	struct cuckoo_shard *shard = claim->shard;
+	const struct cuckoo_cursor *cursor = shard->cursor;
+	struct cuckoo_hop hops[CUCKOO_SHORT_HOPS];
+	struct cuckoo_path path = cuckoo_path_within(hops, ARRAY_SIZE(hops));
+
+	/* With no room to search in, only a free slot will do. */
+	if (cursor && (cursor->walking || cursor->index != CUCKOO_NOWHERE))
+		path.room = 0;
+	if (cuckoo_array_find_room(claim->table, &shard->array,
+				   &claim->candidates, &path))
+		return false;
+	cuckoo_shard_insert(claim->table, shard, &path, claim->candidates.tag,
+			    slot);
+	return true;
+}
+
+static int claim_add_new(struct cuckoo_claim *claim, const u32 *slot, u64 now)
+{
+	struct victim victim = { .deadline = CUCKOO_NO_DEADLINE };
+	struct cuckoo_intake *intake = claim->table->intake;
+	struct cuckoo_shard *shard = claim->shard;
+	bool crowded = shard->array.count >= shard->grow_at;
+	bool admitted = intake_admit(intake), evict = READ_ONCE(intake->evict);
+	unsigned int way;
+
+	if (admitted && !crowded && claim_insert(claim, slot))
+		return 0;
+	for (way = 0; way < CUCKOO_WAYS; way++)
+		victim_consider(&victim, claim->table, shard,
+				claim->candidates.buckets[way]);
+
+	/* A lapsed entry is room enough, and no reason to grow. */
+	if (victim.deadline >= now) {
+		if (!admitted && evict && victim.choice < VICTIM_CHOICE)
+			admitted = victim_erase_sampled(intake, victim, shard,
+							now);
+		if (admitted && crowded && !shard->crowded) {
+			WRITE_ONCE(shard->crowded, true);
+			queue_delayed_work(system_unbound_wq, &intake->grower,
+					   0);
+		}
+		/* If the sample took @victim, its slot is free and this succeeds. */
+		if (admitted && claim_insert(claim, slot))
+			return 0;
+	}
+	if (admitted)
+		atomic_long_dec(intake->count);
+	if (victim.deadline >= now && !(evict && victim.shard))
+		return admitted ? -ENOSPC : -EDQUOT;
+	victim_erase(&victim, now);
+	claim_insert(claim, slot);
+	return 0;
+}
+
+int cuckoo_claim_add(struct cuckoo_claim *claim,
+		     const struct cuckoo_value *value, u64 now)
+{
+	struct cuckoo_table *table = claim->table;
+	struct cuckoo_shard *shard = claim->shard;
+	unsigned int words = shard->array.slot_words;
+	u32 slot[CUCKOO_SLOT_WORDS];
+	int err = 0;
+
+	if (claim_is_pinned(claim)) {
+		err = -EBUSY;
+	} else if (cuckoo_slot_pack(slot, claim->key, table->key_words, value) >
+		   words) {
+		err = -ENOSPC;
+	} else if (claim->index == CUCKOO_NOWHERE) {
+		err = claim_add_new(claim, slot, now);
+	} else {
+		struct cuckoo_value old;
+
+		cuckoo_array_value(&shard->array, claim->index,
+				   table->key_words, &old);
+		cuckoo_shard_rewrite(table, shard, claim->index, value->words,
+				     words - table->key_words);
+		if (table->intake->retire)
+			table->intake->retire(table->intake, &old);
+	}
+	atomic64_inc(err ? &table->intake->refused : &table->intake->added);
+	return err;
+}
+
+void cuckoo_claim_renew(struct cuckoo_claim *claim, u64 deadline)
+{
+	bool two = claim->table->intake->long_deadlines;
+	u32 words[] = { deadline >> 32, deadline };
+
+	if (deadline <= slot_deadline(claim->table, claim->shard, claim->index))
+		return;
+	cuckoo_shard_rewrite(claim->table, claim->shard, claim->index,
+			     words + !two, 1 + two);
+	if (slot_is_pinned(claim->shard, claim->index))
+		claim->shard->cursor->renewed = true;
+}
+
+int cuckoo_claim_erase(struct cuckoo_claim *claim)
+{
+	if (claim_is_pinned(claim))
+		return -EBUSY;
+	cuckoo_shard_erase(claim->table, claim->shard, claim->index);
+	slot_retire(claim->table, claim->shard, claim->index);
+	atomic_long_dec(claim->table->intake->count);
+	return 0;
+}
+
+/* While memory is short the shards stay marked, and so packets do not ask again. */
+static void intake_grow(struct work_struct *work)
+{
+	struct cuckoo_intake *intake =
+		container_of(work, struct cuckoo_intake, grower.work);
+	struct mem_cgroup *before = set_active_memcg(intake->memcg);
+	struct cuckoo_table *table;
+	unsigned int i, shard;
+	int err = 0;
+
+	for (i = 0; i < ARRAY_SIZE(intake->tables); i++) {
+		/* Pairs with the release in cuckoo_intake_open(). */
+		table = smp_load_acquire(&intake->tables[i]);
+		for (shard = 0; table && shard < CUCKOO_SHARDS && !err; shard++)
+			if (READ_ONCE(table->shards[shard].crowded))
+				err = cuckoo_table_provide(table, shard);
+	}
+	set_active_memcg(before);
+	if (err)
+		queue_delayed_work(system_unbound_wq, &intake->grower, HZ);
+}
+
+int cuckoo_intake_open(struct cuckoo_intake *intake, unsigned int number,
+		       struct cuckoo_table *table)
+{
+	unsigned int shard;
+	int err = 0;
+
+	/* Every cursor that missed this has left once its shard has been ours. */
+	WRITE_ONCE(table->intake, intake);
+	for (shard = 0; shard < CUCKOO_SHARDS && !err; shard++)
+		err = cuckoo_table_provide(table, shard);
+	if (!err) /* Pairs with the acquires of those who go through the tables. */
+		smp_store_release(&intake->tables[number], table);
+	return err;
+}
+
+void cuckoo_intake_init(struct cuckoo_intake *intake)
+{
+	INIT_DELAYED_WORK(&intake->grower, intake_grow);
+	intake->memcg = get_mem_cgroup_from_mm(current->mm);
+}
+
+void cuckoo_intake_destroy(struct cuckoo_intake *intake)
+{
+	cancel_delayed_work_sync(&intake->grower);
+	mem_cgroup_put(intake->memcg);
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A token bucket is one number: the time at which it will be full again. Taking a
+ * token puts that off by one interval, and the bucket is empty when it is further
+ * away than the burst allows. A key whose time has passed is as good as absent.
+ *
+ * That time is the entry's deadline. So the victim that a full table chooses is
+ * the key furthest from its limit: a forged source, seen once, goes long before a
+ * heavy sender, and a light sender that is forgotten only gains a token.
+ */
+#include <linux/ktime.h>
+#include <linux/math64.h>
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+
+#include "core/compat.h"
+#include "core/memory.h"
+#include "set/meter.h"
+
+/* Sweeping only frees memory. This keeps it to about a percent of a CPU. */
+#define SWEEP_SECONDS_MIN 2
+#define SWEEP_KEYS_A_SECOND 200000
+
+static bool bucket_is_empty(const struct cuckoo_meter *meter, u64 full_at,
+			    u64 now)
+{
+	return full_at > now + READ_ONCE(meter->tolerance);
+}
+
+bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
+{
+	u64 now = ktime_get_boottime_ns(), full_at;
+	u64 interval = READ_ONCE(meter->interval);
+	struct cuckoo_claim claim;
+	struct cuckoo_value value;
+	bool over = false;
+
+	if (cuckoo_claim_key(meter->intake.tables[v6], key, &claim, &value)) {
+		full_at = cuckoo_intake_deadline(&meter->intake, value.words);
+		over = bucket_is_empty(meter, full_at, now);
+		if (!over)
+			cuckoo_claim_renew(&claim,
+					   max(full_at, now) + interval);
+	} else {
+		full_at = now + interval;
+		value = (struct cuckoo_value){ { full_at >> 32, full_at } };
+		cuckoo_claim_add(&claim, &value, now);
+	}
+	cuckoo_claim_release(&claim);
+	return over;
+}
+
+bool cuckoo_meter_over(const struct cuckoo_meter *meter,
+		       const struct cuckoo_value *value)
+{
+	return bucket_is_empty(
+		meter, cuckoo_intake_deadline(&meter->intake, value->words),
+		ktime_get_boottime_ns());
+}
+
+bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
+		       const u32 *key)
+{
+	struct cuckoo_value value;
+
+	return cuckoo_table_retry(meter->intake.tables[v6], key, &value) &&
+	       cuckoo_meter_over(meter, &value);
+}
+
+bool cuckoo_meter_forget(struct cuckoo_meter *meter, bool v6, const u32 *key)
+{
+	struct cuckoo_claim claim;
+	struct cuckoo_value value;
+	bool known;
+
+	known = cuckoo_claim_key(meter->intake.tables[v6], key, &claim,
+				 &value) &&
+		!cuckoo_claim_erase(&claim);
+	cuckoo_claim_release(&claim);
+	return known;
+}
+
+/* Erases the keys whose buckets are full, or emptier than they can be. */
+static void meter_sweep_table(struct cuckoo_meter *meter,
+			      struct cuckoo_table *table, bool changed)
+{
+	u64 window = READ_ONCE(meter->tolerance) + READ_ONCE(meter->interval);
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	u64 now, full_at;
+	u32 shard;
+
+	for (shard = 0; table && shard < CUCKOO_SHARDS; shard++) {
+		cuckoo_table_walk(table, shard, &cursor);
+		now = ktime_get_boottime_ns();
+		while (cuckoo_cursor_next(&cursor, &value)) {
+			full_at = cuckoo_intake_deadline(&meter->intake,
+							 value.words);
+			if ((full_at <= now ||
+			     (changed && full_at > now + window)) &&
+			    cuckoo_cursor_erase(&cursor))
+				atomic_long_dec(&meter->count);
+		}
+		cuckoo_cursor_leave(&cursor);
+	}
+}
+
+static void meter_sweep(struct work_struct *work)
+{
+	struct cuckoo_meter *meter =
+		container_of(work, struct cuckoo_meter, sweeper.work);
+	struct mem_cgroup *before = set_active_memcg(meter->intake.memcg);
+	unsigned long keys = cuckoo_meter_count(meter);
+
+	if (keys) {
+		meter_sweep_table(meter, meter->intake.tables[0], false);
+		meter_sweep_table(meter, meter->intake.tables[1], false);
+	}
+	set_active_memcg(before);
+	queue_delayed_work(system_long_wq, &meter->sweeper,
+			   (SWEEP_SECONDS_MIN + keys / SWEEP_KEYS_A_SECOND) *
+				   HZ);
+}
+
+/* Whole nanoseconds are within 0.05% of the highest rate's interval. */
+static void meter_define(struct cuckoo_meter *meter,
+			 const struct cuckoo_meter_params *params)
+{
+	u64 interval =
+		div_u64((u64)params->seconds * NSEC_PER_SEC + params->count / 2,
+			params->count);
+
+	WRITE_ONCE(meter->interval, interval);
+	WRITE_ONCE(meter->tolerance, interval * (params->burst - 1));
+	WRITE_ONCE(meter->intake.limit, min_t(u64, params->limit, LONG_MAX));
+}
+
+void cuckoo_meter_change(struct cuckoo_meter *meter,
+			 const struct cuckoo_meter_params *params)
+{
+	u64 window = meter->tolerance + meter->interval;
+
+	meter_define(meter, params);
+	if (meter->tolerance + meter->interval >= window)
+		return;
+	meter_sweep_table(meter, meter->intake.tables[0], true);
+	meter_sweep_table(meter, meter->intake.tables[1], true);
+}
+
+u64 cuckoo_meter_count(struct cuckoo_meter *meter)
+{
+	return atomic_long_read(&meter->count);
+}
+
+size_t cuckoo_meter_bytes(struct cuckoo_meter *meter)
+{
+	size_t bytes = cuckoo_memory_size(sizeof(*meter));
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(meter->intake.tables); i++)
+		if (meter->intake.tables[i])
+			bytes += cuckoo_table_bytes(meter->intake.tables[i]);
+	return bytes;
+}
+
+static int meter_add_table(struct cuckoo_meter *meter, unsigned int number,
+			   unsigned int key_words)
+{
+	struct cuckoo_table *table = cuckoo_table_new(key_words);
+	int err;
+
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	err = cuckoo_intake_open(&meter->intake, number, table);
+	if (err)
+		cuckoo_table_free(table);
+	return err;
+}
+
+struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
+				      const struct cuckoo_meter_params *params)
+{
+	struct cuckoo_meter *meter = cuckoo_memory_alloc(sizeof(*meter));
+	int err;
+
+	if (IS_ERR(meter))
+		return meter;
+	cuckoo_intake_init(&meter->intake);
+	meter->intake.count = &meter->count;
+	meter->intake.evict = true;
+	meter->intake.value_words = 2;
+	meter->intake.long_deadlines = true;
+	meter_define(meter, params);
+	INIT_DEFERRABLE_WORK(&meter->sweeper, meter_sweep);
+
+	err = meter_add_table(meter, 0, key_words[0]);
+	if (!err && key_words[1])
+		err = meter_add_table(meter, 1, key_words[1]);
+	if (err) {
+		cuckoo_meter_free(meter);
+		return ERR_PTR(err);
+	}
+	queue_delayed_work(system_long_wq, &meter->sweeper,
+			   SWEEP_SECONDS_MIN * HZ);
+	return meter;
+}
+
+void cuckoo_meter_free(struct cuckoo_meter *meter)
+{
+	if (!meter)
+		return;
+	cancel_delayed_work_sync(&meter->sweeper);
+	cuckoo_intake_destroy(&meter->intake);
+	cuckoo_table_free(meter->intake.tables[0]);
+	cuckoo_table_free(meter->intake.tables[1]);
+	cuckoo_memory_free(meter, sizeof(*meter));
+}
