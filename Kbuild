@@ -10,4 +10,4 @@ include $(addprefix $(src)/,core/compat.mk core/objects.mk set/objects.mk hook/o
 # For test guests only, when the environment sets these to m.
 obj-$(CUCKOO_BENCH) += tests/bench/cuckoo_bench.o
 obj-$(CUCKOO_KUNIT) += $(addprefix tests/kunit/,table_test.o classic_test.o \
-	filter_test.o prefix_test.o sieve_test.o)
+	filter_test.o intake_test.o prefix_test.o sieve_test.o)

@@ -215,7 +215,7 @@ static void cursor_restart(struct cuckoo_cursor *cursor, bool walking)
 	cursor->index = CUCKOO_NOWHERE;
 	cursor->walking = walking;
 	cursor->seeking = false;
-	if (cursor->intake)
+	if (cursor->shared)
 		cursor->held->cursor = cursor;
 	cuckoo_cursor_unlock(cursor);
 }
@@ -230,6 +230,7 @@ static void cursor_enter(struct cuckoo_cursor *cursor,
 		.held = &table->shards[shard],
 		.intake = READ_ONCE(table->intake),
 	};
+	cursor->shared = cursor->intake || READ_ONCE(table->shared);
 	cursor_restart(cursor, walking);
 }
 
@@ -265,7 +266,7 @@ void cuckoo_cursor_leave(struct cuckoo_cursor *cursor)
 		cursor_restart(cursor, false);
 		shard_shrink(cursor, LOAD_REBUILT, words);
 	}
-	if (cursor->intake) {
+	if (cursor->shared) {
 		spin_lock_bh(&cursor->held->lock);
 		cursor->held->cursor = NULL;
 		spin_unlock_bh(&cursor->held->lock);
@@ -303,6 +304,17 @@ u32 cuckoo_table_walk(struct cuckoo_table *table, u32 shard,
 	return cursor->intake ? cuckoo_array_capacity(array) : array->count;
 }
 
+void cuckoo_cursor_skip(struct cuckoo_cursor *cursor, u32 few)
+{
+	const struct cuckoo_array *array = &cursor->held->array;
+	u32 slot = cuckoo_scale(get_random_u32(), cuckoo_array_capacity(array));
+
+	cuckoo_cursor_lock(cursor);
+	if (array->count > few)
+		cursor->index = slot - 1;
+	cuckoo_cursor_unlock(cursor);
+}
+
 bool cuckoo_cursor_next(struct cuckoo_cursor *cursor,
 			struct cuckoo_value *value)
 {
@@ -338,11 +350,11 @@ static int cursor_insert(struct cuckoo_cursor *cursor, const u32 *slot)
 	int err = 0;
 
 	cuckoo_table_locate(table, &shard->array, slot, &candidates);
-	if (!cursor->intake)
+	if (!cursor->shared)
 		err = cuckoo_array_find_room(table, &shard->array, &candidates,
 					     &path);
 	spin_lock_bh(&shard->lock);
-	if (cursor->intake)
+	if (cursor->shared)
 		err = cuckoo_array_find_room(table, &shard->array, &candidates,
 					     &path);
 	if (!err)

@@ -36,7 +36,7 @@
  * @lock: held while @seq is odd, never for more than one short path
  * @array: the entries
  * @cursor: in a table that packets write, the cursor that holds the shard
- * @grow_at: there, the count at which it should grow
+ * @grow_at: in one that they add to, the count at which it should grow
  * @crowded: and whether packets have asked for that
  */
 struct cuckoo_shard {
@@ -60,8 +60,9 @@ enum cuckoo_cause {
 struct cuckoo_table {
 	struct cuckoo_secret secret;
 	siphash_key_t sip_key;
-	struct cuckoo_intake *intake; /* NULL unless packets write it */
+	struct cuckoo_intake *intake; /* NULL unless packets add to it */
 	u32 key_words;
+	bool shared; /* packets write it, if only deadlines */
 	struct cuckoo_shard shards[CUCKOO_SHARDS];
 
 	atomic_long_t paths[CUCKOO_MOVE_BINS]; /* by moves, from 1 */
@@ -76,7 +77,8 @@ struct cuckoo_cursor {
 	struct cuckoo_shard *held; /* the shard of that number */
 	const u32 *key;
 	long gained; /* entries added less those erased, since it was locked */
-	struct cuckoo_intake *intake; /* the table's, when it was locked */
+	struct cuckoo_intake *intake; /* these are the table's, as of then */
+	bool shared;
 
 	/* Packets look at these, and at @key, under the shard's spinlock. */
 	struct cuckoo_rebuild *rebuild;
@@ -133,7 +135,7 @@ static __always_inline int cuckoo_shard_pass(const struct cuckoo_shard *shard,
 
 /*
  * The first pass of a lookup: 0, CUCKOO_ABSENT, or CUCKOO_AGAIN, on which call
- * cuckoo_table_lookup(). Never loop: for a table that packets write it is the only
+ * cuckoo_table_lookup(). Never loop: for a table that packets add to it is the only
  * answer. @words is the table's key length; pass a constant where speed matters.
  */
 static __always_inline int cuckoo_table_try(const struct cuckoo_table *table,
@@ -187,10 +189,12 @@ bool cuckoo_table_seek(struct cuckoo_table *table, const u32 *key,
 		       struct cuckoo_value *value);
 /*
  * Locks a shard for a walk, and returns how many entries it has; or, if packets
- * write the table, the most that the walk can come to.
+ * add to the table, the most that the walk can come to.
  */
 u32 cuckoo_table_walk(struct cuckoo_table *table, u32 shard,
 		      struct cuckoo_cursor *cursor);
+/* Starts a walk at a random slot, if the shard has more than @few entries. */
+void cuckoo_cursor_skip(struct cuckoo_cursor *cursor, u32 few);
 /* Steps a walk to its next entry, which is then in cursor->key and @value. */
 bool cuckoo_cursor_next(struct cuckoo_cursor *cursor,
 			struct cuckoo_value *value);

@@ -146,39 +146,42 @@ static bool victim_erase_sampled(struct cuckoo_intake *intake,
 	return same;
 }
 
-bool cuckoo_intake_evict(struct cuckoo_intake *intake, u64 now)
+/* A torn view only wastes the prefetch. */
+void cuckoo_claim_prepare(struct cuckoo_table *table, const u32 *key,
+			  struct cuckoo_claim *claim)
 {
-	const struct victim none = { .deadline = CUCKOO_NO_DEADLINE };
-	unsigned int samples;
-
-	for (samples = 0; samples < CUCKOO_SHARDS; samples++) {
-		if (victim_erase_sampled(intake, none, NULL, now)) {
-			atomic_long_dec(intake->count);
-			return true;
-		}
-	}
-	return false;
-}
-
-bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
-		      struct cuckoo_claim *claim, struct cuckoo_value *value)
-	__acquires(&claim->shard->lock)
-{
-	u64 hash = cuckoo_table_hash(table, key, true);
-	const struct cuckoo_array *array;
+	struct cuckoo_array view = {};
+	unsigned int way;
+	u32 bucket;
 
 	claim->table = table;
 	claim->shard = &table->shards[cuckoo_table_shard(table, key)];
 	claim->key = key;
-	array = &claim->shard->array;
+	claim->hash = cuckoo_table_hash(table, key, true);
+	cuckoo_shard_view(claim->shard, &view);
+	cuckoo_array_candidates(&view, claim->hash, &claim->candidates);
+	for (way = 0; way < CUCKOO_WAYS; way++) {
+		bucket = claim->candidates.buckets[way];
+		prefetch(&view.tags[bucket]);
+		prefetch(cuckoo_array_slot(&view, bucket * CUCKOO_SLOTS));
+		prefetch(cuckoo_array_slot(&view,
+					   (bucket + 1) * CUCKOO_SLOTS - 1));
+	}
+}
+
+bool cuckoo_claim_lock(struct cuckoo_claim *claim, struct cuckoo_value *value)
+	__acquires(&claim->shard->lock)
+{
+	const struct cuckoo_array *array = &claim->shard->array;
+	unsigned int words = claim->table->key_words;
+
 	spin_lock_bh(&claim->shard->lock);
-	cuckoo_array_candidates(array, hash, &claim->candidates);
-	cuckoo_array_prefetch(array, &claim->candidates);
-	claim->index = cuckoo_array_find(array, &claim->candidates, key,
-					 table->key_words);
+	cuckoo_array_candidates(array, claim->hash, &claim->candidates);
+	claim->index =
+		cuckoo_array_find(array, &claim->candidates, claim->key, words);
 	if (claim->index == CUCKOO_NOWHERE)
 		return false;
-	cuckoo_array_value(array, claim->index, table->key_words, value);
+	cuckoo_array_value(array, claim->index, words, value);
 	return true;
 }
 
@@ -280,17 +283,42 @@ int cuckoo_claim_add(struct cuckoo_claim *claim,
 	return err;
 }
 
+static void slot_renew(struct cuckoo_table *table, struct cuckoo_shard *shard,
+		       u32 index, const u32 *deadline, unsigned int words)
+{
+	cuckoo_shard_rewrite(table, shard, index, deadline, words);
+	if (slot_is_pinned(shard, index))
+		shard->cursor->renewed = true;
+}
+
 void cuckoo_claim_renew(struct cuckoo_claim *claim, u64 deadline)
 {
 	bool two = claim->table->intake->long_deadlines;
 	u32 words[] = { deadline >> 32, deadline };
 
-	if (deadline <= slot_deadline(claim->table, claim->shard, claim->index))
-		return;
-	cuckoo_shard_rewrite(claim->table, claim->shard, claim->index,
-			     words + !two, 1 + two);
-	if (slot_is_pinned(claim->shard, claim->index))
-		claim->shard->cursor->renewed = true;
+	if (deadline > slot_deadline(claim->table, claim->shard, claim->index))
+		slot_renew(claim->table, claim->shard, claim->index,
+			   words + !two, 1 + two);
+}
+
+void cuckoo_table_renew(struct cuckoo_table *table, const u32 *key,
+			u32 deadline)
+{
+	struct cuckoo_shard *shard =
+		&table->shards[cuckoo_table_shard(table, key)];
+	const struct cuckoo_array *array = &shard->array;
+	struct cuckoo_candidates candidates;
+	struct cuckoo_value value = {};
+	u32 index;
+
+	spin_lock_bh(&shard->lock);
+	cuckoo_table_locate(table, array, key, &candidates);
+	index = cuckoo_array_find(array, &candidates, key, table->key_words);
+	if (index != CUCKOO_NOWHERE)
+		cuckoo_array_value(array, index, table->key_words, &value);
+	if (value.words[0] && value.words[0] < deadline)
+		slot_renew(table, shard, index, &deadline, 1);
+	spin_unlock_bh(&shard->lock);
 }
 
 int cuckoo_claim_erase(struct cuckoo_claim *claim)
@@ -325,13 +353,25 @@ static void intake_grow(struct work_struct *work)
 		queue_delayed_work(system_unbound_wq, &intake->grower, HZ);
 }
 
+void cuckoo_table_share(struct cuckoo_table *table)
+{
+	struct cuckoo_cursor cursor;
+	unsigned int shard;
+
+	/* Every cursor that missed this has left once its shard has been ours. */
+	WRITE_ONCE(table->shared, true);
+	for (shard = 0; shard < CUCKOO_SHARDS; shard++) {
+		cuckoo_table_walk(table, shard, &cursor);
+		cuckoo_cursor_leave(&cursor);
+	}
+}
+
 int cuckoo_intake_open(struct cuckoo_intake *intake, unsigned int number,
 		       struct cuckoo_table *table)
 {
 	unsigned int shard;
 	int err = 0;
 
-	/* Every cursor that missed this has left once its shard has been ours. */
 	WRITE_ONCE(table->intake, intake);
 	for (shard = 0; shard < CUCKOO_SHARDS && !err; shard++)
 		err = cuckoo_table_provide(table, shard);

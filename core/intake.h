@@ -56,6 +56,7 @@ struct cuckoo_claim {
 	struct cuckoo_table *table;
 	struct cuckoo_shard *shard;
 	const u32 *key;
+	u64 hash;
 	struct cuckoo_candidates candidates;
 	u32 index; /* or CUCKOO_NOWHERE */
 };
@@ -79,13 +80,39 @@ int cuckoo_intake_open(struct cuckoo_intake *intake, unsigned int number,
 /* After the last claim, and before the tables are freed. */
 void cuckoo_intake_destroy(struct cuckoo_intake *intake);
 
-/* Evicts an entry with an early deadline, if a sample has one. Not in a claim. */
-bool cuckoo_intake_evict(struct cuckoo_intake *intake, u64 now);
+/*
+ * Readies a table for cuckoo_table_renew() alone, and for good. It keeps its hash
+ * and its size, so lookups are as fast as before. It sleeps.
+ */
+void cuckoo_table_share(struct cuckoo_table *table);
+/* Puts off the key's short deadline, if it has an earlier one. Not in a claim. */
+void cuckoo_table_renew(struct cuckoo_table *table, const u32 *key,
+			u32 deadline);
 
-/* Locks the key's shard, and fills @value if it is there, lapsed or not. */
-bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
-		      struct cuckoo_claim *claim, struct cuckoo_value *value)
+/* Hashes the key and asks for its buckets, which arrive during other work. */
+void cuckoo_claim_prepare(struct cuckoo_table *table, const u32 *key,
+			  struct cuckoo_claim *claim);
+/* Then locks its shard, and fills @value if it is there, lapsed or not. */
+bool cuckoo_claim_lock(struct cuckoo_claim *claim, struct cuckoo_value *value)
 	__acquires(&claim->shard->lock);
+
+/* Both at once. */
+static inline bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
+				    struct cuckoo_claim *claim,
+				    struct cuckoo_value *value)
+	__acquires(&claim->shard->lock)
+{
+	cuckoo_claim_prepare(table, key, claim);
+	return cuckoo_claim_lock(claim, value);
+}
+
+/* Between the two: one pass of a lookup, as cuckoo_table_try(). */
+static __always_inline int cuckoo_claim_peek(const struct cuckoo_claim *claim,
+					     struct cuckoo_value *value)
+{
+	return cuckoo_shard_pass(claim->shard, claim->hash, true, claim->key,
+				 claim->table->key_words, value);
+}
 
 static inline void cuckoo_claim_release(struct cuckoo_claim *claim)
 	__releases(&claim->shard->lock)

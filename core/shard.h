@@ -67,7 +67,7 @@ static inline unsigned int cuckoo_slot_pack(u32 *slot, const u32 *key,
 static inline void cuckoo_cursor_lock(const struct cuckoo_cursor *cursor)
 	__acquires(&cursor->held->lock)
 {
-	if (cursor->intake)
+	if (cursor->shared)
 		spin_lock_bh(&cursor->held->lock);
 	else
 		__acquire(&cursor->held->lock);
@@ -76,7 +76,7 @@ static inline void cuckoo_cursor_lock(const struct cuckoo_cursor *cursor)
 static inline void cuckoo_cursor_unlock(const struct cuckoo_cursor *cursor)
 	__releases(&cursor->held->lock)
 {
-	if (cursor->intake)
+	if (cursor->shared)
 		spin_unlock_bh(&cursor->held->lock);
 	else
 		__release(&cursor->held->lock);
@@ -86,7 +86,7 @@ static inline void cuckoo_cursor_unlock(const struct cuckoo_cursor *cursor)
 static inline struct cuckoo_path
 cuckoo_cursor_path(const struct cuckoo_cursor *cursor, struct cuckoo_hop *hops)
 {
-	return cursor->intake ? cuckoo_path_within(hops, CUCKOO_SHORT_HOPS) :
+	return cursor->shared ? cuckoo_path_within(hops, CUCKOO_SHORT_HOPS) :
 				(struct cuckoo_path){};
 }
 

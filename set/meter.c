@@ -12,6 +12,7 @@
 #include <linux/math64.h>
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 
 #include "core/compat.h"
 #include "core/memory.h"
@@ -21,6 +22,11 @@
 #define SWEEP_SECONDS_MIN 2
 #define SWEEP_KEYS_A_SECOND 200000
 
+static u64 bucket_full_at(const struct cuckoo_value *value)
+{
+	return (u64)value->words[0] << 32 | value->words[1];
+}
+
 static bool bucket_is_empty(const struct cuckoo_meter *meter, u64 full_at,
 			    u64 now)
 {
@@ -29,14 +35,20 @@ static bool bucket_is_empty(const struct cuckoo_meter *meter, u64 full_at,
 
 bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
 {
-	u64 now = ktime_get_boottime_ns(), full_at;
-	u64 interval = READ_ONCE(meter->interval);
+	u64 now, full_at, interval = READ_ONCE(meter->interval);
 	struct cuckoo_claim claim;
 	struct cuckoo_value value;
 	bool over = false;
 
-	if (cuckoo_claim_key(meter->intake.tables[v6], key, &claim, &value)) {
-		full_at = cuckoo_intake_deadline(&meter->intake, value.words);
+	cuckoo_claim_prepare(meter->intake.tables[v6], key, &claim);
+	now = ktime_get_boottime_ns();
+	/* Most of a flood from one source ends here, having written nothing. */
+	if (!cuckoo_claim_peek(&claim, &value) &&
+	    bucket_is_empty(meter, bucket_full_at(&value), now))
+		return true;
+
+	if (cuckoo_claim_lock(&claim, &value)) {
+		full_at = bucket_full_at(&value);
 		over = bucket_is_empty(meter, full_at, now);
 		if (!over)
 			cuckoo_claim_renew(&claim,
@@ -53,9 +65,8 @@ bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
 bool cuckoo_meter_over(const struct cuckoo_meter *meter,
 		       const struct cuckoo_value *value)
 {
-	return bucket_is_empty(
-		meter, cuckoo_intake_deadline(&meter->intake, value->words),
-		ktime_get_boottime_ns());
+	return bucket_is_empty(meter, bucket_full_at(value),
+			       ktime_get_boottime_ns());
 }
 
 bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
@@ -91,11 +102,12 @@ static void meter_sweep_table(struct cuckoo_meter *meter,
 	u32 shard;
 
 	for (shard = 0; table && shard < CUCKOO_SHARDS; shard++) {
+		if (!changed && fatal_signal_pending(current))
+			break;
 		cuckoo_table_walk(table, shard, &cursor);
 		now = ktime_get_boottime_ns();
 		while (cuckoo_cursor_next(&cursor, &value)) {
-			full_at = cuckoo_intake_deadline(&meter->intake,
-							 value.words);
+			full_at = bucket_full_at(&value);
 			if ((full_at <= now ||
 			     (changed && full_at > now + window)) &&
 			    cuckoo_cursor_erase(&cursor))
@@ -105,17 +117,21 @@ static void meter_sweep_table(struct cuckoo_meter *meter,
 	}
 }
 
-static void meter_sweep(struct work_struct *work)
+void cuckoo_meter_sweep(struct cuckoo_meter *meter)
+{
+	meter_sweep_table(meter, meter->intake.tables[0], false);
+	meter_sweep_table(meter, meter->intake.tables[1], false);
+}
+
+static void meter_work(struct work_struct *work)
 {
 	struct cuckoo_meter *meter =
 		container_of(work, struct cuckoo_meter, sweeper.work);
 	struct mem_cgroup *before = set_active_memcg(meter->intake.memcg);
 	unsigned long keys = cuckoo_meter_count(meter);
 
-	if (keys) {
-		meter_sweep_table(meter, meter->intake.tables[0], false);
-		meter_sweep_table(meter, meter->intake.tables[1], false);
-	}
+	if (keys)
+		cuckoo_meter_sweep(meter);
 	set_active_memcg(before);
 	queue_delayed_work(system_long_wq, &meter->sweeper,
 			   (SWEEP_SECONDS_MIN + keys / SWEEP_KEYS_A_SECOND) *
@@ -191,7 +207,7 @@ struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
 	meter->intake.value_words = 2;
 	meter->intake.long_deadlines = true;
 	meter_define(meter, params);
-	INIT_DEFERRABLE_WORK(&meter->sweeper, meter_sweep);
+	INIT_DEFERRABLE_WORK(&meter->sweeper, meter_work);
 
 	err = meter_add_table(meter, 0, key_words[0]);
 	if (!err && key_words[1])

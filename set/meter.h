@@ -3,7 +3,8 @@
  * A meter: a token bucket for each key, made by the key's first packet.
  *
  * spend, peek and forget have the contexts of a table's lookup and never sleep.
- * The rest sleep. The tables in @intake may be walked and checked like any other.
+ * The first two need rcu_read_lock(). The rest sleep.
+ * The tables in @intake may be walked and checked like any other.
  */
 #ifndef CUCKOO_METER_H
 #define CUCKOO_METER_H
@@ -34,12 +35,14 @@ void cuckoo_meter_free(struct cuckoo_meter *meter);
 /* Keys that owe more time than the new burst allows start afresh. */
 void cuckoo_meter_change(struct cuckoo_meter *meter,
 			 const struct cuckoo_meter_params *params);
+/* Forgets the keys whose buckets are full, as a worker does every few seconds. */
+void cuckoo_meter_sweep(struct cuckoo_meter *meter);
 u64 cuckoo_meter_count(struct cuckoo_meter *meter);
 size_t cuckoo_meter_bytes(struct cuckoo_meter *meter);
 
 /* Returns true if the key has no token, and else takes one. */
 bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key);
-/* The same answer, taking nothing. It needs rcu_read_lock(). */
+/* The same answer, taking nothing. */
 bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
 		       const u32 *key);
 /* The same again, for a value of one of its tables. */

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include "../../cuckoo_filter.c"
+#include "../../include/uapi/linux/cuckoo.h"
 
 static const unsigned int sizes[] = { 8, 12, 16 };
 

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+
 #include "harness.h"
+
+/* A fatal signal comes after this many looks for one. */
+static unsigned int signal_after = UINT_MAX, signal_looks;
+#define fatal_signal_pending(...) (signal_looks++ >= signal_after)
 
 #include "../../core/shard.c"
 #include "../../core/table_check.c"
@@ -490,6 +496,24 @@ static void check_names_the_damage(struct kunit *test)
 	finish(test, 1);
 }
 
+static void long_scans_end_on_a_fatal_signal(struct kunit *test)
+{
+	u64 seen = 0;
+	u32 n;
+
+	begin(test, 1);
+	for (n = 0; n < UNIVERSE; n++)
+		KUNIT_ASSERT_EQ(test, put(n, 0), 0);
+	signal_after = signal_looks + CUCKOO_SHARDS / 4;
+	cuckoo_table_check(table, &seen);
+	KUNIT_EXPECT_TRUE(test, seen > 0 && seen < UNIVERSE / 2);
+	KUNIT_EXPECT_EQ(test, statistics().occupancy[1], 0);
+	cuckoo_table_fit(table);
+	signal_after = UINT_MAX;
+	KUNIT_EXPECT_EQ(test, statistics().shrunk, 0);
+	finish(test, UNIVERSE);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(random_operations_agree_with_a_model),
 	KUNIT_CASE(constant_hash_agrees_with_a_model),
@@ -505,6 +529,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(table_narrows_once_its_wide_entries_are_gone),
 	KUNIT_CASE(emptied_table_gives_its_memory_back),
 	KUNIT_CASE(check_names_the_damage),
+	KUNIT_CASE(long_scans_end_on_a_fatal_signal),
 	{}
 };
 
