@@ -291,7 +291,9 @@ class Random(TestCase):
         self.fresh_module(megabytes=16)
         rng, cliff, path = self.random(), calls.Cliff(), self.path()
         watcher, succeeded = self.closing(abi.Device()), collections.Counter()
-        for _ in range(25):
+        for done in range(200):
+            if done >= 25 and all(succeeded[call] for call in Call):
+                break
             calls.furnish(self.dev)
             before = calls.state(watcher)
             for call in rng.choices(list(Call), k=60):

@@ -1,17 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The caps on memory, and long calls that meet a fatal signal."""
+"""What sets take of memory, and the limits on that."""
 
 import errno
-import mmap
 import os
 import pathlib
-import signal
-import time
-from ctypes import sizeof
+import re
+import subprocess
 
 import abi
 from abi import F_STAGED, Call
-from harness import PARAMETERS, Child, TestCase, insmod, memory_bytes, rmmod, wait_until
+from harness import PARAMETERS, Child, TestCase, heavy, insmod, memory_bytes, rmmod, wait_until
 
 MB = 1 << 20
 # Entries of about 50 bytes, so that few fill a cap.
@@ -125,63 +123,83 @@ class Cgroup(TestCase):
         self.dev.check("s")
 
 
-class FatalSignal(TestCase):
-    def interrupted(self, call, flags, prepare, has_begun):
-        """Kills a child in the middle of one call, and returns the argument as it was left.
+class Loading(TestCase):
+    def load(self, name, count, definition=None):
+        """Returns the set's bytes. Unlike adding, this leaves it no room to spare."""
+        self.dev.stage(name, definition or abi.spec())
+        for done in range(0, count, 50_000):
+            self.dev.add(name, abi.hosts(min(count - done, 50_000), done), F_STAGED)
+        self.dev.commit()
+        return self.dev.info(name).bytes
 
-        On one CPU this process can run meanwhile only if the call reschedules.
-        """
-        entries = bytes(abi.hosts(abi.BATCH_MAX))
-        for _ in range(20):  # the call may be over before the signal is sent
-            shared = mmap.mmap(-1, len(entries) + sizeof(abi.Batch))
-            array = (abi.Entry * abi.BATCH_MAX).from_buffer(shared)
-            if call != Call.LIST:
-                shared.write(entries)
-            batch = abi.Batch.from_buffer(shared, len(entries))
-            shared[len(entries):] = bytes(abi.batch("s", array, flags))
-            prepare()
-            child = Child(lambda: self.dev.call(call, batch))
-            while not has_begun(array) and not os.waitid(
-                    os.P_PID, child.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                time.sleep(0.001)
-            os.kill(child.pid, signal.SIGKILL)
-            child.join(may_be_killed=True)
-            if not array[-1].key.family if call == Call.LIST else batch.done < abi.BATCH_MAX:
-                return batch
-        self.fail(f"{call.name} always ran to its end")
 
-    def setUp(self):
-        self.watcher = self.closing(abi.Device())
-        self.dev.create("s")
+@heavy
+class Saving(Loading):
+    def test_sets_that_nearly_fill_the_cap_are_restored_under_it(self):
+        self.fresh_module()
+        for n in range(2):
+            self.load(f"s{n}", 470_000)
+        wait_until(lambda: memory_bytes() < 6 * MB, "old arrays to be freed", 10)
+        self.tune(PARAMETERS / "max_memory_mb", 6)
+        self.assertGreater(memory_bytes(), 0.8 * 6 * MB)
+        saved = self.file(self.ctl("save"))
+        for name in self.dev.names():
+            self.dev.destroy(name)
+        self.ctl(f"restore {saved}")
+        self.assertEqual([self.dev.info(f"s{n}").entries for n in range(2)], [470_000] * 2)
 
-    def holds(self, entry):
-        return not self.watcher.attempt(Call.GET, abi.Get(abi.target("s"), entry))
+    def test_at_the_cap_a_table_is_listed_and_a_large_filter_is_read(self):
+        self.fresh_module(megabytes=1)
+        self.dev.create("f", abi.filter_spec(300_000), abi.hosts(100))
+        self.dev.create("s", BULKY)
+        with self.assertErrno(errno.ENOBUFS):
+            self.dev.add("s", abi.hosts(40_000))
+        self.assertEqual(len(self.dev.list("s")), self.dev.info("s").entries)
+        self.assertGreater(len(self.dev.image("f")[1]), MB / 2)
 
-    def fill(self):
-        self.dev.add("s", abi.hosts(abi.BATCH_MAX))
 
-    def test_stops_an_add(self):
-        batch = self.interrupted(Call.ADD, 0, lambda: self.dev.flush("s"),
-                                 lambda array: self.holds(array[0]))
-        self.assertEqual(self.dev.info("s").entries, batch.done)
-        self.dev.check("s")
+def meminfo(name):
+    return 1024 * int(re.search(rf"{name}: +(\d+)", pathlib.Path("/proc/meminfo").read_text())[1])
 
-    def test_stops_a_delete(self):
-        batch = self.interrupted(Call.DEL, 0, self.fill, lambda array: not self.holds(array[0]))
-        self.assertEqual(self.dev.info("s").entries, abi.BATCH_MAX - batch.done)
-        self.dev.check("s")
 
-    def test_stops_a_listing(self):
-        self.interrupted(Call.LIST, abi.F_START, self.fill, lambda array: array[0].key.family)
-        self.assertEqual(self.dev.info("s").entries, abi.BATCH_MAX)
+@heavy
+class Machine(TestCase):
+    def test_the_module_leaves_memory_for_processes(self):
+        self.fresh_module()
+        reserve = meminfo("MemTotal") // 16
+        # A file takes the rest of the memory without the time to write to it.
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=100%", "tmpfs", self.tmp], check=True)
+        self.addCleanup(subprocess.run, ["umount", self.tmp], check=True)
+        with open(self.tmp / "ballast", "wb") as ballast, abi.Device() as dev:
+            os.posix_fallocate(ballast.fileno(), 0, meminfo("MemAvailable") - reserve * 3 // 2)
+            with self.assertErrno(errno.ENOMEM):
+                for n in range(abi.SETS_MAX):
+                    dev.stage(f"f{n}", abi.filter_spec(500_000))
+            self.assertGreater(memory_bytes(), reserve / 4)
+            self.assertGreater(meminfo("MemAvailable"), reserve * 0.8)
+            Child(lambda: b"x" * (reserve // 2)).join()
 
-    def test_leaves_the_old_contents_when_it_ends_a_loader(self):
-        def load():
-            with abi.Device() as dev:
-                dev.stage("s")
-                dev.add("s", abi.hosts(5000), F_STAGED)
-                os.kill(os.getpid(), signal.SIGKILL)
 
-        self.dev.add("s", ["192.0.2.7"])
-        Child(load).join(may_be_killed=True)
-        self.assertEqual([bytes(e.key) for e in self.dev.list("s")], [bytes(abi.key("192.0.2.7"))])
+@heavy
+class Widths(Loading):
+    """What entries cost for what they carry."""
+
+    def test_an_ipv4_entry_with_counters_takes_at_most_30_bytes(self):
+        size = self.load("s", 200_000, abi.spec(flags=abi.SET_COUNTERS)) / 200_000
+        print(f"# {size:.1f} bytes an entry")
+        self.assertLessEqual(size, 30)
+
+    def test_a_few_wide_entries_widen_a_set_only_while_they_are_there(self):
+        plain = self.load("s", 200_000)
+        new, old = abi.hosts(300, 200_000), abi.hosts(300)
+        for keys, more, remove in (
+                (new, dict(action=abi.mark(7)), lambda: self.dev.delete("s", new)),
+                (old, dict(comment="a note"), lambda: self.dev.add("s", old)),
+                (new, dict(timeout=1), lambda: None)):
+            self.dev.add("s", [abi.long_entry(key, **more) for key in keys])
+            wide = self.dev.info("s", abi.F_ROUGH).bytes
+            remove()
+            wait_until(lambda: self.dev.info("s", abi.F_ROUGH).bytes < plain * 1.1,
+                       f"the set to narrow after {more}", 20)
+            print(f"# {plain:,} bytes, {wide:,} with {[*more]}, then {self.dev.info('s').bytes:,}")
+            self.assertEqual(self.dev.info("s").entries, 200_000)

@@ -31,7 +31,7 @@ class Outputs(TestCase):
 
     def test_version(self):
         self.assertSame(self.dev.call(Call.VERSION, soiled(abi.Version)),
-                        abi.Version(1, 0, (TOP / "VERSION").read_bytes().strip()))
+                        abi.Version(2, 0, (TOP / "VERSION").read_bytes().strip()))
 
     def test_info(self):
         spec = abi.spec("daddr", abi.mark(1, 3), timeout=60, limit=9, flags=abi.SET_COUNTERS)

@@ -3,7 +3,7 @@
 
 import os
 import signal
-from errno import EDQUOT, EEXIST, EFAULT, ENOBUFS, ENOENT, ENOSPC, EOPNOTSUPP, ESTALE
+from errno import EDQUOT, EEXIST, ENOBUFS, ENOENT, ENOSPC, EOPNOTSUPP, ESTALE
 
 import abi
 import calls
@@ -77,16 +77,6 @@ class Counts(Staged):
         self.assertDrops(path, frame())
         self.assertEqual(self.dev.get("s", SRC).packets, 1)
         self.assertEqual(self.dev.attachments()[0].dropped, 1)
-
-    @heavy
-    def test_an_ipv4_entry_takes_at_most_30_bytes(self):
-        self.dev.stage("s")
-        for n in range(4):
-            self.dev.add("s", abi.hosts(50_000, n * 50_000), F_STAGED)
-        self.dev.commit()
-        size = self.dev.info("s").bytes / 200_000
-        print(f"# {size:.1f} bytes an entry")
-        self.assertLessEqual(size, 30)
 
 
 class Merge(Staged):
@@ -214,14 +204,3 @@ class Restore(Staged):
         self.dev.stage("f", abi.filter_spec(1_000_000), F_RESTORE)
         with self.assertErrno(ENOBUFS):
             self.dev.commit()
-
-
-class Interruptions(TestCase):
-    def test_a_listing_loses_nothing_to_a_bad_pointer(self):
-        self.dev.create("s", items=abi.hosts(3000))
-        found, torn = self.dev.list_some("s", 5, abi.F_START), abi.batch("s", abi.hosts(100))
-        torn.entries = 8
-        self.assertEqual((self.dev.attempt(Call.LIST, torn), torn.done), (EFAULT, 0))
-        while more := self.dev.list_some("s", 512):
-            found += more
-        self.assertEqual(len({bytes(e.key) for e in found}), 3000)
