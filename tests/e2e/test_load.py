@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """load: all or nothing, whatever goes wrong, and in constant memory."""
 
+import gzip
+import json
+import re
 import time
 
 import harness
@@ -30,7 +33,7 @@ class Load(TestCase):
         self.assertEqual(
             self.ctl("load s -", input=text, warning=["stdin:5: ", "host bits", "10.9.9.9/8"]),
             "s: loaded 3 keys, widest prefix 10.0.0.0/8, 1 duplicate, "
-            "1 line skipped (first stdin:2 'Address,Score')\n")
+            "1 line skipped (first stdin:2 'Address,Score'); 3 came, 2 went\n")
         self.assertEqual(self.ctl("load s - --quiet", input=text) + self.stderr, "")
 
     def test_bad_key_is_named_with_file_and_line_and_changes_nothing(self):
@@ -52,7 +55,10 @@ class Load(TestCase):
         self.batch("create t --limit 5000", f"add t {OLD}")
         self.ctl("load t -", input=addresses(6000), error=["stdin:5001: ", "--limit"])
         self.assertEqual(self.ctl("list t"), f"{OLD}\n")
-        self.ctl("load t - --append", input=addresses(6000), error="4,999 of 6,000 keys went in")
+        for count in 6000, 5000:
+            self.ctl("load t - --append", input=addresses(count), error="--limit")
+            self.assertEqual(self.ctl("list t"), f"{OLD}\n")
+        self.ctl("load t - --append", input=f"{OLD}\n{addresses(4999)}")
 
     def test_append_adds_and_keeps_the_rest(self):
         path = self.path()
@@ -60,6 +66,93 @@ class Load(TestCase):
                          "s: added 1 key, 1 duplicate\n")
         self.assertDrops(path, frame(OLD))
         self.assertPasses(path, frame(NEW), frame(BOTH), mark=3)
+
+    def test_append_needs_neither_a_file_nor_memory_for_its_keys(self):
+        with running("load s - --append", "prlimit", "--as=16000000", "--fsize=0") as process:
+            for block in address_blocks(300_000):
+                feed(process, block)
+            self.assertIn(b"added 300,000 keys", process.communicate()[0])
+
+    def test_append_killed_at_each_call_adds_all_or_nothing(self):
+        counts = [self.dev.info("s").entries
+                  for _ in kills("load s --append " + self.file(addresses(9000)))]
+        self.assertEqual(set(counts), {2, 9002})
+
+    def test_append_to_a_filter_adds_each_key_once(self):
+        self.batch("create f --filter --capacity 1000", f"add f {OLD}")
+        self.assertIn("added 1 key, 2 duplicates",
+                      self.ctl("load f - --append", input=f"{NEW}\n" * 3))
+        self.batch(f"get f {OLD}", f"get f {NEW}", f"del f {NEW}")
+        self.ctl(f"get f {NEW}", status=1)
+
+    def test_keys_that_stay_keep_their_counters(self):
+        path = self.path()
+        self.batch("detach s", "create t --counters", f"add t {OLD} {BOTH} 10.0.0.0/8", "attach t")
+        self.assertDrops(path, frame(OLD), frame(BOTH), frame(BOTH), frame("10.1.1.1"))
+        self.assertIn("; 1 came, 1 went", self.ctl("load t -", input=f"{NEW}\n{BOTH}\n10.0.0.0/8"))
+        self.assertCountEqual(re.findall(r"(\S+) packets=(\d+)", self.ctl("list t")),
+                              [(NEW, "0"), (BOTH, "2"), ("10.0.0.0/8", "1")])
+
+    def test_dry_run_tells_the_difference_and_changes_nothing(self):
+        text = f"{NEW}\n{BOTH}\n10.0.0.1\n"
+        self.assertEqual(self.ctl("load s - --dry-run --action accept", input=text),
+                         "s: would load 3 keys, 0 duplicates; 2 came, 1 went, 1 changed\n")
+        self.assertEqual(self.ctl("load s - --dry-run --append", input=text),
+                         "s: would add 2 keys, 1 duplicate\n")
+        self.assertUnchanged()
+        self.assertIsNone(self.show("s")["loaded"])
+
+    def test_json_says_whether_the_set_changed(self):
+        def load(text, options=""):
+            reply = json.loads(self.ctl(f"load s - --json {options}", input=text))
+            return [reply[name] for name in ("changed", "keys", "came", "went", "altered")]
+
+        self.assertEqual(load(f"{NEW}\n{BOTH}\n"), [True, 2, 1, 1, 0])
+        self.assertEqual(load(f"{BOTH}\n{NEW}\n"), [False, 2, 0, 0, 0])
+        self.assertEqual(load(f"{BOTH}\n{NEW}\n", "--comment new"), [True, 2, 0, 0, 2])
+        self.assertEqual(load(f"{NEW}\n", "--append --comment new"), [False, 0, 0, 0, 0])
+        self.assertEqual(load(f"{NEW}\n", "--append --action pass"), [True, 0, 0, 0, 1])
+        self.assertEqual(load(f"{OLD}\n", "--append"), [True, 1, 1, 0, 0])
+
+    def test_comments_come_from_a_column_or_the_option_and_load_back(self):
+        self.ctl("load s - --comment-column 2 --comment other",
+                 input=f'{NEW},"Z\u00fcrich, $(x) ""a"""\n{BOTH},\n')
+        listed = self.ctl("list s --sort")
+        self.ctl("load s - --attributes", input=listed)
+        self.assertEqual([json.loads(line)["comment"]
+                          for line in self.ctl("list s --sort --json").splitlines()],
+                         ['Z\u00fcrich, $(x) "a"', "other"])
+
+    def test_bad_comment_changes_nothing(self):
+        for comment, why in (b"a\x1b[2J", "control"), (b"caf\xe9", "UTF-8"), (b"x" * 256, "255"):
+            self.ctl("load s - --comment-column 2 --skip-bad", error=["stdin:2: ", why],
+                     input=b"10.0.0.1,good\n10.0.0.2," + comment + b"\n")
+            self.assertNotIn("\x1b", self.stderr)
+        self.ctl("load", "s", "-", "--comment", "a\nb", input=f"{NEW}\n", error="control")
+        self.assertUnchanged()
+
+    def test_set_remembers_its_last_good_load(self):
+        one, other = self.file(f"{NEW}\n", "one"), self.file(f"{BOTH}\n", "other")
+        self.ctl("load", "s", one, other)
+        self.ctl("load s /dev/null", error="no line")
+        self.assertEqual(self.show("s")["source"], f"{one} {other}")
+        loaded = re.search(r'^cuckoo_loaded_timestamp_seconds{set="s".*} (\d+)$',
+                           self.ctl("show --prometheus"), re.M)
+        self.assertAlmostEqual(int(loaded[1]), time.time(), delta=60)
+
+    def test_vast_prefix_is_refused_only_where_it_is_new_and_decides(self):
+        for vast in "0.0.0.0/0", "208.0.0.0/4", "2000::/3", "2a00::/8", "0.0.0.0-127.0.0.0":
+            self.ctl("load s -", input=f"{NEW}\n{vast}\n", error=["vast", "--force"])
+        self.assertUnchanged()
+        self.ctl("load s -", input="0.0.0.0/5\n224.0.0.0/3\n::/8\n4000::/2\n8000::/1\n2000::/9\n")
+        vast = self.file("0.0.0.0/1\n")
+        self.batch(f"load s {vast} --action mark=1", f"load s {vast} --force", f"load s {vast}",
+                   "create empty", f"load empty {vast}",
+                   "create geo --action pass", f"add geo {OLD}", f"load geo {vast}")
+
+    def test_mapped_prefix_matches_ipv4(self):
+        self.ctl("load s -", input="::ffff:198.51.100.0/120\n")
+        self.assertDrops(self.path(), frame("198.51.100.9"))
 
     def test_columns_give_the_key_and_a_mark(self):
         path = self.path()
@@ -149,6 +242,23 @@ class Load(TestCase):
     def test_published_list_loads_as_it_is(self):
         self.assertIn("loaded 120,430 keys",
                       self.ctl("load", "s", harness.SHARED / "lists" / "ipsum.txt"))
+
+    @needs_shared
+    @heavy
+    def test_table_of_countries_gives_one_country_or_names_them_all(self):
+        world = harness.SHARED / "lists" / "world.csv.gz"
+        rows = [line.split(",") for line in gzip.decompress(world.read_bytes()).decode().split()]
+        german = {row[0] for row in rows if row[1] == "DE"}
+        self.ctl("load", "s", world, "--where", "2=DE")
+        self.assertEqual(set(self.ctl("list s").split()), german)
+        self.assertEqual({":" in prefix for prefix in german}, {False, True})
+
+        self.batch("create plain", f"load plain {world}",
+                   "create named", f"load named {world} --comment-column 2")
+        extra = self.dev.info("named").bytes - self.dev.info("plain").bytes
+        print(f"# {len(german)} German prefixes; comments take {extra} bytes")
+        self.assertLess(extra, 4_000_000)
+        self.assertRegex(self.ctl("why", min(german).split("/")[0]), r"named.*\bDE\b")
 
     @heavy
     def test_ten_million_addresses_load_and_list_in_32_mb(self):

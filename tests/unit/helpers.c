@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Random entries, and the list reader as a function from text to text. */
+#include "text/model.h"
+#include "text/word.h"
 #include "unit.h"
 
 struct list_report last_report;
@@ -49,7 +51,8 @@ struct entry random_entry(const __u8 *fields)
 
 		if (field_in(fields[i], ADDRESS_FIELDS)) {
 			random_bytes(address.bytes, address_bits(&address) / 8);
-			if (!fields[1] && random_below(2))
+			if (fields[i] == fields_first_address(fields) &&
+			    random_below(2))
 				address.host_bits = random_below(
 					address_bits(&address) + 1);
 			address_clear(&address);
@@ -91,16 +94,13 @@ struct entry random_entry(const __u8 *fields)
 
 void entry_print(FILE *out, const __u8 *fields, const struct entry *entry)
 {
-	char text[TEXT_MAX];
+	DECLARE_BUFFER(line, BUFFER_LINE);
 
-	fwrite(text, 1, key_format(text, fields, &entry->key), out);
-	if (entry->action.type && action_format(text, &entry->action))
-		fprintf(out, " action=%s", text);
-	if (entry->timeout && duration_format(text, entry->timeout))
-		fprintf(out, " timeout=%s", text);
+	line.length = key_format(line.text, fields, &entry->key);
+	options_format(&line, entry_options, entry, OPTIONS_SAVED);
 	if (entry->packets || entry->bytes)
-		fprintf(out, " packets=%llu bytes=%llu", entry->packets,
-			entry->bytes);
+		counts_format(&line, entry);
+	fputs(line.text, out);
 }
 
 struct printer {
@@ -118,34 +118,30 @@ static bool print(void *context, const struct entry *entry, uint64_t line)
 	return true;
 }
 
-static struct list_options options_parse(const char *how)
+/* The options keep pointers into @words. */
+static struct list_options options_parse(char *words)
 {
-	char *key = strndup(how, strcspn(how, " ")), *at;
-	struct list_options options = {
-		.prefixes = !strstr(how, " filter"),
-		.skip_bad = strstr(how, " skip-bad"),
-		.strict = strstr(how, " strict"),
-		.attributes = strstr(how, " attributes"),
-		.counters = strstr(how, " counters"),
-	};
+	struct list_options options = { .prefixes = true };
+	uint64_t seen = 0;
+	char *word;
 
-	EXPECT(!fields_parse(key, options.fields));
-	free(key);
-	at = strstr(how, " mark=");
-	if (at)
-		options.mark_column = strtoul(strchr(at, '=') + 1, NULL, 10);
-	at = strstr(how, " columns=");
-	if (at) {
-		at = strchr(at, '=');
-		for (unsigned int i = 0; i < fields_count(options.fields); i++)
-			options.columns[i] = strtoul(at + 1, &at, 10);
+	EXPECT(!fields_parse(word_next(&words, true), options.fields));
+	while ((word = word_next(&words, true))) {
+		if (!strcmp(word, "filter"))
+			options.prefixes = false;
+		else if (!strcmp(word, "counters"))
+			options.counters = true;
+		else
+			EXPECT(!options_read(list_option_table, &options, word,
+					     &seen));
 	}
 	return options;
 }
 
 const char *load_stream(const char *how, FILE *in)
 {
-	struct list_options options = options_parse(how);
+	char *words = strdup(how);
+	struct list_options options = options_parse(words);
 	struct printer printer = { .fields = options.fields };
 	static char *outcome;
 	static size_t length;
@@ -159,6 +155,7 @@ const char *load_stream(const char *how, FILE *in)
 	}
 	fclose(printer.out);
 	fclose(in);
+	free(words);
 	return outcome;
 }
 
@@ -170,4 +167,14 @@ const char *load_bytes(const char *how, const char *bytes, size_t length)
 const char *load(const char *how, const char *text)
 {
 	return load_bytes(how, text, strlen(text));
+}
+
+void each_loads(const char *how, const char *const *lines, const char *want)
+{
+	for (; *lines; lines++) {
+		char text[1000];
+
+		sprintf(text, "%s\n", *lines);
+		LOADS(how, text, want);
+	}
 }

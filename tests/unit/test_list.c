@@ -8,20 +8,6 @@
 #define MAC "02:00:5e:10:00:01"
 #define FLOW "tcp," A ",40000," B ",443"
 
-static void each_loads(const char *how, const char *const *lines,
-		       const char *want)
-{
-	for (; *lines; lines++) {
-		char text[400];
-
-		sprintf(text, "%s\n", *lines);
-		LOADS(how, text, want);
-	}
-}
-
-#define EACH_LOADS(how, want, ...) \
-	each_loads(how, (const char *const[]){ __VA_ARGS__, NULL }, want)
-
 TEST(an_address_is_found_in_any_column)
 {
 	EACH_LOADS(
@@ -107,7 +93,7 @@ TEST(a_broken_address_refuses_the_load)
 {
 	EACH_LOADS("ip", "!f:1: '", "192.0.2.942", "192.0.2.0/33",
 		   "198.51.100.*", "198.51.*", "198.51.100.x", "192.0.2",
-		   "192.0.2.", "192.0", "192.0..7", "192.0.2.7.8", "192.0.2.l",
+		   "192.0.", "192.0", "192.0..7", "192.0.2.7.8", "192.0.2.l",
 		   "192.0.2.7a", "x192.0.2.7", "192.0.2/24", "192.0.2.0/",
 		   "192.0.2.7:65536", "192.0.2.7198.51.100.1", "192.0.2.0\\24",
 		   "192.0.2.7 / 3", "192.0.2.0 /33", "192.0.2.7/gate.php",
@@ -176,9 +162,10 @@ TEST(a_prefix_with_host_bits_and_no_newline_is_a_cut_off_download)
 TEST(a_prefix_is_refused_where_the_set_takes_none)
 {
 	EACH_LOADS("ip filter skip-bad", "!covers several addresses", NET,
-		   A "-" B, "198.51.100.0 255.255.255.0");
-	LOADS("saddr,dport", NET ",22\n", "!covers several addresses");
-	LOADS("saddr,dport columns=1,2", NET ",22\n",
+		   "198.51.100.0 255.255.255.0");
+	LOADS("ip filter", A "-" B, "!over 65,536 entries");
+	LOADS("saddr,daddr", A "," NET "\n", "!covers several addresses");
+	LOADS("saddr,daddr columns=1,2", A "," NET "\n",
 	      "!covers several addresses");
 	LOADS("ip filter", A "/32\n", A);
 }
@@ -208,7 +195,7 @@ TEST(a_key_of_one_number_is_read)
 {
 	LOADS("dport", "Ports\n22\nhttps,443\n2026-03-11\n", "22 443");
 	LOADS("proto", "tcp 6\n47\n", "tcp gre");
-	EACH_LOADS("dport", "!bad port", "65536", "8000-8080", "22/tcp", "-1");
+	EACH_LOADS("dport", "!bad port", "65536", "8080-8000", "22/tcp", "-1");
 	LOADS("vlan", "4096\n", "!bad VLAN");
 }
 
@@ -276,18 +263,17 @@ TEST(columns_name_the_fields)
 
 TEST(a_column_gives_the_mark)
 {
-	LOADS("ip mark=2", "ip,mark\n" A ",7\n" B ",\"0x10/0xf0\"\n",
+	LOADS("ip mark-column=2", "ip,mark\n" A ",7\n" B ",\"0x10/0xf0\"\n",
 	      A " action=mark=0x7 " B " action=mark=0x10/0xf0");
-	LOADS("dport mark=1", "7 443", "443 action=mark=0x7");
-	LOADS("dport columns=1 mark=1", "443", "443 action=mark=0x1bb");
-	LOADS("ip mark=2", A ",gold", "!'gold' is not a mark");
-	LOADS("ip mark=3", A ",7", "!has no mark");
+	LOADS("dport mark-column=1", "7 443", "443 action=mark=0x7");
+	LOADS("dport columns=1 mark-column=1", "443", "443 action=mark=0x1bb");
+	LOADS("ip mark-column=2", A ",gold", "!'gold' is not a mark");
+	LOADS("ip mark-column=3", A ",7", "!has no mark");
 }
 
 TEST(no_word_in_a_list_changes_an_action)
 {
-	LOADS("ip", A " accept\n" B " drop mark=7 packets=1 bytes=60\n",
-	      A " " B);
+	LOADS("ip", A " accept\n" B " mark=7 packets=1 bytes=60\n", A " " B);
 	EACH_LOADS("ip skip-bad", "!--attributes", A " action=accept",
 		   A ",timeout=1h", "ACTION=pass " A);
 	LOADS("ip", A " \"/a?b action=login\" http://example.org/?action=login",

@@ -57,4 +57,10 @@ extern struct list_report last_report;
 
 #define LOADS(how, text, want) OUTCOME(text, load(how, text), want)
 
+/* Each of the lines alone, with its newline, gives @want. */
+void each_loads(const char *how, const char *const *lines, const char *want);
+
+#define EACH_LOADS(how, want, ...) \
+	each_loads(how, (const char *const[]){ __VA_ARGS__, NULL }, want)
+
 #endif

@@ -1,321 +1,255 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * "load". The set changes only when every file has been read and every guard
- * passed. Until then a replacement waits in the kernel, staged, and what is to be
- * appended waits in a temporary file.
+ * passed. Until then the entries wait in the kernel, staged.
  */
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <unistd.h>
 #include "client/device.h"
-#include "commands/entry.h"
+#include "commands/load.h"
 #include "guard/guard.h"
-#include "read/input.h"
-#include "read/list.h"
-#include "read/seen.h"
-
-#define SPOOL_BUFFER 65536
+#include "output/json.h"
 
 struct load {
 	const struct args *args;
-	struct cuckoo_info_ext info;
-	struct entry template;
-	struct list_options options;
-	struct list_report report;
-	struct input input;
-	uint64_t read; /* entries, duplicates included */
-	struct seen *seen; /* for a filter */
-	struct change change;
-
-	/* For --append. @change gets the entries that bear on the session. */
-	FILE *spool;
-
-	struct feed feed;
+	const struct load_values *values;
+	struct cuckoo_info_ext live; /* as it was at the start */
+	struct loaded loaded;
+	uint64_t keys; /* that the set has, or for --append gains */
+	bool compared;
+	struct cuckoo_compare difference;
 };
 
-static int fail_spool(void)
+static int stage_empty(const struct load *load)
 {
-	return fail(
-		"cannot keep the list in a temporary file: %s; set TMPDIR to a directory with room",
-		strerror(errno));
-}
+	struct cuckoo_define_ext define = { .set = device_target(
+						    load->args->set, 0) };
+	const struct cuckoo_spec_ext *spec = &load->live.spec;
 
-static int open_spool(struct load *load)
-{
-	static char buffer[SPOOL_BUFFER];
-	char path[PATH_MAX];
-	int file;
-
-	snprintf(path, sizeof(path), "%s/cuckooctl.XXXXXX",
-		 getenv("TMPDIR") ?: P_tmpdir);
-	file = mkostemp(path, O_CLOEXEC);
-	if (file < 0)
-		return fail_spool();
-	unlink(path);
-	load->spool = allocated(fdopen(file, "w+"));
-	setvbuf(load->spool, buffer, _IOFBF, sizeof(buffer));
-	return 0;
-}
-
-/* Few keys can match one connection: a prefix of each length, at each end. */
-static void note_for_guard(struct load *load, const struct entry *entry)
-{
-	struct change *change = &load->change;
-	size_t i = 0;
-
-	if (!guard_concerns(&load->info.spec, &entry->key))
-		return;
-	while (i < change->count &&
-	       memcmp(&change->entries[i].key, &entry->key, sizeof(entry->key)))
-		i++;
-	if (i == change->count)
-		change->entries = allocated(reallocarray(
-			change->entries, ++change->count, sizeof(*entry)));
-	change->entries[i] = *entry;
-}
-
-static int fail_at(const struct load *load, uint64_t line, const char *reason)
-{
-	return fail("%s:%" PRIu64 ": %s", load->input.name, line, reason);
-}
-
-static int fail_feed(const struct load *load)
-{
-	return fail_at(load, load->feed.error_line,
-		       device_reason(load->feed.error, load->args->set));
-}
-
-static int take_entry(struct load *load, struct entry *entry, uint64_t line)
-{
-	if (++load->read % DEVICE_BATCH == 0)
-		input_progress(&load->input, "Loading", load->read);
-
-	if (entry->action.type == CUCKOO_ACTION_DEFAULT)
-		entry->action = load->template.action;
-	if (entry->timeout == CUCKOO_TIMEOUT_DEFAULT)
-		entry->timeout = load->template.timeout;
-	if (load->seen) {
-		int error = seen_add(load->seen, &entry->key);
-
-		if (error == -EEXIST)
-			return 0;
-		if (error)
-			return fail_at(
-				load, line,
-				"no memory to find duplicates; free 16 bytes for each key of the list");
+	/* What is appended waits in an exact set, which drops its duplicates. */
+	if (load->values->append &&
+	    (spec_is_filter(spec) || !device_is_current())) {
+		define.set.flags = CUCKOO_F_DEFINE;
+		define.spec = *spec;
+		define.spec.flags &= ~CUCKOO_SET_FILTER;
+		define.spec.limit = 0;
+		define.spec.bits = 0;
+	} else if (!load->values->append && device_is_current()) {
+		define.set.flags = CUCKOO_F_CARRY;
 	}
-
-	if (!load->spool)
-		return feed_put(&load->feed, entry, line) ? fail_feed(load) : 0;
-	note_for_guard(load, entry);
-	return fwrite(entry, sizeof(*entry), 1, load->spool) ? 0 : fail_spool();
+	return device_do(CUCKOO_STAGE_EXT, &define);
 }
 
-static bool sink(void *context, const struct entry *entry, uint64_t line)
-{
-	struct entry copy = *entry;
-
-	return !take_entry(context, &copy, line);
-}
-
-static int read_file(struct load *load, const char *path)
-{
-	uint64_t before = load->read, bad = load->report.bad.count;
-	char key[TEXT_MAX];
-	bool whole;
-
-	if (input_open(&load->input, path))
-		return STATUS_ERROR;
-	whole = list_read(load->input.file, load->input.name, &load->options,
-			  sink, load, &load->report);
-	input_close(&load->input);
-	if (!whole)
-		return *load->report.error ? fail("%s", load->report.error) :
-					     STATUS_ERROR;
-	if (feed_flush(&load->feed))
-		return fail_feed(load);
-	if (load->read > before || GIVEN(load->args, ALLOW_EMPTY))
-		return 0;
-
-	fields_format(key, load->info.spec.fields);
-	return fail(
-		"%s: no line has a%s key of the kind '%s'; check the download, or use --allow-empty",
-		load->input.name, load->report.bad.count > bad ? " good" : "",
-		key);
-}
-
-static int append(struct load *load)
-{
-	struct feed *feed = &load->feed;
-	struct entry entry;
-	off_t size = ftello(load->spool);
-
-	if (guard_session(load->args, &load->change))
-		return STATUS_ERROR;
-	if (fseeko(load->spool, 0, SEEK_SET))
-		return fail_spool();
-	while (fread(&entry, sizeof(entry), 1, load->spool) &&
-	       !feed_put(feed, &entry, 0))
-		if (!feed->count)
-			progress("Adding", feed->done,
-				 feed->done * sizeof(entry), size);
-	if (ferror(load->spool))
-		return fail_spool();
-	if (feed_flush(feed))
-		return fail("%s of %s keys went in: %s", COUNT(feed->done),
-			    COUNT(size / sizeof(entry)),
-			    device_reason(feed->error, load->args->set));
-	return 0;
-}
-
-static int replace(struct load *load)
+/* It takes a lookup for each key, so it is done only for someone who will read it. */
+static int compare_stage(struct load *load)
 {
 	const struct args *args = load->args;
-	struct cuckoo_info_ext live;
-	int error;
 
-	if (device_info(args->set, 0, &live) ||
-	    guard_shrink(args, live.entries, load->feed.changed) ||
-	    guard_session(args, &load->change))
+	if (load->values->append &&
+	    (!(load->values->dry_run || args->json) || !device_is_current() ||
+	     spec_is_filter(&load->live.spec))) {
+		load->difference.came = load->keys;
+		return 0;
+	}
+	if (!device_is_current() || (args->quiet && !args->json))
+		return 0;
+	load->compared = !load->values->append;
+	load->difference.set = device_target(args->set, 0);
+	if (device_do(CUCKOO_COMPARE, &load->difference))
 		return STATUS_ERROR;
-	error = device_call(CUCKOO_COMMIT, NULL);
-	return error ? fail("%s", device_reason(error, args->set)) : 0;
+	if (load->values->append) {
+		load->keys = load->difference.came;
+		load->difference.went = 0;
+	}
+	return 0;
 }
 
-static void print_tally(FILE *out, const struct list_tally *tally,
-			const char *kind)
+/* For a module that cannot merge. Returns an errno. */
+static int merge_by_listing(const struct load *load, uint64_t *done,
+			    uint64_t *added)
 {
-	if (tally->count)
-		fprintf(out,
-			", %s %sline%s skipped (first %s:%" PRIu64 " '%s')",
-			COUNT(tally->count), kind, plural(tally->count),
-			tally->file, tally->line, tally->text);
+	static struct cuckoo_entry entries[DEVICE_BATCH];
+	struct cuckoo_batch batch = { .entries = (uintptr_t)entries,
+				      .entry_size = sizeof(*entries) };
+
+	for (__u32 flags = CUCKOO_F_START;; flags = 0) {
+		int error;
+
+		batch.set =
+			device_target(load->args->set, CUCKOO_F_STAGED | flags);
+		batch.count = DEVICE_BATCH;
+		error = device_call(CUCKOO_LIST, &batch);
+		if (error || !batch.done)
+			return error;
+		for (size_t i = 0;
+		     spec_is_filter(&load->live.spec) && i < batch.done; i++)
+			entries[i].timeout = CUCKOO_TIMEOUT_DEFAULT;
+		batch.set.flags = 0;
+		batch.count = batch.done;
+		error = device_call(CUCKOO_ADD, &batch);
+		*done += batch.done;
+		*added += batch.changed;
+		if (error)
+			return error;
+		progress("Adding", *done, *done, load->loaded.keys);
+	}
+}
+
+static int merge_stage(struct load *load)
+{
+	struct cuckoo_batch batch = { .set = device_target(load->args->set, 0),
+				      .entry_size =
+					      sizeof(struct cuckoo_entry) };
+	const char *set = load->args->set;
+	uint64_t done = 0, added = 0;
+	int error;
+
+	if (device_is_current()) {
+		error = device_call(CUCKOO_MERGE, &batch);
+		done = batch.done;
+		added = batch.changed;
+	} else {
+		error = merge_by_listing(load, &done, &added);
+	}
+	if (error)
+		return fail("%s of %s keys went in: %s", COUNT(done),
+			    COUNT(load->keys), device_reason(error, set));
+	load->keys = added;
+	load->difference.came = added;
+	return load_annotate(set, 0, &load->loaded);
+}
+
+static int commit_stage(const struct load *load)
+{
+	int error;
+
+	if (load_annotate(load->args->set, CUCKOO_F_STAGED, &load->loaded))
+		return STATUS_ERROR;
+	error = device_call(CUCKOO_COMMIT, NULL);
+	return error ? fail("%s", device_reason(error, load->args->set)) : 0;
+}
+
+static int guard_stage(const struct load *load)
+{
+	struct change change = { .set = load->args->set,
+				 .kind = load->values->append ? CHANGE_MERGE :
+								CHANGE_COMMIT };
+
+	if (!load->values->append && load_guard(load->args, &load->loaded))
+		return STATUS_ERROR;
+	return guard_session(load->args, &change);
 }
 
 static void summarise(const struct load *load)
 {
-	const struct list_report *report = &load->report;
-	uint64_t keys = load->feed.changed, duplicates = load->read - keys;
-	char widest[TEXT_MAX], *text;
-	size_t length;
-	FILE *out;
+	static const char *const verbs[2][2] = {
+		{ "loaded", "added" }, { "would load", "would add" }
+	};
+	const struct list_report *report = &load->loaded.report;
+	const struct cuckoo_compare *difference = &load->difference;
+	uint64_t duplicates = report->entries - load->keys;
+	DECLARE_BUFFER(out, BUFFER_LINE);
+	char widest[TEXT_MAX];
 
-	if (report->cleared.count)
-		warning("%s:%" PRIu64
-			": cleared the host bits of '%s' (%s such prefix%s in all)",
-			report->cleared.file, report->cleared.line,
-			report->cleared.text, COUNT(report->cleared.count),
-			report->cleared.count == 1 ? "" : "es");
-
-	out = allocated(open_memstream(&text, &length));
-	fprintf(out, "%s %s key%s", load->spool ? "added" : "loaded",
-		COUNT(keys), plural(keys));
+	buffer_printf(&out, "%s %s key%s",
+		      verbs[load->values->dry_run][load->values->append],
+		      COUNT(load->keys), plural(load->keys));
 	if (report->widest.host_bits) {
-		key_format(widest, load->info.spec.fields, &report->widest);
-		fprintf(out, ", widest prefix %s", widest);
+		key_format(widest, load->live.spec.fields, &report->widest);
+		buffer_printf(&out, ", widest prefix %s", widest);
 	}
-	fprintf(out, ", %s duplicate%s", COUNT(duplicates), plural(duplicates));
-	print_tally(out, &report->skipped, "");
-	print_tally(out, &report->bad, "broken ");
-	fclose(out);
-	summary("%s: %s", load->args->set, (char *)allocated(text));
-	free(text);
+	buffer_printf(&out, ", %s duplicate%s", COUNT(duplicates),
+		      plural(duplicates));
+	load_put_skipped(&out, &load->loaded);
+	if (load->compared)
+		buffer_printf(&out, "; %s came, %s went",
+			      COUNT(difference->came), COUNT(difference->went));
+	if (difference->changed)
+		buffer_printf(&out, ", %s changed", COUNT(difference->changed));
+	summary("%s: %s", load->args->set, out.text);
 }
 
-static int set_options(struct load *load)
+static void reply(const struct load *load)
 {
-	const struct cuckoo_spec_ext *spec = &load->info.spec;
-	struct list_options *options = &load->options;
-	const struct args *args = load->args;
-	char key[TEXT_MAX];
+	const struct list_report *report = &load->loaded.report;
+	const struct cuckoo_compare *difference = &load->difference;
+	bool known = load->compared || load->values->append;
 
-	memcpy(options->fields, spec->fields, sizeof(options->fields));
-	memcpy(options->columns, args->columns, sizeof(options->columns));
-	options->prefixes = spec_takes_prefixes(spec);
-	options->counters = spec->flags & CUCKOO_SET_COUNTERS;
-	options->mark_column = args->mark_column;
-	options->skip_bad = GIVEN(args, SKIP_BAD);
-	options->strict = GIVEN(args, STRICT);
-	options->attributes = GIVEN(args, ATTRIBUTES);
-
-	fields_format(key, spec->fields);
-	for (int i = 0; GIVEN(args, COLUMNS) && i < CUCKOO_FIELDS_MAX; i++)
-		if (!options->columns[i] != !options->fields[i])
-			return fail(
-				"--columns does not fit the key '%s'; name one column for each of its fields",
-				key);
-	if (spec_is_filter(spec) &&
-	    (options->mark_column || options->attributes))
-		return fail(
-			"filter '%s' has one action and no timeouts; leave out '%s', or use an exact set",
-			args->set,
-			options->attributes ? "--attributes" : "--mark-column");
-	return entry_template(args, spec, &load->template);
+	reply_put("set", json_text(load->args->set));
+	reply_put("keys", json_integer(load->keys));
+	reply_put("came", known ? json_integer(difference->came) : json_null());
+	reply_put("went", known ? json_integer(difference->went) : json_null());
+	reply_put("altered",
+		  known ? json_integer(difference->changed) : json_null());
+	reply_put("duplicates", json_integer(report->entries - load->keys));
+	reply_put("skipped", json_integer(report->skipped.count));
+	reply_put("broken", json_integer(report->bad.count));
+	reply_put("widest",
+		  report->widest.host_bits ?
+			  json_key(load->live.spec.fields, &report->widest) :
+			  json_null());
+	reply_put("source", json_text(load->loaded.source));
+	reply_put("dry_run", json_boolean(load->values->dry_run));
+	reply_changed(!known || difference->came || difference->went ||
+		      difference->changed);
 }
 
-static int prepare(struct load *load)
+static int run_load(const struct args *args)
 {
-	const struct args *args = load->args;
-	bool appending = GIVEN(args, APPEND);
-	__u32 flags = appending ? 0 : CUCKOO_F_STAGED;
-
-	load->change.set = args->set;
-	load->change.kind = appending ? CHANGE_ADD : CHANGE_COMMIT;
-	feed_start(&load->feed, CUCKOO_ADD, args->set, flags);
-
-	if (!appending && device_stage(args->set, NULL))
-		return STATUS_ERROR;
-	if (device_info(args->set, flags, &load->info) || set_options(load))
-		return STATUS_ERROR;
-	if (spec_is_filter(&load->info.spec)) {
-		load->seen = seen_new();
-		if (!load->seen)
-			return fail("cannot look for duplicates: %s",
-				    strerror(errno));
-	}
-	return appending ? open_spool(load) : 0;
-}
-
-static int run(const struct args *args)
-{
-	struct load *load = allocated(calloc(1, sizeof(*load)));
+	struct load load = { .args = args, .values = args->values };
 	int status;
 
-	load->args = args;
-	status = prepare(load);
-	for (int i = 0; i < args->count && !status; i++)
-		status = read_file(load, args->operands[i]);
-	seen_free(load->seen);
-	if (!status)
-		status = load->spool ? append(load) : replace(load);
-	if (!status) {
-		summarise(load);
-		guard_networks(args);
-	}
+	if (device_spec(args->set, &load.live))
+		return STATUS_ERROR;
+	if (load.values->dry_run && !device_is_current())
+		return fail("--dry-run: %s", device_reason(E2BIG, args->set));
+	status = stage_empty(&load) ?: load_stage(args, NULL, &load.loaded);
+	load_free(&load.loaded);
+	load.keys = load.loaded.keys;
+	if (status || guard_stage(&load) || compare_stage(&load))
+		return STATUS_ERROR;
+	if (!load.values->dry_run &&
+	    (load.values->append ? merge_stage(&load) : commit_stage(&load)))
+		return STATUS_ERROR;
 
-	if (load->spool)
-		fclose(load->spool);
-	free(load->change.entries);
-	free(load);
-	return status;
+	load_warn(&load.loaded);
+	summarise(&load);
+	reply(&load);
+	if (!load.values->dry_run)
+		guard_warn(args, args->set);
+	return 0;
 }
+
+#define IN_VALUES(member) OPTION_AT(struct load_values, member)
+
+static const struct option load_options[] = {
+	{ "append", NULL, "add to the set, and replace nothing", parse_switch,
+	  IN_VALUES(append) },
+	{ .from = entry_options, IN_VALUES(template) },
+	{ .from = list_option_table, IN_VALUES(list) },
+	{ "allow-empty", NULL, "take a file that has no key", parse_switch,
+	  IN_VALUES(allow_empty) },
+	{ "dry-run", NULL, "say what would change, and change nothing",
+	  parse_switch, IN_VALUES(dry_run) },
+	{}
+};
 
 const struct command command_load = {
 	.name = "load",
 	.usage = "SET FILE...",
 	.purpose = "replace a set's contents with lists",
-	.help = "Reads lists as they are published (- is standard input), and replaces the set's\n"
-		"contents in one step. On any failure, or if killed, the old contents stay.\n"
+	.help = "Reads lists as they are published, and replaces the set's contents in one step.\n"
+		"On any failure, or if killed, the old contents stay. A FILE may be - for\n"
+		"standard input, or an http or https URL, and packed by gzip, xz, zstd, bzip2 or\n"
+		"zip.\n"
 		"\n"
-		"The key is found in whatever column it is. Comments, titles and duplicates are\n"
-		"fine. A broken key, a web page or a file with no key refuses the whole load.\n",
+		"The key is found in whatever column or JSON member it is. Comments, titles and\n"
+		"duplicates are fine. A broken key, a web page or a file with no key refuses the\n"
+		"whole load. Keys that stay keep their counters.\n",
 	.takes_set = true,
 	.min = 2,
 	.max = INT_MAX,
-	.options = OPTION(APPEND) | OPTION(ACTION) | OPTION(TIMEOUT) |
-		   OPTION(COLUMNS) | OPTION(MARK_COLUMN) | OPTION(ATTRIBUTES) |
-		   OPTION(SKIP_BAD) | OPTION(STRICT) | OPTION(ALLOW_EMPTY),
-	.run = run,
+	.option_table = load_options,
+	.values_size = sizeof(struct load_values),
+	.json = true,
+	.run = run_load,
 };

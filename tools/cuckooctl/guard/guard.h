@@ -27,6 +27,5 @@ int guard_shrink(const struct args *args, uint64_t old, uint64_t fresh);
 
 /* Warns of what @set, or with NULL any set, now drops that this host may need. */
 void guard_warn(const struct args *args, const char *set);
-#define guard_networks(args) guard_warn(args, (args)->set)
 
 #endif

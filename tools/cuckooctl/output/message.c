@@ -36,12 +36,30 @@ void message_set_place(const char *file, uint64_t line)
 	place_line = line;
 }
 
+/* A URL in the wrong place is quoted like any word, but may hold a secret. */
+static void hide_urls(char *text)
+{
+	while ((text = strstr(text, "://"))) {
+		char *rest = text + strlen("://"), *end = strchrnul(rest, ' ');
+
+		while (end > rest && strchr("':;,)", end[-1]))
+			end--;
+		/* Cut short, a password looks like a host. */
+		if (rest + strcspn(rest, "@/?#") < end || end[-1] == '.') {
+			*rest = '*';
+			memmove(rest + 1, end, strlen(end) + 1);
+		}
+		text = rest;
+	}
+}
+
 static __printf(2, 0) void put_sentence(struct buffer *out, const char *format,
 					va_list args)
 {
 	DECLARE_BUFFER(text, SENTENCE_MAX);
 
 	buffer_vprintf(&text, format, args);
+	hide_urls(text.text);
 	buffer_escape(out, text.text, "");
 }
 

@@ -89,6 +89,13 @@ static bool is_dotted_date(const struct shape *shape)
 	return shape->groups == 3 && shape->of_width[2] == 3 && padded;
 }
 
+bool is_date(struct span token)
+{
+	struct shape shape = shape_of(token, ".");
+
+	return is_dotted_date(&shape);
+}
+
 /* One may start with an address, as 7.2.0.192-dsl.example.org does. */
 static bool is_host_name(struct span token)
 {
@@ -157,6 +164,18 @@ static bool means_ipv6(struct span token, bool alone)
 		(alone || has_length || shape.wild));
 }
 
+/* As SPF's ip6:2001:db8::/32. Its last colon is not the label's. */
+static bool is_labelled_ipv6(struct span token)
+{
+	struct address address;
+	struct span rest;
+	int port;
+
+	return span_cut(&token, ':', &rest) && !span_empty(token) &&
+	       !is_hex(token) && !span_empty(rest) && is_digit(*rest.start) &&
+	       !address_parse(rest, &address, &port) && address.family == 6;
+}
+
 const char *address_broken(struct span token, bool alone)
 {
 	struct address address;
@@ -169,6 +188,8 @@ const char *address_broken(struct span token, bool alone)
 	}
 	if (!span_find(first, '.') && !span_find(first, ':'))
 		return NULL;
+	if (is_labelled_ipv6(token))
+		return "has a label before IPv6; put a blank after the label's colon";
 	if (!means_ipv4(first, alone) && !means_ipv6(first, alone))
 		return NULL;
 	if (span_cut(&first, '-', &last) && host_parse(first, &address))

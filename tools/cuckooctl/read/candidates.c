@@ -7,7 +7,7 @@ static bool client_id_parse(struct span token, __u8 *mac)
 {
 	char plain[] = "0000.0000.0000";
 
-	if (span_skip(&token, "01:"))
+	if (span_skip(&token, "01:") || span_skip(&token, "1:"))
 		return mac_parse(token, mac);
 	if (span_length(token) != strlen("0102.005e.1000.01") ||
 	    !span_skip(&token, "01"))
@@ -21,87 +21,134 @@ static bool client_id_parse(struct span token, __u8 *mac)
 	return mac_parse(span_of(plain), mac);
 }
 
-/* Sets the field if the token is a candidate for it. An address gives *@port. */
-static bool take_field(struct span token, __u8 field, struct key *key,
-		       int *port)
+static bool take_address(struct span token, const __u8 *fields, __u8 field,
+			 struct finding *found, int *port)
 {
+	struct key_range *keys = &found->keys;
 	struct address address;
+	struct span last;
+
+	if (address_parse(token, &address, port))
+		return span_cut(&token, '-', &last) &&
+		       host_parse(token, &address) &&
+		       !ends_parse(token, last, field, keys);
+	found->cleared |= address_clear(&address);
+	found->stray_prefix |= address.host_bits &&
+			       field != fields_first_address(fields);
+	return !key_set_address(&keys->first, field, &address) &&
+	       !key_set_address(&keys->last, field, &address);
+}
+
+static bool take_port(struct key_range *keys, __u8 field, int port)
+{
+	return port != NO_PORT && !key_set_port(&keys->first, field, port) &&
+	       !key_set_port(&keys->last, field, port);
+}
+
+static bool take_text(struct span token, __u8 field, struct key *key)
+{
+	return !key_set_text(key, field, whole_number(token)) ||
+	       (field_in(field, MAC_FIELDS) &&
+		client_id_parse(token, field == CUCKOO_FIELD_SMAC ? key->smac :
+								    key->dmac));
+}
+
+/* Sets the field if the token is a candidate for it. An address gives *@port. */
+static bool take_field(struct span token, const __u8 *fields, __u8 field,
+		       struct finding *found, int *port)
+{
+	struct key_range *keys = &found->keys;
+	struct span last;
 
 	*port = NO_PORT;
 	if (field_in(field, ADDRESS_FIELDS))
-		return !address_parse(token, &address, port) &&
-		       !key_set_address(key, field, &address);
-	if (!key_set_text(key, field, whole_number(token)))
-		return true;
-	return field_in(field, MAC_FIELDS) &&
-	       client_id_parse(token, field == CUCKOO_FIELD_SMAC ? key->smac :
-								   key->dmac);
+		return take_address(token, fields, field, found, port);
+	if (!field_in(field, PORT_FIELDS) || !span_cut(&token, '-', &last))
+		last = token;
+	return take_text(token, field, &keys->first) &&
+	       take_text(last, field, &keys->last) &&
+	       keys->first.sport <= keys->last.sport &&
+	       keys->first.dport <= keys->last.dport;
 }
 
 static bool is_candidate(struct span token, __u8 field)
 {
-	struct key key = {};
+	struct finding found = {};
 	int port;
 
-	return take_field(token, field, &key, &port);
+	return take_field(token, (__u8[CUCKOO_FIELDS_MAX]){ field }, field,
+			  &found, &port);
 }
 
-static const char *why_broken(struct span token, __u8 field, bool alone)
+static const char *why_broken(const struct tokens *tokens, size_t i, __u8 field)
 {
+	struct span token = tokens->at[i];
+	bool alone = tokens->count == 1;
 	struct key key = {};
 
 	if (field_in(field, ADDRESS_FIELDS))
 		return address_broken(token, alone);
+	/* A client may choose any bytes for its id. */
 	if (field_in(field, MAC_FIELDS))
-		return mac_broken(token, alone);
+		return i && span_among(
+				    tokens->at[i - 1],
+				    "client-id active-client-id client_id clientid uid duid ") ?
+			       NULL :
+			       mac_broken(token, alone);
 	return alone && number_broken(token) ?
 		       key_set_text(&key, field, token) :
 		       NULL;
 }
 
-/* Notes a key written as @written. Equal ones count once. */
-static enum verdict note(struct finding *finding, enum verdict so_far,
-			 const struct key *key, struct span written)
+/* Notes a key that was @found. Equal ones count once. */
+static enum verdict note_key(struct finding *finding, enum verdict so_far,
+			     const struct finding *found)
 {
 	if (so_far == VERDICT_NONE) {
-		finding->key = *key;
-		finding->token = written;
+		*finding = *found;
 		return VERDICT_KEY;
 	}
-	if (so_far != VERDICT_KEY || !memcmp(key, &finding->key, sizeof(*key)))
+	if (so_far != VERDICT_KEY ||
+	    !memcmp(&found->keys, &finding->keys, sizeof(found->keys)))
 		return so_far;
-	finding->other = written;
+	finding->other = found->token;
 	return VERDICT_AMBIGUOUS;
 }
 
-enum verdict find_field(const struct tokens *tokens, __u8 field,
-			struct finding *finding)
+enum verdict find_field(const struct tokens *tokens, const __u8 *fields,
+			__u8 field, struct finding *finding)
 {
-	const struct key before = finding->key;
+	const struct finding before = *finding;
 	enum verdict verdict = VERDICT_NONE;
 
-	for (size_t i = 0; i < tokens->count; i++) {
+	for (size_t i = tokens->first; i < tokens->count; i++) {
 		struct span token = tokens->at[i];
-		struct key key = before;
+		struct finding found = before;
 		struct address address;
-		const char *why;
+		const char *why = NULL;
+		bool taken;
 		int port;
 
-		if (take_field(token, field, &key, &port)) {
-			verdict = note(finding, verdict, &key, token);
-			continue;
-		}
-		if (address_parse(token, &address, &port)) {
-			why = why_broken(token, field, tokens->count == 1);
-		} else if (field_in(field, ADDRESS_FIELDS)) {
-			why = key_set_address(&key, field, &address);
-		} else {
-			if (port != NO_PORT && !key_set_port(&key, field, port))
-				verdict = note(finding, verdict, &key, token);
-			continue;
+		found.token = token;
+		taken = take_field(token, fields, field, &found, &port);
+		if (!taken) {
+			found.keys = before.keys;
+			if (address_parse(token, &address, &port))
+				why = why_broken(tokens, i, field);
+			else if (field_in(field, ADDRESS_FIELDS))
+				why = key_set_address(&found.keys.first, field,
+						      &address);
+			else
+				taken = take_port(&found.keys, field, port);
 		}
 		if (why)
 			return fault(finding, VERDICT_BROKEN, token, why);
+		if (taken)
+			verdict = note_key(finding, verdict, &found);
+		if (taken && tokens->one_by_one) {
+			finding->resume = i + 1;
+			break;
+		}
 	}
 	return verdict;
 }
@@ -144,10 +191,28 @@ static struct span gap_before(const struct tokens *tokens, size_t i)
 	return span_between(tokens->at[i - 1].end, tokens->at[i].start);
 }
 
-/* Returns how many fields stand in order from token @start, and sets *@written. */
+/* Whether token @i is the hyphen of "FIRST - LAST". */
+static bool is_spaced_hyphen(const struct tokens *tokens, size_t i)
+{
+	return i && i + 1 < tokens->count && span_is(tokens->at[i], "-") &&
+	       span_is(gap_before(tokens, i), " ") &&
+	       span_is(gap_before(tokens, i + 1), " ") &&
+	       is_digit(*tokens->at[i - 1].start) &&
+	       is_digit(*tokens->at[i + 1].start);
+}
+
+/* Whether token @i and the next are a range's ends, or a network and its mask. */
+static bool splits_network(const struct tokens *tokens, size_t i)
+{
+	enum likeness ends = ends_likeness(tokens->at[i], tokens->at[i + 1]);
+
+	return ends == ENDS_ALIGNED ||
+	       (ends && span_starts(tokens->at[i + 1], "255."));
+}
+
+/* Returns how many fields stand in order from token @start. Sets found->resume. */
 static unsigned int take_fields(const struct tokens *tokens, size_t start,
-				const __u8 *fields, struct key *key,
-				struct span *written)
+				const __u8 *fields, struct finding *found)
 {
 	unsigned int count = fields_count(fields);
 	size_t i = start;
@@ -157,20 +222,26 @@ static unsigned int take_fields(const struct tokens *tokens, size_t start,
 		if (n && fields[n] == CUCKOO_FIELD_DADDR && is_arrow(tokens, i))
 			i++;
 		if (i == tokens->count ||
-		    !take_field(tokens->at[i], fields[n], key, &port) ||
+		    !take_field(tokens->at[i], fields, fields[n], found,
+				&port) ||
 		    (n && has_empty_column(gap_before(tokens, i))))
 			return n;
-		if (port != NO_PORT && n + 1 < count &&
-		    !key_set_port(key, fields[n + 1], port))
+		if (n + 1 < count &&
+		    take_port(&found->keys, fields[n + 1], port))
 			n++;
 	}
 	if (i - start > 1 && start &&
-	    splits_number(tokens, start - 1, gap_before(tokens, start + 1)))
+	    (splits_number(tokens, start - 1, gap_before(tokens, start + 1)) ||
+	     is_spaced_hyphen(tokens, start - 1) ||
+	     splits_network(tokens, start - 1)))
 		return 0;
 	if (i - start > 1 && i < tokens->count &&
-	    splits_number(tokens, i - 1, gap_before(tokens, i - 1)))
+	    (splits_number(tokens, i - 1, gap_before(tokens, i - 1)) ||
+	     is_spaced_hyphen(tokens, i) || splits_network(tokens, i - 1)))
 		return count - 1;
-	*written = span_between(tokens->at[start].start, tokens->at[i - 1].end);
+	found->token =
+		span_between(tokens->at[start].start, tokens->at[i - 1].end);
+	found->resume = i;
 	return count;
 }
 
@@ -178,13 +249,15 @@ static unsigned int take_fields(const struct tokens *tokens, size_t start,
  * Looks outside the key, if there is one, for tokens of @field's kind. Returns
  * VERDICT_KEY for a candidate, unless another token is broken.
  */
-static enum verdict survey(const struct tokens *tokens, __u8 field,
-			   struct finding *finding)
+static enum verdict find_strays(const struct tokens *tokens, __u8 field,
+				struct finding *finding)
 {
+	size_t end = tokens->one_by_one && finding->resume ? finding->resume :
+							     tokens->count;
 	struct span key = finding->token;
 	enum verdict verdict = VERDICT_NONE;
 
-	for (size_t i = 0; i < tokens->count; i++) {
+	for (size_t i = tokens->first; i < end; i++) {
 		struct span token = tokens->at[i];
 		const char *why;
 
@@ -196,7 +269,7 @@ static enum verdict survey(const struct tokens *tokens, __u8 field,
 			verdict = VERDICT_KEY;
 			continue;
 		}
-		why = why_broken(token, field, tokens->count == 1);
+		why = why_broken(tokens, i, field);
 		if (why)
 			return fault(finding, VERDICT_BROKEN, token, why);
 	}
@@ -226,6 +299,7 @@ static const char *const lacks[] = {
 	[CUCKOO_FIELD_DADDR] = LACKS("destination address"),
 	[CUCKOO_FIELD_SPORT] = LACKS("source port"),
 	[CUCKOO_FIELD_DPORT] = LACKS("destination port"),
+	[CUCKOO_FIELD_DEV] = LACKS("device"),
 };
 
 enum verdict find_fields(const struct tokens *tokens, const __u8 *fields,
@@ -239,39 +313,42 @@ enum verdict find_fields(const struct tokens *tokens, const __u8 *fields,
 	const char *why = NULL;
 	bool partial;
 
-	if (flow_meant(text, mask)) {
-		why = flow_parse(text, mask, &finding->key);
+	if (!tokens->first && flow_meant(text, mask)) {
+		why = flow_parse(text, mask, &finding->keys.first);
+		finding->keys.last = finding->keys.first;
 		if (!why) {
 			finding->token = text;
 			return VERDICT_KEY;
 		}
 	}
-	for (size_t i = 0; i < tokens->count; i++) {
-		struct key key = {};
-		struct span written = {};
-		unsigned int taken =
-			take_fields(tokens, i, fields, &key, &written);
+	for (size_t i = tokens->first; i < tokens->count; i++) {
+		struct finding found = {};
+		unsigned int taken = take_fields(tokens, i, fields, &found);
 
 		if (taken == count)
-			verdict = note(finding, verdict, &key, written);
+			verdict = note_key(finding, verdict, &found);
 		else if (taken > most)
 			most = taken;
+		if (taken == count && tokens->one_by_one)
+			break;
 	}
 
 	if (mask & ADDRESS_FIELDS)
-		addresses = survey(tokens, CUCKOO_FIELD_SADDR, finding);
+		addresses = find_strays(tokens, CUCKOO_FIELD_SADDR, finding);
 	if (mask & MAC_FIELDS && addresses != VERDICT_BROKEN)
-		macs = survey(tokens, CUCKOO_FIELD_SMAC, finding);
+		macs = find_strays(tokens, CUCKOO_FIELD_SMAC, finding);
 	if (addresses == VERDICT_BROKEN || macs == VERDICT_BROKEN)
 		return VERDICT_BROKEN;
-	if (verdict != VERDICT_NONE)
+	if (verdict != VERDICT_NONE &&
+	    !(tokens->one_by_one &&
+	      (addresses == VERDICT_KEY || macs == VERDICT_KEY)))
 		return verdict;
 
 	/* A line with a part of a key is no title. */
 	if (mask & (ADDRESS_FIELDS | MAC_FIELDS))
 		partial = addresses == VERDICT_KEY || macs == VERDICT_KEY;
 	else
-		partial = starts_like_numbers(tokens, fields);
+		partial = !tokens->first && starts_like_numbers(tokens, fields);
 	return partial ? fault(finding, VERDICT_BROKEN, text,
 			       why ?: lacks[fields[most]]) :
 			 VERDICT_NONE;

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a line may say beside its key: a mark, and the attributes of "list". */
+/* What a line may say beside its key: a mark, a comment, and the attributes of "list". */
 #include "read/parts.h"
-
-/* A text too long to fit comes out ending in "...", and so is not valid. */
-static const char *terminated(char *out, struct span text)
-{
-	return text_quote(out, text.start, span_length(text));
-}
+#include "text/model.h"
+#include "text/word.h"
 
 static void note_fault(struct extras *extras, enum verdict verdict,
 		       struct span token, const char *why)
@@ -20,89 +16,179 @@ static void note_fault(struct extras *extras, enum verdict verdict,
 
 static void read_mark(struct extras *extras, struct span cell, struct span text)
 {
-	char action[sizeof("mark=") + TEXT_MAX];
-	struct span rest;
+	DECLARE_BUFFER(action, TEXT_MAX);
 
-	if (span_skip(&cell, "\""))
-		span_cut(&cell, '"', &rest);
-	cell = span_trim(cell);
+	cell = span_unquote(cell);
 	span_skip(&cell, "mark=");
-	terminated(stpcpy(action, "mark="), cell);
-	if (span_empty(cell))
+	if (span_empty(cell)) {
 		note_fault(
 			extras, VERDICT_BROKEN, span_trim(text),
 			"has no mark in the column named; check --mark-column");
-	else
-		note_fault(extras, VERDICT_BROKEN, cell,
-			   action_parse(action, &extras->entry.action));
+		return;
+	}
+	buffer_printf(&action, "mark=%s", QUOTED(cell));
+	note_fault(extras, VERDICT_BROKEN, cell,
+		   action_parse(action.text, &extras->entry.action));
 }
 
-static const char *count_parse(const char *text, __u64 *count)
+/* Skipping the line would lose a good key, so --skip-bad does not. */
+static void keep_comment(struct extras *extras, const char *comment)
 {
-	uint64_t number = 0;
-	const char *why = number_parse(text, UINT64_MAX, &number);
-
-	/* A conntrack line goes on with the counts of the reply. */
-	*count = *count ?: number;
-	return why;
+	extras->entry.comment = *comment ? comment : NULL;
+	note_fault(extras, VERDICT_REFUSED, span_of(comment),
+		   comment_check(comment));
 }
 
-/* Returns false if the word is no attribute. */
+void extras_set_comment(struct extras *extras, struct span text, bool quoted)
+{
+	struct buffer comment =
+		buffer_on(extras->comment, sizeof(extras->comment));
+
+	quoted &= span_length(text) > 1 && *text.start == '"' &&
+		  text.end[-1] == '"';
+	if (quoted)
+		text = span_between(text.start + 1, text.end - 1);
+	while (!span_empty(text)) {
+		buffer_char(&comment, *text.start);
+		if (!quoted || !span_skip(&text, "\"\""))
+			text.start++;
+	}
+	keep_comment(extras, comment.text);
+}
+
+/* The end of a shell's word, though in double quotes a backslash escapes. */
+static const char *word_end(struct span text)
+{
+	char quote = 0;
+
+	for (; !span_empty(text) && (quote || !strchr(" \t,;|", *text.start));
+	     text.start++) {
+		if (*text.start == quote)
+			quote = 0;
+		else if (!quote && (*text.start == '"' || *text.start == '\''))
+			quote = *text.start;
+		else if (quote == '"' && *text.start == '\\' &&
+			 span_length(text) > 1)
+			text.start++;
+	}
+	return text.start;
+}
+
+/* It is comment="..." to list and RouterOS, and has a blank in nft, ipset and iptables. */
+void extras_take_remark(struct extras *extras, char *line, size_t length,
+			const struct list_options *options)
+{
+	struct span text = { line, line + length }, value = text;
+	const char *name;
+
+	do {
+		name = span_search(value, "comment");
+		if (!name)
+			return;
+		value.start = name + strlen("comment");
+	} while (name == line || !strchr(" \t-", name[-1]) ||
+		 !(span_skip(&value, "=") ||
+		   (span_starts(value, " \"") && span_skip(&value, " "))));
+	if (find_unquoted(text, "#") < name)
+		return;
+	value.end = word_end(value);
+	if (options->attributes && value.start[-1] == '=') {
+		struct buffer word =
+			buffer_on(extras->comment, sizeof(extras->comment));
+		char *rest = word.text;
+
+		buffer_put(&word, value.start, span_length(value));
+		keep_comment(extras, word_next(&rest, true) ?: "");
+		if (!rest)
+			note_fault(extras, VERDICT_BROKEN, span_of("comment"),
+				   "has a quote that is left open; close it");
+	}
+	memset(line + (name - line), options->columns[0].first ? '~' : ' ',
+	       value.end - name);
+}
+
+/* Returns false if the word is no attribute. *@seen is as for options_read(). */
 static bool read_attribute(struct extras *extras, struct span word,
-			   const struct list_options *options)
+			   const struct list_options *options, uint64_t *seen)
 {
-	struct entry *entry = &extras->entry;
-	struct span name = word, rest;
-	const char *why = NULL;
-	char value[TEXT_MAX];
+	struct span name = word, value;
+	bool is_count;
+	char text[TEXT_MAX];
+	const char *why;
 
-	if (!span_cut(&name, '=', &rest))
+	if (!span_cut(&name, '=', &value))
 		return false;
-	if (span_is(name, "packets") || span_is(name, "bytes")) {
-		if (options->attributes && options->counters)
-			why = count_parse(terminated(value, rest),
-					  span_is(name, "bytes") ?
-						  &entry->bytes :
-						  &entry->packets);
-	} else if (!span_is(name, "action") && !span_is(name, "timeout")) {
+	is_count = span_among(name, "packets bytes ");
+	if (!is_count && !span_among(name, "action timeout "))
 		return false;
-	} else if (!options->attributes) {
+	if (!options->attributes && !is_count)
 		note_fault(
 			extras, VERDICT_REFUSED, word,
 			"would let the list choose what happens to a key; give --attributes if you trust it to");
-	} else if (span_is(name, "action")) {
-		why = action_parse(terminated(value, rest), &entry->action);
-	} else {
-		why = duration_parse(terminated(value, rest), &entry->timeout);
-	}
-	note_fault(extras, VERDICT_BROKEN, word, why);
+	if (!options->attributes || (is_count && !options->counters))
+		return true;
+
+	text_quote(text, word.start, span_length(word));
+	for (size_t i = 0; i < span_length(name); i++)
+		text[i] |= 0x20;
+	why = options_read(entry_options, &extras->entry, text, seen);
+	/* A conntrack line goes on with the counts of the reply. */
+	if (why != option_repeated || !is_count)
+		note_fault(extras, VERDICT_BROKEN, word, why);
 	return true;
 }
 
-struct span extras_take(struct extras *extras, struct span text,
+static struct span piece_next(struct span *text)
+{
+	struct span piece = { text->start, find_unquoted(*text, " \t,;|") };
+
+	text->start = piece.end + (piece.end < text->end);
+	return piece;
+}
+
+struct span named_value(struct span text, struct span name)
+{
+	while (!span_empty(text)) {
+		struct span piece = piece_next(&text), value;
+
+		if (span_cut(&piece, '=', &value) &&
+		    span_length(piece) == span_length(name) &&
+		    !strncasecmp(piece.start, name.start, span_length(name)))
+			return value;
+	}
+	return (struct span){};
+}
+
+struct span extras_take(struct extras *extras, struct span text, char separator,
 			const struct list_options *options, char *copy)
 {
+	/* Before its first tuple, the timeout= of a GRE connection is its own. */
+	const char *tuple = span_search(text, "stream_timeout=") ?
+				    span_search(text, " src=") :
+				    NULL;
+	bool by_columns = options->columns[0].first;
 	struct span rest = text, piece;
+	uint64_t seen = 0;
 	size_t kept = 0;
 
 	memcpy(copy, text.start, span_length(text));
 	/* Pieces become filler, not blanks, so that columns keep their numbers. */
 	if (options->mark_column) {
-		piece = column_at(text, options->mark_column);
+		piece = column_at(text, separator, options->mark_column);
 		read_mark(extras, piece, text);
-		if (!options->columns[0])
+		if (piece.start && !by_columns)
 			memset(copy + (piece.start - text.start), '~',
 			       span_length(piece));
 	}
 	while (!span_empty(rest)) {
-		piece = span_between(rest.start, find_unquoted(rest, " \t,;|"));
-		rest.start = piece.end + (piece.end < rest.end);
-		if (read_attribute(extras, piece, options))
+		piece = piece_next(&rest);
+		if ((!tuple || piece.start > tuple) &&
+		    read_attribute(extras, piece, options, &seen))
 			memset(copy + (piece.start - text.start), '~',
 			       span_length(piece));
 		else if (!span_empty(piece))
 			kept = piece.end - text.start;
 	}
-	return span_between(
-		copy, copy + (options->columns[0] ? span_length(text) : kept));
+	return span_between(copy,
+			    copy + (by_columns ? span_length(text) : kept));
 }

@@ -7,9 +7,9 @@ static bool starts_with_tag(struct span text, size_t tag_count)
 {
 	/* The first three give a page away wherever they stand. */
 	static const char *const tags[] = {
-		"!doctype", "html",  "body", "?xml", "head", "title", "meta",
-		"script",   "h1",    "h2",   "p",    "div",  "span",  "center",
-		"pre",	    "table", "br",   "hr",   "a",    "b",
+		"!doctype", "html", "body", "head", "title", "meta",   "script",
+		"h1",	    "h2",   "p",    "div",  "span",  "center", "pre",
+		"table",    "br",   "hr",   "a",    "b",
 	};
 
 	if (!span_skip(&text, "<"))
@@ -68,6 +68,10 @@ const char *line_foreign(struct span text)
 	text = span_trim(text);
 	if (is_web_page(text))
 		return "shows that this is a web page, not a list; check the URL and download it again";
+	if (span_starts(text, "<?xml"))
+		return "shows that this is XML or a web page, not a list; check the URL, or pick out its keys first, as with 'xmllint --xpath'";
+	if (span_starts(text, "{\"nftables\":"))
+		return FROM_NFT;
 	/* A shortcut for the great mass of lines. */
 	if (!span_starts(text, "c") && !span_starts(text, "a"))
 		return NULL;
@@ -76,24 +80,4 @@ const char *line_foreign(struct span text)
 	if (is_ipset(text))
 		return "is from 'ipset save', not a list; read the file with 'cuckooctl import'";
 	return NULL;
-}
-
-unsigned int line_stance(const struct tokens *tokens, bool has_key)
-{
-	unsigned int stance = 0;
-
-	if (!has_key && !(tokens->count && tokens->count <= 3 &&
-			  span_is(tokens->at[tokens->count - 1], "all")))
-		return 0;
-	/* The first such word is the rule's; later ones are in a remark. */
-	for (size_t i = 0; i < tokens->count && !stance; i++) {
-		if (!is_letter(*tokens->at[i].start))
-			continue;
-		if (span_is(tokens->at[i], "allow") ||
-		    span_is(tokens->at[i], "permit"))
-			stance = STANCE_ALLOW;
-		else if (span_is(tokens->at[i], "deny"))
-			stance = STANCE_DENY;
-	}
-	return stance;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include "read/lines.h"
+#include "text/buffer.h"
 #include "text/text.h"
 
 #define BLOCK (128 * 1024)
@@ -34,7 +35,8 @@ struct lines {
 
 bool lines_fail(struct lines *lines, const char *format, ...)
 {
-	char *at = lines->error, name[TEXT_MAX];
+	struct buffer error = buffer_on(lines->error, LINES_ERROR_SIZE);
+	char name[TEXT_MAX];
 	va_list arguments;
 
 	if (lines->name) {
@@ -42,15 +44,15 @@ bool lines_fail(struct lines *lines, const char *format, ...)
 		/* Of a long path, the end says most. */
 		size_t cut = length > 150 ? length - 150 : 0;
 
-		at += sprintf(at, "%s%s:", cut ? "..." : "",
+		buffer_printf(&error, "%s%s:", cut ? "..." : "",
 			      text_quote(name, lines->name + cut,
 					 length - cut));
 		if (lines->number)
-			at += sprintf(at, "%" PRIu64 ":", lines->number);
-		*at++ = ' ';
+			buffer_printf(&error, "%" PRIu64 ":", lines->number);
+		buffer_char(&error, ' ');
 	}
 	va_start(arguments, format);
-	vsnprintf(at, lines->error + LINES_ERROR_SIZE - at, format, arguments);
+	buffer_vprintf(&error, format, arguments);
 	va_end(arguments);
 	return false;
 }
@@ -64,17 +66,14 @@ bool lines_refuse(struct lines *lines, struct span token, const char *phrase)
 			  phrase);
 }
 
+uint64_t lines_number(const struct lines *lines)
+{
+	return lines->number;
+}
+
 void lines_blame(struct lines *lines, uint64_t number)
 {
 	lines->number = number;
-}
-
-static bool refuse_size(struct lines *lines)
-{
-	return lines_fail(
-		lines,
-		"the file is larger than the limit of %llu GiB; split it",
-		LINES_LARGEST >> 30);
 }
 
 /* Stops as soon as the line is whole, or known to be bad. */
@@ -104,7 +103,8 @@ static bool read_block(struct lines *lines, char *to, size_t size, size_t *got)
 	if (!lines->name)
 		return true;
 	*lines->bytes += *got;
-	return lines->size <= LINES_LARGEST || refuse_size(lines);
+	return lines->size <= LINES_LARGEST ||
+	       lines_fail(lines, LINES_TOO_LARGE);
 }
 
 /* Moves raw[] to the end of @text, but for a character that is not all there. */
@@ -202,7 +202,8 @@ struct lines *lines_open_live(FILE *in, char *error)
 	char *text = calloc(1, 1);
 
 	if (!lines || !text) {
-		sprintf(error, "there is no memory to read a file");
+		snprintf(error, LINES_ERROR_SIZE,
+			 "there is no memory to read a file");
 		free(lines);
 		free(text);
 		return NULL;
@@ -232,7 +233,7 @@ struct lines *lines_open(FILE *in, const char *name, uint64_t *bytes,
 	if (fstat(fileno(in), &file) || !S_ISREG(file.st_mode) ||
 	    (uint64_t)file.st_size <= LINES_LARGEST)
 		return lines;
-	refuse_size(lines);
+	lines_fail(lines, LINES_TOO_LARGE);
 	lines_close(lines);
 	return NULL;
 }

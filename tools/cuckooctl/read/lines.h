@@ -13,6 +13,7 @@
 #define LINES_LONGEST (64 * 1024)
 #define LINES_LONGEST_LIVE (1024 * 1024)
 #define LINES_LARGEST (16ULL << 30)
+#define LINES_TOO_LARGE "the file is larger than the limit of 16 GiB; split it"
 #define LINES_ERROR_SIZE 1024
 
 struct text_line {
@@ -56,6 +57,7 @@ bool lines_peek(struct lines *lines, size_t size, struct span *text);
 __printf(2, 3) bool lines_fail(struct lines *lines, const char *format, ...);
 /* Likewise, for "'TOKEN' PHRASE". */
 bool lines_refuse(struct lines *lines, struct span token, const char *phrase);
+uint64_t lines_number(const struct lines *lines);
 /* Names another line in the next failure; 0 names none. */
 void lines_blame(struct lines *lines, uint64_t number);
 

@@ -5,12 +5,12 @@
 struct network {
 	struct address first; /* with host_bits, unless it is a range */
 	struct address last;
-	bool range, cleared;
+	bool range, cleared, open_ended;
 	bool bare; /* no more than an address so far */
 	struct span written;
 };
 
-static struct address address_last(struct address address)
+struct address address_last(struct address address)
 {
 	__u8 *byte = address.bytes + address_bits(&address) / 8;
 
@@ -53,7 +53,7 @@ static bool take_range(const struct tokens *tokens, size_t *i,
 	    (*i + 1 == tokens->count || *tokens->at[*i + 1].start != '-'))
 		return false;
 	for (size_t more = 0; more < 3 && *i + more < tokens->count; more++) {
-		struct span whole = { tokens->at[*i].start,
+		struct span whole = { network->written.start,
 				      tokens->at[*i + more].end };
 		struct span first = whole, last;
 
@@ -123,17 +123,57 @@ static bool is_negated(const struct tokens *tokens, struct span token)
 {
 	struct span before = { tokens->text.start, token.start };
 
+	if (!span_empty(before) && before.end[-1] == '[')
+		before.end--;
 	if (!span_empty(before) && before.end[-1] == '!')
 		return true;
 	return token.start == tokens->at[0].start &&
 	       span_is(span_trim(before), "!");
 }
 
+/* "198.51.100." */
+static const char *take_stub(struct span token, struct network *network)
+{
+	DECLARE_BUFFER(whole, sizeof("255.255.255.0"));
+
+	network->written.end++;
+	buffer_put(&whole, token.start, span_length(token));
+	buffer_add(&whole, ".0");
+	if (!host_parse(span_of(whole.text), &network->first))
+		return "is too short to be sure of; write a prefix, like 198.51.0.0/16";
+	set_prefix(network, 8);
+	network->open_ended = true;
+	return NULL;
+}
+
+/* A dash in a legacy code page would leave the ends of a range as two tokens. */
+static bool is_before_foreign_dash(const struct tokens *tokens, size_t i)
+{
+	struct span gap = { tokens->at[i].end, tokens->at[i].end };
+
+	if (i + 1 < tokens->count && is_digit(*tokens->at[i + 1].start))
+		gap.end = tokens->at[i + 1].start;
+	if (span_length(gap) == 3 &&
+	    (gap.start[0] == ' ' || gap.start[0] == '\xa0'))
+		gap = span_between(gap.start + 1, gap.end - 1);
+	return span_length(gap) == 1 && (*gap.start & 0xe0) == 0x80;
+}
+
+/* Apache's "Deny from 198.51" and Postfix's "198.51 REJECT" are networks. */
+static bool stands_alone(const struct tokens *tokens, size_t i)
+{
+	return tokens->count == 1 ||
+	       (!i && span_among(tokens->at[1], "reject discard ok ")) ||
+	       (i && is_digit(*tokens->at[i].start) &&
+		span_among(tokens->at[i - 1], "from ip ") &&
+		span_among(tokens->at[0], "deny allow require "));
+}
+
 static enum verdict take_network(const struct tokens *tokens, size_t *i,
 				 struct network *network,
 				 struct finding *finding)
 {
-	struct span token = tokens->at[*i];
+	struct span token = token_unlabelled(tokens->at[*i]);
 	const char *why = NULL;
 	int port;
 
@@ -149,10 +189,14 @@ static enum verdict take_network(const struct tokens *tokens, size_t *i,
 	} else if (!address_parse(token, &network->first, &port)) {
 		set_prefix(network, network->first.host_bits);
 		network->bare = port == NO_PORT && !span_find(token, '/');
-		if (network->bare)
+		if (network->bare && is_before_foreign_dash(tokens, *i))
+			why = "is followed by a byte that is not UTF-8, and may be a range's dash; save the file as UTF-8";
+		else if (network->bare)
 			why = take_length(tokens, i, network);
+	} else if (is_dotted_stub(tokens, *i, token)) {
+		why = take_stub(token, network);
 	} else {
-		why = address_broken(token, tokens->count == 1);
+		why = address_broken(token, stands_alone(tokens, *i));
 		if (!why)
 			return VERDICT_NONE;
 	}
@@ -199,6 +243,7 @@ static bool join_last(struct network *network, const struct network *next,
 	return true;
 }
 
+/* After a comma it is a column, as in a table of ranges that starts at 0.0.0.0. */
 static bool is_wildcard_mask(const struct network *network)
 {
 	struct address inverse = network->first;
@@ -206,12 +251,13 @@ static bool is_wildcard_mask(const struct network *network)
 	for (int i = 0; i < 4; i++)
 		inverse.bytes[i] = ~inverse.bytes[i];
 	return network->bare && inverse.family == 4 &&
-	       inverse.bytes[0] == 255 && netmask_host_bits(&inverse) > 0;
+	       network->written.start[-1] == ' ' && inverse.bytes[0] == 255 &&
+	       netmask_host_bits(&inverse) > 0;
 }
 
 /* Takes a second candidate, which ends at token @i, as part of the first. */
-static bool join(struct network *network, const struct network *next,
-		 const struct tokens *tokens, size_t i)
+static bool join_networks(struct network *network, const struct network *next,
+			  const struct tokens *tokens, size_t i)
 {
 	if (!network->bare || !next->bare ||
 	    network->first.family != next->first.family)
@@ -225,13 +271,26 @@ static bool join(struct network *network, const struct network *next,
 	return true;
 }
 
+static void report_network(const struct network *network, __u8 field,
+			   struct finding *finding)
+{
+	finding->token = network->written;
+	finding->cleared = network->cleared;
+	finding->open_ended = network->open_ended;
+	finding->bare = network->bare;
+	key_set_address(&finding->keys.first, field, &network->first);
+	key_set_address(&finding->keys.last, field,
+			network->range ? &network->last : &network->first);
+}
+
 enum verdict find_network(const struct tokens *tokens, __u8 field,
 			  struct finding *finding)
 {
 	enum verdict verdict = VERDICT_NONE;
 	struct network network, next;
 
-	for (size_t i = 0; i < tokens->count; i++) {
+	for (size_t i = tokens->first; i < tokens->count; i++) {
+		size_t start = i;
 		enum verdict found = take_network(tokens, &i, &next, finding);
 
 		if (found == VERDICT_BROKEN)
@@ -241,25 +300,55 @@ enum verdict find_network(const struct tokens *tokens, __u8 field,
 		if (verdict == VERDICT_NONE) {
 			network = next;
 			verdict = VERDICT_KEY;
-		} else if (!join(&network, &next, tokens, i) &&
+		} else if (!join_networks(&network, &next, tokens, i) &&
 			   !(same_address(&network.first, &next.first) &&
 			     same_address(&network.last, &next.last))) {
 			if (is_wildcard_mask(&next))
 				return fault(
 					finding, VERDICT_REFUSED, next.written,
 					"looks like a router's wildcard mask; write a netmask or a prefix length");
+			if (tokens->one_by_one) {
+				finding->resume = start;
+				break;
+			}
 			finding->other = next.written;
 			verdict = VERDICT_AMBIGUOUS;
 		}
 	}
-	if (verdict == VERDICT_NONE)
-		return verdict;
-
-	finding->token = network.written;
-	finding->last = network.last;
-	finding->range = !same_address(&network.first, &network.last) &&
-			 network.range;
-	finding->cleared = network.cleared;
-	key_set_address(&finding->key, field, &network.first);
+	if (verdict != VERDICT_NONE)
+		report_network(&network, field, finding);
 	return verdict;
+}
+
+bool names_a_length(struct span name)
+{
+	return span_among(
+		name,
+		"len prefix prefixlen prefix_len prefix-len prefixlength prefix_length prefix-length masklen mask netmask cidr bits ");
+}
+
+void network_widen(struct finding *finding, __u8 field, struct span length)
+{
+	struct network network = { .first = key_address(&finding->keys.first,
+							field),
+				   .written = finding->token };
+	unsigned int most = address_bits(&network.first);
+	struct address mask;
+	int host_bits = -1;
+	uint64_t bits;
+
+	span_skip(&length, "/");
+	if (span_empty(length))
+		return;
+	if (span_number(whole_number(length), 10, most, &bits))
+		host_bits = most - bits;
+	else if (host_parse(length, &mask) &&
+		 mask.family == network.first.family)
+		host_bits = netmask_host_bits(&mask);
+	if (host_bits < 0)
+		return;
+	/* With host bits it is an interface's address, and the length its network's. */
+	set_prefix(&network, host_bits);
+	if (!network.cleared)
+		report_network(&network, field, finding);
 }

@@ -25,65 +25,75 @@ static bool in_token(char c)
 	return classes[(unsigned char)c] & TOKEN;
 }
 
-/*
- * What editors and web pages put in place of blanks and hyphens, and what they
- * slip in unseen. As mere separators these would cut a token short, so that
- * 192.0.2.1-50 written with an en dash would pass for 192.0.2.1.
- */
-static const struct {
-	uint32_t first, last;
-	char plain;
-} typography[] = {
-	{ 0x00a0, 0x00a0, ' ' }, /* no-break space */
-	{ 0x00ad, 0x00ad, 0 }, /* soft hyphen */
-	{ 0x2000, 0x200a, ' ' }, /* spaces of set widths */
-	{ 0x200b, 0x200f, 0 }, /* zero-width characters */
-	{ 0x2010, 0x2015, '-' }, /* hyphens and dashes */
-	{ 0x202a, 0x202e, 0 }, /* direction marks */
-	{ 0x202f, 0x202f, ' ' }, /* narrow no-break space */
-	{ 0x2044, 0x2044, '/' }, /* fraction slash */
-	{ 0x2060, 0x2060, 0 }, /* word joiner */
-	{ 0x2212, 0x2212, '-' }, /* minus */
-	{ 0x3000, 0x3000, ' ' }, /* ideographic space */
-	{ 0xfeff, 0xfeff, 0 }, /* a byte order mark, where files were joined */
-};
-
-/* Takes one character of UTF-8, or else one byte as Windows-1252. */
-static uint32_t take_character(struct span *text)
+bool span_among(struct span text, const char *words)
 {
-	unsigned char lead = *text->start++;
-	size_t more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : lead >= 0xc2, i;
-	uint32_t code = lead & 0x3f >> more;
+	size_t length = span_length(text);
 
-	for (i = 0; i < more && i < span_length(*text); i++) {
-		if ((text->start[i] & 0xc0) != 0x80)
-			break;
-		code = code << 6 | (text->start[i] & 0x3f);
+	for (const char *end; length && *words; words = end + 1) {
+		for (end = words; *end != ' '; end++)
+			;
+		if ((size_t)(end - words) == length &&
+		    !strncasecmp(words, text.start, length))
+			return true;
 	}
-	if (!more || i < more)
-		return lead == 0x96 || lead == 0x97 ? 0x2013 : lead;
-	text->start += more;
-	return code;
+	return false;
 }
 
-static char *rewrite_character(char *to, struct span *text)
+struct span span_unquote(struct span text)
 {
-	const char *start = text->start;
-	uint32_t code = take_character(text);
+	text = span_trim(text);
+	if (span_length(text) > 1 &&
+	    (*text.start == '"' || *text.start == '\'') &&
+	    text.end[-1] == *text.start)
+		text = span_trim(span_between(text.start + 1, text.end - 1));
+	return text;
+}
 
+/*
+ * What editors and web pages put in place of blanks and hyphens, and what they
+ * slip in unseen, as UTF-8. As mere separators these would cut a token short, so
+ * that 192.0.2.1-50 written with an en dash would pass for 192.0.2.1.
+ */
+static const struct {
+	const char *first, *last;
+	char plain;
+	bool in_step; /* each stands for the character after the one before */
+} typography[] = {
+	{ "\u00a0", "\u00a0", ' ', false }, /* no-break space */
+	{ "\u00ad", "\u00ad", 0, false }, /* soft hyphen */
+	{ "\u2000", "\u200a", ' ', false }, /* spaces of set widths */
+	{ "\u200b", "\u200f", 0, false }, /* zero-width characters */
+	{ "\u2010", "\u2015", '-', false }, /* hyphens and dashes */
+	{ "\u202a", "\u202e", 0, false }, /* direction marks */
+	{ "\u202f", "\u202f", ' ', false }, /* narrow no-break space */
+	{ "\u2044", "\u2044", '/', false }, /* fraction slash */
+	{ "\u2060", "\u2060", 0, false }, /* word joiner */
+	{ "\u2212", "\u2212", '-', false }, /* minus */
+	{ "\u3000", "\u3000", ' ', false }, /* ideographic space */
+	{ "\ufeff", "\ufeff", 0,
+	  false }, /* a byte order mark, where files were joined */
 	/* Full-width forms of ASCII, as East Asian keyboards type them. */
-	if (code >= 0xff01 && code <= 0xff5e) {
-		*to = code - 0xff01 + '!';
-		return to + 1;
-	}
+	{ "\uff01", "\uff3f", '!', true },
+	{ "\uff40", "\uff5e", '`', true },
+};
+
+static char *rewrite_typography(char *to, struct span *text)
+{
 	for (size_t i = 0; i < ARRAY_SIZE(typography); i++) {
-		if (code < typography[i].first || code > typography[i].last)
+		size_t length = strlen(typography[i].first);
+
+		if (span_length(*text) < length ||
+		    memcmp(text->start, typography[i].first, length) < 0 ||
+		    memcmp(text->start, typography[i].last, length) > 0)
 			continue;
-		*to = typography[i].plain;
+		text->start += length;
+		*to = typography[i].plain +
+		      typography[i].in_step * (text->start[-1] -
+					       typography[i].first[length - 1]);
 		return to + !!*to;
 	}
-	memmove(to, start, text->start - start);
-	return to + (text->start - start);
+	*to = *text->start++;
+	return to + 1;
 }
 
 /* A terminal's colour code, whose last letter would join the next token. */
@@ -102,17 +112,16 @@ static bool skip_colour(struct span *text)
 	return true;
 }
 
-static struct span rewrite(struct text_line *line)
+static struct span rewrite_line(char *line, struct span text)
 {
-	struct span text = { line->text, line->text + line->length };
 	bool json = span_starts(span_trim(text), "{");
-	char *to = line->text;
+	char *to = line;
 
 	while (!span_empty(text)) {
 		if (!(classes[(unsigned char)*text.start] & REWRITE))
 			*to++ = *text.start++;
 		else if (*text.start & 0x80)
-			to = rewrite_character(to, &text);
+			to = rewrite_typography(to, &text);
 		else if (span_skip(&text, "\\/"))
 			*to++ = '/';
 		else if (span_skip(&text, "[.]"))
@@ -125,7 +134,7 @@ static struct span rewrite(struct text_line *line)
 		else if (!skip_colour(&text))
 			*to++ = *text.start++;
 	}
-	return span_between(line->text, to);
+	return span_between(line, to);
 }
 
 const char *find_unquoted(struct span text, const char *set)
@@ -167,15 +176,15 @@ static const char *find_comment(struct span text)
 	}
 }
 
-struct span line_clean(struct text_line *line)
+struct span line_clean(char *line, size_t length)
 {
-	struct span text = { line->text, line->text + line->length };
+	struct span text = { line, line + length };
 	unsigned int seen = 0;
 
 	for (const char *at = text.start; at < text.end; at++)
 		seen |= classes[(unsigned char)*at];
 	if (seen & REWRITE)
-		text = rewrite(line);
+		text = rewrite_line(line, text);
 	if (seen & (COMMENT | REWRITE))
 		text.end = find_comment(text);
 	while (!span_empty(text) && is_blank(text.end[-1]))
@@ -207,6 +216,7 @@ void tokens_split(struct tokens *tokens, struct span text)
 
 	tokens->text = text;
 	tokens->count = 0;
+	tokens->first = 0;
 	while (at < text.end) {
 		struct span token = { at, *at == '[' ?
 						  bracketed_end(at, text.end) :
