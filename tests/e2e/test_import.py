@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""cuckooctl import, against the real ipset: the same packets match before and after."""
+"""cuckooctl import, against the real ipset and nft: the same packets match before and after."""
 
+import ipaddress
 import itertools
 import os
 import subprocess
@@ -29,7 +30,9 @@ def load_modules(test):
     if KERNEL.startswith("uml"):
         return
     run("modprobe", "-a", "nft_compat", "xt_set", *(
-        f"ip_set_hash_{kind}" for kind in ("ip", "net", "mac", "ipmac", "ipport", "ipportip")))
+        f"ip_set_hash_{kind}" for kind in ("ip", "net", "mac", "ipmac", "ipport", "ipportip",
+                                           "ipportnet", "netport", "netiface")),
+        *(f"ip_set_bitmap_{kind}" for kind in ("ip", "ipmac", "port")))
     run("insmod", f"{os.environ['MODULES']}/xt_cuckoo.ko")
     test.addCleanup(wait_until, lambda: not abi.libc.delete_module(b"xt_cuckoo", 0),
                     "xt_cuckoo to unload")
@@ -135,12 +138,80 @@ class Import(TestCase):
             [frame(a, b, dport=port) for port in (53, 54)
              for a, b in ((SRC, DST), (DST, SRC), (SRC, OTHER), (SRC6, DST6), (SRC6, OTHER6))], 2)
 
-    def test_timeouts_and_counters_carry_over(self):
-        self.ctl("import -", warning="1 comment", input=self.dump(
+    def test_hash_net_port_with_an_exception(self):
+        self.assertSameMatches(
+            "create four hash:net,port\nadd four 192.0.2.0/24,udp:53-54\n"
+            "add four 192.0.2.0/25,udp:54 nomatch\n"
+            "create six hash:net,port family inet6\nadd six 2001:db8::/64,udp:53", "src,dst",
+            [frame(a, dport=port) for a in (SRC, OTHER, DST, SRC6, OTHER6)
+             for port in (53, 54, 55)], 4)
+
+    def test_hash_net_iface_where_a_longer_prefix_hides_a_shorter_one(self):
+        self.assertSameMatches(
+            "create four hash:net,iface\nadd four 0.0.0.0/0,eth0\nadd four 192.0.2.0/24,eth1\n"
+            "add four 192.0.2.0/25,eth0\nadd four 192.0.2.0/30,eth0 nomatch\n"
+            "add four 10.0.0.0/8,eth1\nadd four 10.0.0.0/8,eth0\nadd four 10.1.1.1,eth2 nomatch\n"
+            "create six hash:net,iface family inet6\n"
+            "add six 2001:db8::/64,eth0\nadd six 2001:db8::/32,eth1", "src,src",
+            [frame(a) for a in (SRC, OTHER, DST, "192.0.2.1", "10.1.1.1", "10.1.1.2",
+                                SRC6, OTHER6)], 4)
+
+    def test_hash_ip_port_net(self):
+        self.assertSameMatches(
+            f"create four hash:ip,port,net\nadd four {SRC},udp:53,192.0.0.0/4\n"
+            f"add four {SRC},udp:53,{OTHER} nomatch\n"
+            f"create six hash:ip,port,net family inet6\nadd six {SRC6},udp:53,{DST6}/48",
+            "src,dst,dst",
+            [frame(a, b, dport=port) for port in (53, 54)
+             for a, b in ((SRC, DST), (DST, SRC), (SRC, OTHER), (SRC6, DST6), (SRC6, OTHER6))], 2)
+
+    def test_bitmap_ip(self):
+        self.assertSameMatches(
+            f"create four bitmap:ip range 192.0.0.0/16 netmask 25\nadd four {SRC}", "src",
+            [frame(a) for a in ("192.0.2.127", "192.0.2.128", DST)], 1, sets=["four"])
+
+    def test_bitmap_ip_mac(self):
+        self.assertSameMatches(
+            f"create four bitmap:ip,mac range 192.0.2.0/24\nadd four {SRC},{SMAC}", "src,src",
+            [frame(a, smac=m) for a in (SRC, OTHER) for m in (SMAC, OTHER_MAC)], 1, sets=["four"])
+
+    def test_bitmap_port(self):
+        self.assertSameMatches(
+            "create ports bitmap:port range 1-1024\nadd ports 22-23", "dst",
+            [frame(a, proto=proto, sport=22, dport=port) for a in (SRC, SRC6)
+             for proto in (TCP, UDP, GRE) for port in (22, 23, 24)], 8, sets=("ports", "ports"))
+
+    def test_netmask_also_cuts_what_is_added_later(self):
+        self.ctl("import -", input=self.dump("create s hash:ip netmask 24"))
+        self.assertEqual(self.batch(f"add s {SRC}", "list s"), "192.0.2.0/24\n")
+
+    def test_allowlist_does_not_drop_and_a_default_action_is_told(self):
+        path = self.path()
+        said = self.ctl("import -", input=self.dump(
+            f"create whitelist hash:ip\nadd whitelist {SRC}\n"
+            "create spam hash:net\nadd spam 192.0.2.0/24"))
+        self.assertRegex(said, "spam: .*action drop .*allowlist.*--action accept")
+        self.batch("attach whitelist", "attach spam")
+        self.assertPasses(path, frame(SRC))
+        self.assertDrops(path, frame(OTHER))
+
+    def test_one_run_names_all_that_cannot_be_taken_and_only_leaves_it_out(self):
+        saved = self.dump(f"create a/b hash:ip\ncreate good hash:ip\nadd good {SRC}\n"
+                          f"create pings hash:ip,port\nadd pings {SRC},icmp:8/0\n"
+                          f"create ports hash:net,iface\nadd ports {SRC},physdev:eth0")
+        self.ctl("import -", input=saved, status=2, warning=["a/b", "icmp:echo", "physdev:eth0"])
+        self.assertEqual((self.stderr.count("\n"), self.show()), (3, []))
+        self.ctl("import - --only good,god", input=saved, error="no set 'god'")
+        self.ctl("import - --only good", input=saved)
+        self.assertEqual([each["name"] for each in self.show()], ["good"])
+
+    def test_timeouts_counters_and_comments_carry_over(self):
+        self.ctl("import -", input=self.dump(
             "create s hash:ip timeout 86400 counters comment\n"
             f'add s {SRC} timeout 0 packets 5 bytes 5000000000 comment "a b"\n'
             f"add s {OTHER} timeout 7100"))
-        self.assertIn(f"{SRC} timeout=0 packets=5 bytes=5000000000", self.ctl("list s"))
+        self.assertIn(f"{SRC} timeout=0 comment=\"a b\" packets=5 bytes=5000000000",
+                      self.ctl("list s"))
         self.assertRegex(self.ctl(f"get s {OTHER}"), r"timeout=1h5\dm")
         self.ctl("create s --timeout 1d --counters")  # refused unless it is the same set
 
@@ -187,3 +258,94 @@ class Import(TestCase):
         self.ctl("import -", input=f"{SRC}\n", error="load reads")
         self.ctl("import - --key mac", input="create s hash:ip\n", error="fits no set")
         self.assertEqual(self.show(), [])
+
+
+class Nftables(TestCase):
+    def dump(self, what="ruleset"):
+        return run("nft", "-j", "list", *what.split())
+
+    def assertSameVerdicts(self, sets, rules, frames, attach=None, what="table inet t"):
+        """Attaches the sets as import advises, unless @attach has the commands."""
+        path = self.path()
+        nft(f"table inet t {{\n{sets}\nchain c {{\ntype filter hook prerouting priority 0\n"
+            f"{rules}\n}}\n}}")
+        before = [path.send(each) for each in frames]
+        self.assertGreater(len(set(before)), 1)
+        said = self.ctl("import -", input=self.dump(what))
+        nft("delete table inet t")
+        self.batch(*attach or (
+            f"attach {line.split(':')[0]} {line.partition('an attachment with')[2]}"
+            for line in said.splitlines()[:-1]))
+        self.assertEqual([path.send(each) for each in frames], before)
+
+    def test_random_ranges_and_prefixes_of_both_families(self):
+        rng, sets, frames = self.random(), "", []
+        for name, kind, base in ("four", "ipv4", "10.0.0.0"), ("six", "ipv6", "2001:db8::"):
+            edges = [ipaddress.ip_address(base) + n for n in sorted(rng.sample(range(9999), 40))]
+            ranges = ",".join(f"{a}-{b}" for a, b in zip(edges[::2], edges[1::2]))
+            sets += (f"set {name} {{ type {kind}_addr; flags interval; elements = {{ {ranges}, "
+                     f"{edges[0] + 65536}, {ipaddress.ip_address(base) + 32768}/"
+                     f"{edges[0].max_prefixlen - 4} }} }}\n")
+            frames += [frame(str(edge + n)) for edge in edges for n in (-1, 0, 1)]
+            frames += [frame(str(ipaddress.ip_address(base) + n)) for n in (32783, 32784)]
+        self.assertSameVerdicts(sets, "ip saddr @four drop\nip6 saddr @six drop", frames)
+
+    def test_sets_alone(self):
+        self.assertSameVerdicts(
+            f"set s {{ type ether_addr . ipv4_addr; elements = {{ {SMAC} . {SRC} }} }}",
+            "ether saddr . ip saddr @s drop",
+            [frame(a, smac=m) for a in (SRC, OTHER) for m in (SMAC, OTHER_MAC)],
+            attach=["attach s"], what="set inet t s")
+
+    def test_rules_give_the_actions_and_the_ends(self):
+        self.assertSameVerdicts(
+            f"set office {{ type ipv4_addr; elements = {{ {SRC} }} }}\n"
+            f"set closed {{ type ipv4_addr; elements = {{ {DST} }} }}\n"
+            f"set slow {{ type ipv4_addr; elements = {{ {OTHER} }} }}",
+            "ip saddr @office accept\nip daddr @closed drop\nip saddr @slow meta mark set 7",
+            [frame(a, b) for a, b in itertools.permutations((SRC, DST, OTHER), 2)])
+
+    def test_inverted_rule_makes_an_allowlist(self):
+        self.assertSameVerdicts(f"set home {{ type ipv4_addr; elements = {{ {SRC} }} }}",
+                                "ip saddr != @home drop", [frame(SRC), frame(OTHER)])
+
+    def test_concatenation_of_ranges(self):
+        self.assertSameVerdicts(
+            "set s { type ipv4_addr . inet_proto . inet_service; flags interval\n"
+            f"elements = {{ 198.51.100.0/24 . tcp . 22-23, {SRC}-{OTHER} . udp . 24 }} }}",
+            "ip daddr . ip protocol . th dport @s drop",
+            [frame(a, b, proto, dport=port) for a, b in ((SRC, DST), (DST, SRC))
+             for proto in (TCP, UDP) for port in (21, 22, 23, 24)])
+
+    def test_devices_and_ports(self):
+        self.assertSameVerdicts(
+            'set s { type ifname . inet_service; elements = { "eth0" . 22, "eth1" . 23 } }',
+            "iifname . udp dport @s drop", [frame(dport=port) for port in (22, 23)])
+
+    def test_maps_to_marks_and_verdicts(self):
+        self.assertSameVerdicts(
+            f"map marks {{ type ipv4_addr : mark; elements = {{ {SRC} : 7, {DST} : 0x80 }} }}\n"
+            "map fates { type inet_service : verdict\n"
+            "elements = { 1 : drop, 2 : accept, 3 : continue } }",
+            "meta mark set ip daddr map @marks\nudp dport vmap @fates",
+            [frame("10.0.0.1", b, dport=port) for b in (SRC, DST, OTHER) for port in range(1, 5)])
+
+    def test_timeouts_counters_and_comments_carry_over(self):
+        nft("table ip t {\nset s { type ipv4_addr; timeout 1d; counter\nelements = { "
+            f'{SRC} counter packets 5 bytes 5000000000 timeout 7100s comment "a b" }} }}\n}}')
+        self.ctl("import -", input=self.dump("sets"))
+        self.assertRegex(self.ctl("list s"),
+                         rf'^{SRC} timeout=1h5\dm\w* comment="a b" packets=5 bytes=5000000000\n$')
+        self.ctl("create s --timeout 1d --counters")  # refused unless it is the same set
+
+    def test_one_run_names_all_that_cannot_be_taken(self):
+        nft(f"""table ip t {{
+            set good {{ type ipv4_addr; elements = {{ {SRC} }} }}
+            set marks {{ type mark; }}
+            set names {{ type ifname; flags interval; elements = {{ "eth*" }} }}
+            map nat {{ type ipv4_addr : ipv4_addr; }}
+        }}""")
+        self.ctl("import -", input=self.dump(), status=2, warning=["'marks'", "eth*", "'nat'"])
+        self.assertEqual((self.stderr.count("\n"), self.show()), (3, []))
+        self.ctl("import - --only good", input=self.dump())
+        self.assertEqual(self.ctl("list good"), f"{SRC}\n")

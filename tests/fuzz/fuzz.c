@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "fuzz.h"
-#include "util.h"
+#include "text/model.h"
 
 void fuzz_fields(uint8_t choice, __u8 *fields)
 {
@@ -8,7 +8,7 @@ void fuzz_fields(uint8_t choice, __u8 *fields)
 		"ip",	       "mac",	      "flow",
 		"vlan,smac",   "daddr,dport", "dport",
 		"proto,sport", "daddr,saddr", "dmac,flow,vlan,mac",
-		"daddr",
+		"daddr",       "ip,dev",
 	};
 
 	fields_parse(kinds[choice % ARRAY_SIZE(kinds)], fields);
@@ -25,13 +25,13 @@ FILE *fuzz_open(const void *data, size_t size)
 void check_entry(const __u8 *fields, bool prefixes, const struct entry *entry)
 {
 	struct entry back = { .packets = entry->packets,
-			      .bytes = entry->bytes };
+			      .bytes = entry->bytes,
+			      .comment = entry->comment };
 	char text[TEXT_MAX];
 	bool cleared;
 
 	key_format(text, fields, &entry->key);
-	assert(!key_parse(text, fields, prefixes && !fields[1], &back.key,
-			  &cleared) &&
+	assert(!key_parse(text, fields, prefixes, &back.key, &cleared) &&
 	       !cleared);
 	if (entry->action.type) {
 		action_format(text, &entry->action);
@@ -41,6 +41,7 @@ void check_entry(const __u8 *fields, bool prefixes, const struct entry *entry)
 		duration_format(text, entry->timeout);
 		assert(!duration_parse(text, &back.timeout));
 	}
+	assert(!entry->comment || !comment_check(entry->comment));
 	assert(!memcmp(entry, &back, sizeof(back)));
 }
 

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include "text/field.h"
 
+/* A range gives thousands of entries, much like its first few. */
+#define FUZZ_ENTRIES_MAX 100
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* One of a few kinds of key that between them have every field. */

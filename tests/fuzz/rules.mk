@@ -2,7 +2,7 @@
 
 include tests/unit/parsers.mk
 
-FUZZERS ?= key list ipset saved packet
+FUZZERS ?= key list dump saved packet
 FUZZ_FLAGS = $(PARSER_FLAGS) -fsanitize=address,undefined
 FUZZ_PARSERS = $(patsubst %.c,build/fuzz/%.o,$(PARSERS) tests/fuzz/fuzz.c)
 # The walker's kernel headers that user space lacks. kernel.h stands for them all.
@@ -17,11 +17,11 @@ fuzz: $(FUZZERS:%=build/fuzz/%) ## fuzz the parsers and the packet walker; FUZZ_
 	@FUZZ_SECONDS=$(FUZZ_SECONDS) SEED=$(SEED) tests/fuzz/run $(FUZZERS)
 
 fuzz-tools:
-	@$(NEED) clang libclang-rt-dev python3
+	@$(NEED) clang libclang-rt-dev python3 $(CUCKOOCTL_PACKAGES)
 
-$(addprefix build/fuzz/,key list ipset saved): build/fuzz/%: \
+$(addprefix build/fuzz/,key list dump saved): build/fuzz/%: \
 		build/fuzz/tests/fuzz/fuzz_%.o $(FUZZ_PARSERS)
-	clang -fsanitize=fuzzer,address,undefined -o $@ $^
+	clang -fsanitize=fuzzer,address,undefined -o $@ $^ $(PARSER_LIBS)
 
 build/fuzz/packet: $(FUZZ_WALKER)
 	clang -fsanitize=fuzzer,address,undefined -o $@ $^

@@ -5,8 +5,14 @@ Writes well-formed inputs for a fuzzer to start from. Each fuzzer says what the
 first bytes of its input choose.
 """
 
+import bz2
+import gzip
+import io
+import json
+import lzma
 import pathlib
 import sys
+import zipfile
 
 import frames as f
 
@@ -23,7 +29,42 @@ LINES = (
     "192.0.2.0 255.255.255.0", "::1-2001:db8::", "192.0.2.7 action=mark=1 timeout=1h",
     "\ufeff\033[1m192.0.2.1\u2013192.0.2.9\r", "0102.005e.1000.01 11.03.2026 13:07:19", "<html>",
 )
+# The bytes that choose options, and a list for them.
+LISTS = (
+    (0, 0, "2|nic|1|1|1|1|+0\nnic|ZZ|ipv4|192.0.2.0|192|1|assigned\nnic|ZZ|ipv6|2001:db8::|32|1|a"),
+    (0, 16, "sshd: 198.51.100., 192.0.2.7 EXCEPT ::1\nA b:192.0.2.0-192.0.2.9\nDeny from 10."),
+    (64, 35, '"3221225984",a\n192.0.2.0,192.0.2.255,ZZ\nnet,len\n192.0.2.0,24 # why'),
+    (8, 0, "192.0.2.7 comment='a b' packets=1\n-A x ! -s ::1 -j ACCEPT\n0.0.0.0 a.example"),
+    (0, 20, "set a {\nelements = { 192.0.2.1, ::/8 }\nchain c {\ntable <b> { ::1 }"),
+    (2, 0, "Flags: X - disabled\n 0 X ::1\nadd address=::2 \\\n  list=a disabled=yes\n"),
+    (0, 0, "Name: a\nType: hash:net\nHeader: netmask 24\n192.0.2.7 nomatch"),
+    (0, 0, '<?xml version="1.0"?><ipset><!-- a --><entry>192.0.2.7</entry></ipset>'),
+    (0, 0, '{"a":["::1",{"ip":"192.0.2.0","len":24}],"::2":1,"allowed":[["::3",22]]}'),
+    (0, 13, '[{"set":"a","a":"192.0.2.7","b":443,"enabled":true,"action":"allow"}]'),
+    (0, 8, '{"a":"192.0.2.7"}\n{"b":["::1"]}\n'),
+)
+NFT = {"nftables": [
+    {"set": {"name": "a", "table": "t", "family": "ip", "type": ["ipv4_addr", "inet_service"],
+             "timeout": 9, "size": 9, "flags": ["dynamic"], "stmt": [{"counter": None}],
+             "elem": [{"elem": {"val": {"concat": [{"prefix": {"addr": "192.0.2.0", "len": 24}},
+                                                   {"range": [1, 2]}]},
+                                "expires": 5, "comment": "a", "counter": {"packets": 1}}}]}},
+    {"map": {"name": "b", "type": {"typeof": {"payload": {"protocol": "ip6", "field": "daddr"}}},
+             "map": "verdict", "elem": [[{"range": ["::1", "::9"]}, {"drop": None}], ["*", 7]]}},
+    {"set": {"name": "c", "type": ["ifname", "inet_proto", "ether_addr"],
+             "elem": [{"concat": ["lo", "tcp", "02:00:5e:10:00:01"]}]}},
+    {"rule": {"table": "t", "family": "ip", "expr": [
+        {"match": {"op": "!=", "right": "@a", "left": {"concat": [
+            {"payload": {"protocol": "ip", "field": "daddr"}},
+            {"payload": {"protocol": "th", "field": "sport"}}]}}},
+        {"mangle": {"key": {"meta": {"key": "mark"}}, "value": 1}}, {"accept": None}]}},
+]}
 DUMPS = (
+    json.dumps(NFT, separators=",:"),
+    *(json.dumps({"nftables": [item]}) for item in NFT["nftables"]),
+    "create a hash:ip,port,net\nadd a 192.0.2.7,tcp:1,10.0.0.0/8\n",
+    "create a hash:net,iface\nadd a 0.0.0.0/0,lo\nadd a 10.0.0.0/8,e\n",
+    "create b bitmap:port range 0-9\nadd b 8\n",
     "create a hash:ip netmask 24 timeout 5 counters comment skbinfo forceadd\n"
     'add a 192.0.2.0 timeout 0 packets 1 bytes 2 comment "a b" skbmark 0x1/0xf\n',
     "create a hash:net family inet6 maxelem 5\nadd a 2001:db8::/32 nomatch\n",
@@ -58,14 +99,28 @@ def packets():
                 yield bytes([255, 16, layer, layer, 0, 30, 40]) + f.ether(packet, **link) + b"pad"
 
 
-def texts(lines, kinds):
-    return (bytes([kind, 0]) + line.encode() for line in lines for kind in range(kinds))
+def texts(lines, options):
+    return (bytes([kind, *options]) + line.encode() for line in lines for kind in range(11))
+
+
+def zipped(text):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(zipfile.ZipInfo("a"), text)
+    return file.getvalue()
+
+
+def lists():
+    yield from texts(KEYS + LINES, [0, 0])
+    for *options, text in LISTS:
+        yield from texts([text], options)
+    for pack in lambda text: gzip.compress(text, mtime=0), bz2.compress, lzma.compress, zipped:
+        yield bytes(3) + pack(b"192.0.2.7\n")
 
 
 SEEDS = {
-    "key": texts(KEYS, 8),
-    "list": texts(KEYS + LINES, 8),
-    "ipset": (dump.encode() for dump in DUMPS),
+    "key": texts(KEYS, [0]),
+    "list": lists(),
+    "dump": (dump.encode() for dump in DUMPS),
     "saved": (f"cuckoo-state 1 date=2030-01-31T12:00:00Z\n{state}end\n".encode()
               for state in STATES),
     "packet": packets(),

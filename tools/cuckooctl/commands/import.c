@@ -1,157 +1,279 @@
 // SPDX-License-Identifier: GPL-2.0
-/* import: stages every set of an ipset dump, and commits them together. */
+/* import: stages every set of a dump, and commits them together. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include "client/device.h"
 #include "guard/guard.h"
-#include "read/input.h"
-#include "read/ipset.h"
+#include "output/json.h"
+#include "read/dump.h"
+#include "read/source.h"
 
-struct import {
-	const struct args *args;
-	struct input input;
-	uint64_t entries;
-	unsigned int replaced;
-	bool key_used;
-	struct feed feed;
+struct import_values {
+	struct cuckoo_spec_ext spec; /* its key and action, or zeros */
+	const char *only;
 };
 
-static bool flush(struct import *import)
+struct import {
+	const struct import_values *values;
+	struct source source;
+	struct dump_set *fed;
+	uint64_t entries, comments_left_out;
+	unsigned int sets, replaced;
+	bool key_used;
+	struct feed feed;
+	struct dump dump;
+};
+
+static bool flush_entries(struct import *import)
 {
 	struct feed *feed = &import->feed;
 
+	if (!import->fed)
+		return true;
 	if (feed_flush(feed)) {
-		message_error("%s:%" PRIu64 ": %s", import->input.name,
-			      feed->error_line,
-			      device_reason(feed->error, feed->set.name));
-		return false;
+		char line[TEXT_MAX] = "";
+
+		if (feed->error_line)
+			snprintf(line, sizeof(line), ":%" PRIu64,
+				 feed->error_line);
+		return !fail("%s%s: %s", import->source.input.name, line,
+			     device_reason(feed->error, feed->set.name));
 	}
 	import->entries += feed->changed;
-	feed->changed = 0;
+	import->fed->keys += feed->changed;
+	import->fed = NULL;
 	return true;
 }
 
-static bool define(void *context, const char *set, struct cuckoo_spec_ext *spec,
-		   uint64_t line)
+/* Importing again must not undo what the operator has said of a set. */
+static void keep_choices(struct dump_set *set,
+			 const struct cuckoo_spec_ext *old)
 {
-	struct cuckoo_info_ext old = { .set = device_target(set, 0) };
-	struct import *import = context;
-	const struct args *args = import->args;
-
-	/*
-	 * The dump has neither action nor direction. Importing it again must not
-	 * turn a set that accepts into one that drops.
-	 */
-	if (!device_call(CUCKOO_INFO_EXT, &old)) {
-		import->replaced++;
-		spec->action = old.spec.action;
-		if (ipset_fields_alike(spec->fields, old.spec.fields))
-			memcpy(spec->fields, old.spec.fields,
-			       sizeof(spec->fields));
+	set->spec.action = old->action;
+	set->basis = "as before";
+	if (fields_alike(set->spec.fields, old->fields) &&
+	    memcmp(set->spec.fields, old->fields, sizeof(old->fields))) {
+		memcpy(set->spec.fields, old->fields, sizeof(old->fields));
+		set->by_destination = false;
 	}
-	if (GIVEN(args, ACTION))
-		spec->action = args->action;
-	if (GIVEN(args, KEY) &&
-	    ipset_fields_alike(spec->fields, args->fields)) {
-		memcpy(spec->fields, args->fields, sizeof(spec->fields));
-		import->key_used = true;
-	}
-	if ((old.attachments || old.rules) &&
-	    memcmp(spec->fields, old.spec.fields, sizeof(spec->fields))) {
-		message_error(
-			"%s:%" PRIu64
-			": set '%s' is in use with another key; detach it, and delete the iptables rules that name it",
-			import->input.name, line, set);
-		return false;
-	}
-	return !device_stage(set, spec);
 }
 
-static bool add(void *context, const char *set, const struct entry *entry,
-		uint64_t line)
+static bool define_set(void *context, struct dump_set *set)
+{
+	struct import *import = context;
+	const struct cuckoo_spec_ext *given = &import->values->spec;
+	struct cuckoo_spec_ext *spec = &set->spec;
+	struct cuckoo_info_ext old;
+	bool exists = !device_find(set->name, 0, &old);
+	bool in_use = exists && (old.attachments || old.rules);
+
+	import->sets++;
+	import->replaced += exists;
+	if (exists)
+		keep_choices(set, &old.spec);
+	if (given->action.type) {
+		spec->action = given->action;
+		set->basis = "as given";
+	}
+	if (fields_alike(spec->fields, given->fields)) {
+		memcpy(spec->fields, given->fields, sizeof(spec->fields));
+		set->by_destination = false;
+		import->key_used = true;
+	}
+	/* The entries come cut, so they match the same without it. */
+	if (!device_is_current() || (in_use && !old.spec.netmask[0]))
+		memset(spec->netmask, 0, sizeof(spec->netmask));
+	if (!device_is_current() && spec->flags & CUCKOO_SET_EVICT) {
+		warning("left out the forceadd of set '%s', as the loaded module is too old to evict",
+			set->name);
+		spec->flags &= ~CUCKOO_SET_EVICT;
+		spec->limit = 0;
+	}
+	set->skipped = in_use && (memcmp(spec->fields, old.spec.fields,
+					 sizeof(spec->fields)) ||
+				  memcmp(spec->netmask, old.spec.netmask,
+					 sizeof(spec->netmask)));
+	if (set->skipped)
+		dump_fail(
+			&import->dump,
+			"set '%s' is in use with another key; detach it, and delete the iptables rules that name it",
+			set->name);
+	return set->skipped || !device_stage(set->name, spec);
+}
+
+static bool add_entry(void *context, struct dump_set *set,
+		      const struct entry *dumped)
 {
 	struct import *import = context;
 	struct feed *feed = &import->feed;
+	struct entry entry = *dumped;
 
-	if (strcmp(feed->set.name, set)) {
-		if (!flush(import))
+	if (import->fed != set) {
+		if (!flush_entries(import))
 			return false;
-		feed_start(feed, CUCKOO_ADD, set, CUCKOO_F_STAGED);
+		feed_start(feed, CUCKOO_ADD, set->name, CUCKOO_F_STAGED);
+		import->fed = set;
 	}
-	if (feed_put(feed, entry, line))
-		return flush(import);
+	if (entry.comment && !device_is_current()) {
+		import->comments_left_out++;
+		entry.comment = NULL;
+	}
+	if (feed_put(feed, &entry, lines_number(import->dump.lines)))
+		return flush_entries(import);
 	if (!feed->count)
-		input_progress(&import->input, "importing",
+		input_progress(&import->source.input, "Importing",
 			       import->entries + feed->changed);
 	return true;
 }
 
-static int stage(struct import *import, struct ipset_report *report)
+static void tell_fault(void *context, const char *sentence)
 {
-	static const struct ipset_sink sink = { .define = define, .add = add };
-	const struct args *args = import->args;
-	char key[TEXT_MAX];
+	message_error("%s", sentence);
+}
 
-	if (!ipset_read(import->input.file, import->input.name, &sink, import,
-			report))
-		return report->error[0] ? fail("%s", report->error) :
-					  STATUS_ERROR;
-	if (!flush(import))
-		return STATUS_ERROR;
-	if (!report->sets)
-		return fail("%s has no set; give the output of 'ipset save'",
-			    import->input.name);
-	fields_format(key, args->fields);
-	if (GIVEN(args, KEY) && !import->key_used)
+static int check_choices(struct import *import)
+{
+	const struct import_values *values = import->values;
+	const char *file = import->source.input.name;
+	struct span name = span_of(values->only ?: ""), rest;
+	char text[TEXT_MAX];
+
+	for (bool more = values->only; more; name = rest) {
+		more = span_cut(&name, ',', &rest);
+		if (!dump_find(&import->dump, name))
+			return fail(
+				"--only: %s has no set '%s'; check the name",
+				file,
+				text_quote(text, name.start,
+					   span_length(name)));
+	}
+	if (!import->sets)
 		return fail(
-			"--key: '%s' fits no set in %s; name the parts of the set's type in order, like daddr,proto,dport for hash:ip,port",
-			key, import->input.name);
-	return guard_session(args, &(struct change){ .kind = CHANGE_COMMIT });
+			"%s has no set; give the output of 'ipset save' or 'nft -j list ruleset'",
+			file);
+	if (!values->spec.fields[0] || import->key_used)
+		return 0;
+	fields_format(text, values->spec.fields);
+	return fail(
+		"--key: '%s' fits no set in %s; name the parts of the set's type in order, like daddr,proto,dport for hash:ip,port",
+		text, file);
 }
 
-static int run(const struct args *args)
+static int stage_dump(struct import *import, const char *operand)
 {
-	static struct import import;
-	struct ipset_report report = {};
-	int status, error;
+	static const struct dump_sink sink = { define_set, add_entry,
+					       tell_fault };
+	struct source *source = &import->source;
+	struct dump *dump = &import->dump;
+	bool whole;
 
-	import = (struct import){ .args = args };
-	if (device_open() || input_open(&import.input, args->operands[0]))
+	if (device_open() || source_open(source, operand, NULL))
 		return STATUS_ERROR;
-	status = stage(&import, &report);
-	input_close(&import.input);
-	if (status)
-		return status;
-	error = device_call(CUCKOO_COMMIT, NULL);
-	if (error)
-		return fail("%s", device_reason(error, ""));
-
-	if (report.comments)
-		warning("left out %s comment%s, as entries have none",
-			COUNT(report.comments), plural(report.comments));
-	if (report.forceadds)
-		warning("left out forceadd in %u set%s: an imported set has no limit, so it evicts nothing",
-			report.forceadds, plural(report.forceadds));
-	summary("imported %u set%s (%u replaced) with %s key%s; attach them, or name them in iptables rules",
-		report.sets, plural(report.sets), import.replaced,
-		COUNT(import.entries), plural(import.entries));
-	return 0;
+	dump->sink = &sink;
+	dump->context = import;
+	dump->only = import->values->only;
+	whole = dump_read(dump, source->text, source->input.name);
+	if (source_close(source, whole, dump->error) || !flush_entries(import))
+		return STATUS_ERROR;
+	return check_choices(import);
 }
+
+/* No dump says all that a set is for, so the operator has to see what it became. */
+static void describe_set(const struct dump_set *set)
+{
+	char key[TEXT_MAX], action[TEXT_MAX];
+	DECLARE_BUFFER(attach, TEXT_MAX);
+
+	if (set->spec.flags & CUCKOO_SET_EVICT && !set->spec.timeout)
+		warning("set '%s' had forceadd, but only entries with a timeout are evicted; use 'cuckooctl change %s' to give it a --timeout or a higher --limit",
+			set->name, set->name);
+	fields_format(key, set->spec.fields);
+	action_format(action, &set->spec.action);
+	buffer_add(&attach, set->by_destination ? " --match dst" : "");
+	buffer_add(&attach, set->tcp_and_udp ? " --proto tcp,udp" : "");
+	buffer_add(&attach, set->inverted ? " --miss drop" : "");
+	summary("%s: %s key%s of %s, action %s (%s)%s%s", set->name,
+		COUNT(set->keys), plural(set->keys), key, action,
+		set->basis ?:
+			"the default; for an allowlist, 'cuckooctl change SET --action accept'",
+		attach.length ? ", for an attachment with" : "", attach.text);
+}
+
+static void summarise(const struct import *import)
+{
+	for (unsigned int i = 0; i < import->dump.count; i++)
+		if (!import->dump.sets[i].skipped)
+			describe_set(&import->dump.sets[i]);
+	if (import->comments_left_out)
+		warning("left out %s comment%s, as the loaded module is too old to keep them",
+			COUNT(import->comments_left_out),
+			plural(import->comments_left_out));
+	summary("imported %u set%s (%u replaced) with %s key%s; check each action before you attach a set",
+		import->sets, plural(import->sets), import->replaced,
+		COUNT(import->entries), plural(import->entries));
+	reply_put("sets", json_integer(import->sets));
+	reply_put("replaced", json_integer(import->replaced));
+	reply_put("keys", json_integer(import->entries));
+	reply_changed(true);
+}
+
+static int commit_dump(const struct args *args)
+{
+	struct change change = { .kind = CHANGE_COMMIT };
+	int error;
+
+	if (guard_session(args, &change))
+		return STATUS_ERROR;
+	error = device_call(CUCKOO_COMMIT, NULL);
+	return error ? fail("%s", device_reason(error, "")) : 0;
+}
+
+static int run_import(const struct args *args)
+{
+	struct import *import = allocated(calloc(1, sizeof(*import)));
+	int status;
+
+	import->values = args->values;
+	status = stage_dump(import, args->operands[0]) ?: commit_dump(args);
+	if (!status)
+		summarise(import);
+	free(import);
+	return status;
+}
+
+static const char *parse_names(void *names, const char *text)
+{
+	*(const char **)names = text;
+	return NULL;
+}
+
+#define IN_VALUES(member) OPTION_AT(struct import_values, member)
+
+static const struct option import_options[] = {
+	{ "key", .from = spec_options, IN_VALUES(spec) },
+	{ "action", .from = spec_options, IN_VALUES(spec) },
+	{ "only", "SET,...", "import these sets, and leave out the others",
+	  parse_names, IN_VALUES(only) },
+	{}
+};
 
 const struct command command_import = {
 	.name = "import",
 	.usage = "FILE",
-	.purpose = "make sets from the output of 'ipset save'",
-	.help = "Makes sets from the output of 'ipset save' (- is standard input), all or\n"
-		"nothing, and attaches none. A set that exists is replaced, but keeps its action.\n"
+	.purpose = "make sets from those of ipset or nftables",
+	.help = "Makes sets from the output of 'ipset save', 'nft -j list ruleset' or\n"
+		"'nft -j list sets' (- is standard input), all or nothing, and attaches none. It\n"
+		"names all that it cannot take.\n"
 		"\n"
-		"  hash:ip, hash:net  ip           hash:ip,port     saddr,proto,dport\n"
-		"  hash:mac           mac          hash:ip,port,ip  saddr,proto,dport,daddr\n"
-		"  hash:ip,mac        saddr,smac\n"
+		"A set's action is --action, or the one that it had here, or that of its nftables\n"
+		"rule. Failing those it is drop, or accept for a name like 'whitelist'.\n"
 		"\n"
 		"--key chooses other ends for the sets that it fits: daddr,proto,dport serves a\n"
 		"hash:ip,port that rules match as dst,dst. nomatch becomes the action pass.\n",
 	.min = 1,
 	.max = 1,
-	.options = OPTION(KEY) | OPTION(ACTION),
-	.run = run,
+	.option_table = import_options,
+	.values_size = sizeof(struct import_values),
+	.json = true,
+	.run = run_import,
 };

@@ -50,11 +50,6 @@ void *array_grow(void *array, size_t count, size_t size);
 const char *size_format(char *out, uint64_t bytes);
 
 /* These strings last to the end of the block that they are used in. */
-struct text_buffer {
-	char text[TEXT_MAX];
-};
-
-#define TEXT_BUFFER (((struct text_buffer){}).text)
 #define QUOTE(text) text_quote(TEXT_BUFFER, text, strlen(text))
 #define COUNT(count) count_format(TEXT_BUFFER, count)
 #define KEY_TEXT(fields, key) key_text(TEXT_BUFFER, fields, key)

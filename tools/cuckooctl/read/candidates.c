@@ -73,11 +73,11 @@ static bool take_field(struct span token, const __u8 *fields, __u8 field,
 
 static bool is_candidate(struct span token, __u8 field)
 {
+	const __u8 fields[CUCKOO_FIELDS_MAX] = { field };
 	struct finding found = {};
 	int port;
 
-	return take_field(token, (__u8[CUCKOO_FIELDS_MAX]){ field }, field,
-			  &found, &port);
+	return take_field(token, fields, field, &found, &port);
 }
 
 static const char *why_broken(const struct tokens *tokens, size_t i, __u8 field)

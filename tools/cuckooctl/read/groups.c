@@ -47,7 +47,7 @@ static bool follow_ipset(struct reader *reader, struct span first,
 
 bool groups_follow(struct reader *reader, struct span text)
 {
-	struct span rest = text, first = span_word(&rest), name;
+	struct span rest = text, first = span_word(&rest), name = {};
 	struct groups *groups = &reader->groups;
 
 	/* In RouterOS's "print" the flags follow an entry's number. */
@@ -55,8 +55,9 @@ bool groups_follow(struct reader *reader, struct span text)
 		reader->disabled = span_among(span_word(&rest), "X XD ");
 	if (is_digit(*first.start))
 		return true;
-	if (span_find(text, '=') &&
-	    (name = named_value(text, span_of("list"))).start) {
+	if (span_find(text, '='))
+		name = named_value(text, span_of("list"));
+	if (name.start) {
 		name_group(groups->current, span_unquote(name));
 		groups->lists = true;
 	} else if (span_is(first, "Flags:")) {

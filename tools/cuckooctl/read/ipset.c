@@ -1,56 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <netdb.h>
+/* The output of "ipset save". */
 #include <netinet/in.h>
-#include "read/ipset.h"
-#include "output/message.h"
+#include <stdlib.h>
+#include "read/dump.h"
+#include "read/parts.h"
 #include "text/model.h"
-#include "text/field.h"
-#include "util.h"
+
+#define MAXELEM_DEFAULT 65536
+#define DEVICES_MAX 64 /* that ipset lets one prefix have */
 
 /*
  * An ipset does not say which end of a packet it is about: its rules do. These
- * fields stand for "src", "src,src", "src,dst" and "src,dst,dst".
+ * fields stand for "src", "src,src", "src,dst" and "src,dst,dst", but a port alone
+ * for "dst".
  */
 static const struct {
-	const char *name, *fields;
+	const char *names, *fields;
 } types[] = {
-	{ "hash:ip", "saddr" },
-	{ "hash:net", "saddr" },
-	{ "hash:mac", "smac" },
-	{ "hash:ip,mac", "saddr,smac" },
-	{ "hash:ip,port", "saddr,proto,dport" },
-	{ "hash:ip,port,ip", "saddr,proto,dport,daddr" },
+	{ "hash:ip hash:net bitmap:ip ", "saddr" },
+	{ "hash:mac ", "smac" },
+	{ "hash:ip,mac bitmap:ip,mac ", "saddr,smac" },
+	{ "hash:net,iface ", "saddr,dev" },
+	{ "bitmap:port ", "dport" },
+	{ "hash:ip,port hash:net,port ", "saddr,proto,dport" },
+	{ "hash:ip,port,ip ", "saddr,proto,dport,daddr" },
+	{ "hash:ip,port,net ", "daddr,proto,dport,saddr" },
 };
 
-struct set {
-	char name[CUCKOO_NAME_SIZE];
-	struct cuckoo_spec_ext spec;
-	__u8 family;
-	__u8 host_bits; /* from netmask or bitmask */
+/* An entry of a hash:net,iface. */
+struct route {
+	struct dump_set *set;
+	struct address net;
+	struct entry entry;
 };
 
 struct reader {
-	const struct ipset_sink *sink;
-	void *context;
-	struct ipset_report *report;
-	struct lines *lines;
+	struct dump *dump;
 	struct text_line line;
 	struct span rest; /* of the line */
-	struct set *latest;
-	struct set sets[CUCKOO_SETS_MAX];
+	char comment[2 * CUCKOO_TEXT_SIZE];
+	struct route *routes;
+	size_t route_count;
 };
-
-bool ipset_fields_alike(const __u8 *one, const __u8 *other)
-{
-	for (int i = 0; i < CUCKOO_FIELDS_MAX; i++) {
-		unsigned int both = 1U << one[i] | 1U << other[i];
-
-		if (one[i] != other[i] && both != ADDRESS_FIELDS &&
-		    both != MAC_FIELDS && both != PORT_FIELDS)
-			return false;
-	}
-	return true;
-}
 
 /* A word, or what is in double quotes; ipset has no escapes. */
 static struct span take_word(struct reader *reader)
@@ -68,12 +59,9 @@ static struct span take_word(struct reader *reader)
 	return word;
 }
 
-/* Fit for the parsers of text.h, which refuse whatever it has changed. */
-#define STRING(word) text_quote(TEXT_BUFFER, (word).start, span_length(word))
-
 static bool check(struct reader *reader, struct span word, const char *why)
 {
-	return !why || lines_refuse(reader->lines, word, why);
+	return !why || dump_fail(reader->dump, "'%s' %s", QUOTED(word), why);
 }
 
 static bool take_number(struct reader *reader, struct span option, uint64_t max,
@@ -85,23 +73,11 @@ static bool take_number(struct reader *reader, struct span option, uint64_t max,
 		return check(
 			reader, option,
 			"has no value, so the file looks cut off; run 'ipset save' again");
-	return check(reader, value, number_parse(STRING(value), max, number));
-}
-
-static struct set *find_set(struct reader *reader, const char *name)
-{
-	if (reader->latest && !strcmp(reader->latest->name, name))
-		return reader->latest;
-	for (unsigned int i = 0; i < reader->report->sets; i++) {
-		reader->latest = &reader->sets[i];
-		if (!strcmp(reader->latest->name, name))
-			return reader->latest;
-	}
-	return NULL;
+	return check(reader, value, number_parse(QUOTED(value), max, number));
 }
 
 /* "netmask" and "bitmask" may come before "family", so they are read last. */
-static bool read_mask(struct reader *reader, struct set *set,
+static bool read_mask(struct reader *reader, struct dump_set *set,
 		      struct span option, struct span value)
 {
 	unsigned int bits = set->family == 4 ? 32 : 128;
@@ -115,22 +91,24 @@ static bool read_mask(struct reader *reader, struct set *set,
 		host_bits = netmask_host_bits(&mask);
 
 	option.end = span_empty(value) ? option.end : value.end;
-	if (host_bits < 0)
+	if (host_bits < 0 || host_bits == (int)bits ||
+	    !fields_first_address(set->spec.fields))
 		return check(
 			reader, option,
-			"is no prefix mask, and only those can be imported; leave this set out");
-	if (host_bits && fields_mask(set->spec.fields) != FIELD_BIT(SADDR))
-		return check(
-			reader, option,
-			"cannot be imported, as only a key of one address takes prefixes; leave this set out");
+			"is no prefix mask, and only those can be imported; " DUMP_LEAVE_OUT);
 	set->host_bits = host_bits;
+	if (host_bits) {
+		set->spec.netmask[0] = 32;
+		set->spec.netmask[1] = 128;
+		set->spec.netmask[set->family == 6] -= host_bits;
+	}
 	return true;
 }
 
-static bool read_set_options(struct reader *reader, struct set *set)
+static bool read_set_options(struct reader *reader, struct dump_set *set)
 {
 	struct span option, mask_option = {}, mask = {};
-	uint64_t number = 0;
+	uint64_t number = 0, maxelem = MAXELEM_DEFAULT;
 	bool good = true;
 
 	while (good && (option = take_word(reader), !span_empty(option))) {
@@ -149,62 +127,64 @@ static bool read_set_options(struct reader *reader, struct set *set)
 			   span_is(option, "bitmask")) {
 			mask_option = option;
 			mask = take_word(reader);
-		} else if (span_is(option, "hashsize") ||
-			   span_is(option, "maxelem") ||
-			   span_is(option, "bucketsize") ||
-			   span_is(option, "initval")) {
+		} else if (span_is(option, "range")) {
+			take_word(reader);
+		} else if (span_is(option, "maxelem")) {
+			good = take_number(reader, option, UINT32_MAX,
+					   &maxelem);
+		} else if (span_among(option, "hashsize bucketsize initval ")) {
 			good = take_number(reader, option, UINT32_MAX, &number);
 		} else if (span_is(option, "counters")) {
 			set->spec.flags |= CUCKOO_SET_COUNTERS;
 		} else if (span_is(option, "skbinfo")) {
 			/* Such a set is for marking: an entry with no mark drops nothing. */
 			set->spec.action.type = CUCKOO_ACTION_PASS;
+			set->basis = "each entry has its own";
 		} else if (span_is(option, "forceadd")) {
-			reader->report->forceadds++;
+			set->spec.flags |= CUCKOO_SET_EVICT;
 		} else if (!span_is(option, "comment")) {
 			return check(
 				reader, option,
 				"is a set option that cannot be imported; take it out of the file");
 		}
 	}
+	if (set->spec.flags & CUCKOO_SET_EVICT)
+		set->spec.limit = maxelem ?: MAXELEM_DEFAULT;
 	return good && (!mask_option.start ||
 			read_mask(reader, set, mask_option, mask));
 }
 
-static bool read_create(struct reader *reader)
+static void read_create(struct reader *reader)
 {
-	struct set set = { .family = 4,
-			   .spec.action.type = CUCKOO_ACTION_DROP };
 	struct span name = take_word(reader), type = take_word(reader);
+	struct dump *dump = reader->dump;
+	unsigned int faults = dump->faults;
+	struct dump_set *set;
 
-	if (!check(reader, name, name_parse(STRING(name), set.name)))
-		return false;
-	if (find_set(reader, set.name))
-		return check(reader, name,
-			     "is created twice; keep one of the two");
-	if (reader->report->sets == CUCKOO_SETS_MAX)
-		return lines_fail(
-			reader->lines,
-			"a namespace holds at most %d sets; leave some out",
-			CUCKOO_SETS_MAX);
+	if (dump_find(dump, name))
+		check(reader, name, "is created twice; keep one of the two");
+	set = dump_start(dump, name);
+	if (!set)
+		return;
+	set->family = 4;
+	set->net_last = span_is(type, "hash:ip,port,net");
+	set->tcp_and_udp = span_is(type, "bitmap:port");
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (span_is(type, types[i].name))
-			fields_parse(types[i].fields, set.spec.fields);
-	if (!set.spec.fields[0])
-		return lines_fail(
-			reader->lines,
-			"set '%s' is of type '%s', which cannot be imported; leave it out, by saving the others with 'ipset save NAME'",
-			set.name, STRING(type));
-	if (!read_set_options(reader, &set) ||
-	    !reader->sink->define(reader->context, set.name, &set.spec,
-				  reader->line.number))
-		return false;
-	reader->sets[reader->report->sets++] = set;
-	return true;
+		if (span_among(type, types[i].names))
+			fields_parse(types[i].fields, set->spec.fields);
+	if (set->spec.fields[0])
+		read_set_options(reader, set);
+	else
+		dump_fail(
+			dump,
+			"set '%s' is of type '%s', which cannot be imported; " DUMP_LEAVE_OUT,
+			set->name, QUOTED(type));
+	dump_define(dump, set, faults);
 }
 
-static const char *address_part(struct reader *reader, const struct set *set,
-				struct span text, __u8 field, struct key *key)
+static const char *address_part(struct reader *reader,
+				const struct dump_set *set, struct span text,
+				__u8 field, struct key *key)
 {
 	struct address address;
 	int port;
@@ -213,12 +193,16 @@ static const char *address_part(struct reader *reader, const struct set *set,
 	if (why || port != NO_PORT)
 		return "has something other than an address or prefix; import the output of 'ipset save', which has no names or ranges";
 	if (address.family == 4 && span_find(text, ':'))
-		return "has an IPv4-mapped address, which here would stand for the IPv4 one; take the line out";
+		return DUMP_MAPPED;
 	if (address.family != set->family)
 		return "is not of its set's family; check the set's create line";
 	if (address_clear(&address) && reader->line.unfinished)
 		return "has host bits and no newline after it, so the file looks cut off; run 'ipset save' again";
-	if (address.host_bits < set->host_bits)
+	if (field != fields_first_address(set->spec.fields) &&
+	    address.host_bits)
+		return "has a prefix where its set's type has an address; check the set's create line";
+	if (field == fields_first_address(set->spec.fields) &&
+	    address.host_bits < set->host_bits)
 		address.host_bits = set->host_bits;
 	address_clear(&address);
 	return key_set_address(key, field, &address);
@@ -227,19 +211,17 @@ static const char *address_part(struct reader *reader, const struct set *set,
 /* [PROTO:]PORT */
 static const char *port_part(struct span text, __u8 field, struct key *key)
 {
-	const struct protoent *known;
+	const char *why = NULL;
 	struct span port;
 
 	if (!span_cut(&text, ':', &port)) {
 		port = text;
 		key->proto = IPPROTO_TCP;
-	} else if (!proto_lookup(text, &key->proto)) {
-		/* ipset takes its names from /etc/protocols. */
-		known = getprotobyname(STRING(text));
-		if (!known || known->p_proto > UINT8_MAX)
-			return "has a protocol that /etc/protocols lacks; write its number";
-		key->proto = known->p_proto;
+	} else {
+		why = dump_proto(text, &key->proto);
 	}
+	if (why)
+		return why;
 	if (key->proto == IPPROTO_ICMP || key->proto == IPPROTO_ICMPV6)
 		return "matches one ICMP type and code, which a key cannot hold; take the line out, and match it with iptables";
 	if (key->proto == IPPROTO_DCCP)
@@ -247,34 +229,40 @@ static const char *port_part(struct span text, __u8 field, struct key *key)
 	return key_set_text(key, field, port);
 }
 
-static const char *element_parse(struct reader *reader, const struct set *set,
-				 struct span part, struct key *key)
+static const char *element_parse(struct reader *reader,
+				 const struct dump_set *set, struct span part,
+				 struct key *key)
 {
 	const __u8 *fields = set->spec.fields;
+	unsigned int count = fields_count(fields);
 	const char *why = NULL;
 	struct span rest;
 
-	for (; *fields && !why; fields++, part = rest) {
+	for (unsigned int i = 0; i < count && !why; i++, part = rest) {
+		__u8 field = fields[set->net_last && i % 3 == 0 ? 3 - i : i];
 		bool more = span_cut(&part, ',', &rest);
 
-		if (*fields == CUCKOO_FIELD_PROTO)
-			why = port_part(part, *++fields, key);
-		else if (field_in(*fields, ADDRESS_FIELDS))
-			why = address_part(reader, set, part, *fields, key);
+		if (field == CUCKOO_FIELD_PROTO)
+			why = port_part(part, fields[++i], key);
+		else if (field_in(field, ADDRESS_FIELDS))
+			why = address_part(reader, set, part, field, key);
+		else if (span_starts(part, "physdev:"))
+			why = "names a bridge's port, which only the bridge hook sees; take 'physdev:' out, and attach the set there";
 		else
-			why = key_set_text(key, *fields, part);
-		if (!why && more != !!fields[1])
-			why = "does not have the parts of its set's type; check the set's create line";
+			why = key_set_text(key, field, part);
+		if (why || more == (i + 1 < count))
+			continue;
+		why = !more && field_in(fields[i + 1], MAC_FIELDS) ?
+			      "has no MAC, and ipset would take that of the first packet; write it in" :
+			      "does not have the parts of its set's type; check the set's create line";
 	}
-	return why   ?:
-		       key_check(key, fields_mask(set->spec.fields),
-				 !set->spec.fields[1]);
+	return why ?: key_check(key, fields_mask(fields), true);
 }
 
-static bool read_entry_option(struct reader *reader, const struct set *set,
+static bool read_entry_option(struct reader *reader, const struct dump_set *set,
 			      struct span option, struct entry *entry)
 {
-	char mark[sizeof("mark=") + TEXT_MAX];
+	DECLARE_BUFFER(mark, 2 * TEXT_MAX);
 	uint64_t number;
 
 	if (span_is(option, "timeout")) {
@@ -299,14 +287,19 @@ static bool read_entry_option(struct reader *reader, const struct set *set,
 			(struct cuckoo_action){ .type = CUCKOO_ACTION_PASS };
 	} else if (span_is(option, "skbmark")) {
 		option = take_word(reader);
-		stpcpy(stpcpy(mark, "mark="), STRING(option));
+		buffer_printf(&mark, "mark=%s", QUOTED(option));
 		/* An entry with nomatch never gives its mark. */
 		if (entry->action.type != CUCKOO_ACTION_PASS)
 			return check(reader, option,
-				     action_parse(mark, &entry->action));
+				     action_parse(mark.text, &entry->action));
 	} else if (span_is(option, "comment")) {
-		take_word(reader);
-		reader->report->comments++;
+		struct buffer comment =
+			buffer_on(reader->comment, sizeof(reader->comment));
+
+		option = take_word(reader);
+		buffer_put(&comment, option.start, span_length(option));
+		entry->comment = comment.length ? comment.text : NULL;
+		return check(reader, option, comment_check(comment.text));
 	} else {
 		return check(
 			reader, option,
@@ -315,26 +308,146 @@ static bool read_entry_option(struct reader *reader, const struct set *set,
 	return true;
 }
 
+static bool keep_route(struct reader *reader, struct dump_set *set,
+		       const struct entry *entry)
+{
+	size_t count = reader->route_count;
+	struct route *routes = reader->routes;
+
+	if (!(count & (count - 1)))
+		routes = reallocarray(routes, 2 * count ?: 1, sizeof(*routes));
+	if (!routes) {
+		reader->dump->stopped = true;
+		return lines_fail(reader->dump->lines,
+				  "there is no memory to read the file");
+	}
+	routes[count] = (struct route){
+		set, key_address(&entry->key, set->spec.fields[0]), *entry
+	};
+	routes[count].net.host_bits = entry->key.host_bits;
+	reader->routes = routes;
+	reader->route_count++;
+	return true;
+}
+
+static int compare_nets(const void *one, const void *other)
+{
+	const struct route *a = one, *b = other;
+
+	if (a->set != b->set)
+		return a->set < b->set ? -1 : 1;
+	return memcmp(&a->net, &b->net, sizeof(a->net));
+}
+
+/* Of the sorted routes, all that have the set and prefix of @like. Returns how many. */
+static size_t find_routes(const struct reader *reader, const struct route *like,
+			  const struct route **first)
+{
+	const struct route *end = reader->routes + reader->route_count, *last;
+
+	last = bsearch(like, reader->routes, reader->route_count, sizeof(*like),
+		       compare_nets);
+	if (!last)
+		return 0;
+	for (*first = last;
+	     *first > reader->routes && !compare_nets(*first - 1, like);)
+		--*first;
+	while (last < end && !compare_nets(last, like))
+		last++;
+	return last - *first;
+}
+
+static bool has_device(const struct route *routes, size_t count,
+		       const char *dev)
+{
+	while (count--)
+		if (!strcmp(routes[count].entry.key.dev, dev))
+			return true;
+	return false;
+}
+
+/*
+ * ipset takes the longest prefix of any device, and only then looks at the device.
+ * So a prefix is a hole for the other devices of the next wider one.
+ */
+static bool add_holes(struct reader *reader, const struct route *own,
+		      size_t count)
+{
+	struct entry hole = { own->entry.key,
+			      { CUCKOO_ACTION_PASS },
+			      own->entry.timeout };
+	struct dump_set *set = own->set;
+	struct route wider = *own;
+	const struct route *found;
+	size_t others = 0;
+
+	while (!others && wider.net.host_bits++ < address_bits(&wider.net)) {
+		address_clear(&wider.net);
+		others = find_routes(reader, &wider, &found);
+	}
+	if (count > DEVICES_MAX || others > DEVICES_MAX)
+		return dump_fail(
+			reader->dump,
+			"set '%s' has over 64 devices for one prefix; import the output of 'ipset save'",
+			set->name);
+	for (; others; others--, found++) {
+		if (found->entry.action.type == CUCKOO_ACTION_PASS ||
+		    has_device(own, count, found->entry.key.dev))
+			continue;
+		if (set->spec.action.type == CUCKOO_ACTION_PASS &&
+		    !found->entry.action.type)
+			return dump_fail(
+				reader->dump,
+				"set '%s' has a prefix inside that of another device, which makes no exception when the action is pass; give another --action",
+				set->name);
+		memcpy(hole.key.dev, found->entry.key.dev,
+		       sizeof(hole.key.dev));
+		if (!dump_add(reader->dump, set, &hole))
+			return false;
+	}
+	return true;
+}
+
+static void end_routes(struct reader *reader)
+{
+	const struct route *own;
+	size_t count;
+
+	lines_blame(reader->dump->lines, 0);
+	qsort(reader->routes, reader->route_count, sizeof(*own), compare_nets);
+	for (size_t i = 0; i < reader->route_count; i += count) {
+		count = find_routes(reader, &reader->routes[i], &own);
+		if (!add_holes(reader, own, count))
+			break;
+	}
+}
+
 static bool read_add(struct reader *reader)
 {
 	struct span name = take_word(reader), word = take_word(reader);
-	const struct set *set = find_set(reader, STRING(name));
+	struct dump_set *set = dump_find(reader->dump, name);
 	struct entry entry = {};
 
-	if (!set)
-		return check(
-			reader, name,
-			"has no create line before this one; import the whole output of 'ipset save'");
-	if (!check(reader, word, element_parse(reader, set, word, &entry.key)))
+	if (!set) {
+		/* Its other entries are then passed over. */
+		unsigned int faults = reader->dump->faults;
+
+		return dump_start(reader->dump, name) &&
+		       faults == reader->dump->faults &&
+		       check(reader, name,
+			     "has no create line before this one; import the whole output of 'ipset save'");
+	}
+	if (set->skipped ||
+	    !check(reader, word, element_parse(reader, set, word, &entry.key)))
 		return false;
 	while (word = take_word(reader), !span_empty(word))
 		if (!read_entry_option(reader, set, word, &entry))
 			return false;
-	return reader->sink->add(reader->context, set->name, &entry,
-				 reader->line.number);
+	return dump_add(reader->dump, set, &entry) &&
+	       (!*entry.key.dev || keep_route(reader, set, &entry));
 }
 
-static bool read_line(struct reader *reader)
+static void read_line(struct reader *reader)
 {
 	const struct text_line *line = &reader->line;
 	struct span text =
@@ -342,33 +455,27 @@ static bool read_line(struct reader *reader)
 	struct span command;
 
 	if (span_empty(text) || *text.start == '#' || span_is(text, "COMMIT"))
-		return true;
+		return;
 	reader->rest = text;
 	command = take_word(reader);
-	if (span_is(command, "add"))
-		return read_add(reader);
-	if (span_is(command, "create"))
-		return read_create(reader);
-	return check(
-		reader, text,
-		"is not a create or add line; import reads the output of 'ipset save', and load reads plain lists");
+	if (span_is(command, "add")) {
+		read_add(reader);
+	} else if (span_is(command, "create")) {
+		read_create(reader);
+	} else {
+		check(reader, text,
+		      "is not a create or add line; import reads the output of 'ipset save' or of one 'nft -j list', and load reads plain lists");
+		reader->dump->stopped |= !reader->dump->count;
+	}
 }
 
-bool ipset_read(FILE *in, const char *name, const struct ipset_sink *sink,
-		void *context, struct ipset_report *report)
+void ipset_read(struct dump *dump)
 {
-	struct reader reader = {
-		.sink = sink,
-		.context = context,
-		.report = report,
-		.lines = lines_open(in, name, &report->bytes, report->error),
-	};
-	bool good = true;
+	struct reader reader = { dump };
 
-	if (!reader.lines)
-		return false;
-	while (good && lines_next(reader.lines, &reader.line))
-		good = read_line(&reader);
-	lines_close(reader.lines);
-	return good && !report->error[0];
+	while (!dump->stopped && lines_next(dump->lines, &reader.line))
+		read_line(&reader);
+	if (reader.routes && !dump->stopped && !*dump->error)
+		end_routes(&reader);
+	free(reader.routes);
 }

@@ -42,7 +42,7 @@ static struct span scalar_text(const json_t *value, char *number)
 					      "");
 }
 
-#define SCALAR(value) scalar_text(value, (char[TEXT_MAX]){})
+#define SCALAR(value) scalar_text(value, TEXT_BUFFER)
 
 /* Adds each line of @text, cleaned, and with nothing that would part columns. */
 static bool add_text(struct walk *walk, struct span text)

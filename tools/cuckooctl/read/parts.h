@@ -62,8 +62,7 @@ static inline struct span whole_number(struct span token)
 }
 
 /* For a message. It lasts to the end of the block. */
-#define QUOTED(text) \
-	text_quote((char[TEXT_MAX]){}, (text).start, span_length(text))
+#define QUOTED(text) text_quote(TEXT_BUFFER, (text).start, span_length(text))
 
 /* Whether @text is one of @words, which have a blank after each, in either case. */
 bool span_among(struct span text, const char *words);

@@ -70,8 +70,7 @@ static const struct {
 	{ "\u2060", "\u2060", 0, false }, /* word joiner */
 	{ "\u2212", "\u2212", '-', false }, /* minus */
 	{ "\u3000", "\u3000", ' ', false }, /* ideographic space */
-	{ "\ufeff", "\ufeff", 0,
-	  false }, /* a byte order mark, where files were joined */
+	{ "\ufeff", "\ufeff", 0, false }, /* a byte order mark */
 	/* Full-width forms of ASCII, as East Asian keyboards type them. */
 	{ "\uff01", "\uff3f", '!', true },
 	{ "\uff40", "\uff5e", '`', true },

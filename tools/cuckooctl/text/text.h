@@ -18,6 +18,13 @@
 
 #define TEXT_MAX 256
 
+struct text_buffer {
+	char text[TEXT_MAX];
+};
+
+/* Room for a formatter, to the end of the block. */
+#define TEXT_BUFFER (((struct text_buffer){}).text)
+
 /* A &struct cuckoo_key, and what the long form of an entry adds to it. */
 struct key {
 	__u8 saddr[16], daddr[16];
