@@ -4,19 +4,22 @@
  * updates, deletes and rebuilds for ever. The filter is the same protocol
  * without values and rebuilds.
  *
- * Two properties are checked in every interleaving:
+ * Three properties are checked in every interleaving:
  *  - the answer is a state that the key was in at some time during the lookup,
  *    so a key that stays is never missed and a value is never torn;
- *  - the reader never touches an array that has been freed.
+ *  - the reader never touches an array that has been freed;
+ *  - it makes PASSES passes with no lock at most, and then one more.
  *
  * Memory is sequentially consistent, so this says nothing about barriers.
- * Readers write nothing, so one stands for many. The mutex lets one writer in.
+ * One reader stands for many. The spinlock lets one writer in, cursor or packet;
+ * intake.pml has what those two do to each other.
  */
 
 #define BUCKETS 3 /* of one slot */
 #define KEYS 3
 #define WANTED 0 /* the key that the reader looks up */
 #define NOWHERE BUCKETS
+#define PASSES 2
 
 /*
  * Keys and values are two words, written and read one at a time. All keys share
@@ -35,13 +38,14 @@ typedef Slot {
 
 typedef Array {
 	bit salt;
-	bit writing; /* the seqcount is odd */
 	bit allocated;
 	Slot slot[BUCKETS]
 }
 
 Array array[2];
-bit live; /* the RCU pointer */
+bit live, live_salt; /* the shard's description of its array */
+bit writing; /* its seqcount is odd */
+bit locked; /* the reader has its spinlock */
 
 /*
  * A count that never wraps would make the states endless. All that the reader
@@ -67,14 +71,15 @@ bit done;
 inline write_begin()
 {
 	d_step {
-		array[live].writing = 1;
-		changed = changed || (reading && seen == live)
+		!locked;
+		writing = 1;
+		changed = reading
 	}
 }
 
 inline write_end()
 {
-	array[live].writing = 0
+	writing = 0
 }
 
 inline announce(key, value)
@@ -191,7 +196,10 @@ inline fill_spare()
 inline rebuild()
 {
 	fill_spare();
+	write_begin();
 	live = 1 - live;
+	live_salt = array[live].salt;
+	write_end();
 	d_step { retired = 1; holds_up = reading } /* call_rcu() */
 }
 
@@ -204,8 +212,8 @@ active proctype writer()
 	:: done -> break
 	:: atomic {
 		/*
-		 * While the reader is on the old array, a change to the new one
-		 * could only add to the answers allowed, so none is tried.
+		 * The reader's next pass is like a first one on the new array,
+		 * so no change to that is tried while the old one is left.
 		 */
 		!done && !retired;
 		select(k : 0 .. KEYS - 1)
@@ -264,17 +272,27 @@ inline probe()
 /* One lookup, begun at any time: the next would start from a state seen here. */
 active proctype reader()
 {
-	bit way, match;
-	byte high, low;
+	bit way, match, salt;
+	byte high, low, passes;
 
 	atomic {
 		array[live].allocated;
 		allowed = (1 << truth[WANTED]) | (1 << pending[WANTED]);
-		reading = 1; /* rcu_read_lock() */
-		seen = live
+		reading = 1 /* rcu_read_lock() */
 	}
 again:
-	atomic { !array[seen].writing; changed = 0; way = 0 }
+	atomic {
+		passes < PASSES || !writing;
+		assert(passes <= PASSES);
+		locked = passes == PASSES;
+		passes++; changed = writing; way = 0
+	}
+	seen = live;
+	salt = live_salt;
+	if
+	:: !changed -> assert(salt == array[seen].salt)
+	:: else -> goto again
+	fi;
 	probe();
 	if
 	:: !match -> way = 1; probe()
@@ -287,6 +305,6 @@ again:
 	d_step {
 		assert(high == low && (allowed & (1 << high)));
 		reading = 0; holds_up = 0; /* rcu_read_unlock() */
-		allowed = 0; seen = 0; changed = 0; done = 1
+		locked = 0; allowed = 0; seen = 0; changed = 0; done = 1
 	}
 }
