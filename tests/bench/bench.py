@@ -29,7 +29,7 @@ CASES = {
 }
 ROUTER = {"feeds": Router.feeds, "feed": Router.one_feed, "countries": Router.countries,
           "upkeep": Router.upkeep}
-PARTS = [*ROUTER, *CASES, "load", "receive"]
+PARTS = [*ROUTER, *CASES, "meter", "load", "receive"]
 
 
 def compare(part: str, effort: Effort, report: Report, only: list[str]) -> None:

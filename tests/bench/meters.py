@@ -11,25 +11,25 @@ from measure import Effort, Report
 
 KIND = KINDS["ip4"]
 HEAVY, LIGHT = 100, 1000  # senders at ten times the rate, and at half of it
-RATE = BURST = 100
+RATE, BURST = 5, 10
 
 
-def set_up(name: str, limit: int) -> Contender:
+def set_up(name: str, limit: int, unit: str, burst: int) -> Contender:
     contender = Contender(name)
     contender.undo, script = {
         OURS: ("cuckooctl detach m; cuckooctl destroy m",
-               f"cuckooctl create m --rate {RATE}/s --burst {BURST} --limit {limit};"
+               f"cuckooctl create m --rate {RATE}/{unit[0]} --burst {burst} --limit {limit};"
                "cuckooctl attach -q m"),
         "hashlimit": (iptables(False).replace("-A", "-F"),
                       f"{iptables(False)} -m hashlimit --hashlimit-name m --hashlimit-mode srcip"
-                      f" --hashlimit-above {RATE}/s --hashlimit-burst {BURST}"
+                      f" --hashlimit-above {RATE}/{unit} --hashlimit-burst {burst}"
                       f" --hashlimit-htable-size {limit} --hashlimit-htable-max {limit}"
                       " --hashlimit-htable-expire 60000 --hashlimit-htable-gcinterval 60000"
                       " -j DROP"),
         "nft": ("nft flush ruleset", f"""nft 'table ip t {{
             set m {{ typeof ip saddr; flags dynamic; timeout 1m; size {limit}; }}
             chain c {{ type filter hook prerouting priority -310;
-                update @m {{ ip saddr limit rate over {RATE}/second burst {BURST} packets }} drop
+                update @m {{ ip saddr limit rate over {RATE}/{unit} burst {burst} packets }} drop
             }}
         }}'"""),
     }[name]
@@ -51,7 +51,7 @@ def costs(names: list[str], effort: Effort, report: Report) -> None:
     for _ in range(min(effort.rounds, 3)):
         for name in names:
             before = measure.free_memory() if effort.weigh else 0
-            contender = set_up(name, count)
+            contender = set_up(name, count, "hour", 100)  # so slow that no key is forgotten
             for row, keys in ("new", sources), ("known", known):
                 nanoseconds, drops = send(keys)
                 if drops:
@@ -70,7 +70,7 @@ def flood(name: str, effort: Effort) -> dict[str, float]:
     limit, waves = 500_000 // effort.shrink, 100
     forged, size = shell(f"{feed(KIND, 1, 'miss')} {20 * limit}"), 4 * 20 * limit // waves
     real = [bytes([10, 0, n >> 8, n & 255]) for n in range(HEAVY + LIGHT)]
-    contender = set_up(name, limit)
+    contender = set_up(name, limit, "second", BURST)
     passed, heavy_sent, light_sent, lost = [0] * HEAVY, 0, 0, 0
     for wave in range(waves):
         send(forged[wave * size:(wave + 1) * size])
