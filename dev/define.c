@@ -61,6 +61,7 @@ int cuckoo_do_zero(struct cuckoo_call *call)
 {
 	if (call->contents->kind->zero)
 		call->contents->kind->zero(call->contents);
+	cuckoo_learn_zero(call->contents);
 	cuckoo_attach_zero(call->client->net, call->arg.target.name);
 	return 0;
 }

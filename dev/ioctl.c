@@ -36,7 +36,7 @@ static_assert(sizeof(struct cuckoo_attachments) == 16);
 static_assert(sizeof(struct cuckoo_entry_ext) == 360);
 static_assert(sizeof(struct cuckoo_spec_ext) == 56);
 static_assert(sizeof(struct cuckoo_note) == 272);
-static_assert(sizeof(struct cuckoo_info_ext) == 480);
+static_assert(sizeof(struct cuckoo_info_ext) == 488);
 static_assert(sizeof(struct cuckoo_attach_ext) == 368);
 static_assert(sizeof(struct cuckoo_detach_ext) == 96);
 static_assert(sizeof(struct cuckoo_rate) == 8);

@@ -7,12 +7,14 @@
 #include "hook/log.h"
 #include "hook/reject.h"
 #include "hook/state.h"
+#include "hook/write.h"
 
 #define PLACING (CUCKOO_ATTACH_FIRST | CUCKOO_ATTACH_LAST)
 #define KEPT                                                                   \
 	(CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_PASS_MALFORMED |                  \
 	 CUCKOO_ATTACH_DRY_RUN | CUCKOO_ATTACH_STATE_NEW | CUCKOO_ATTACH_SYN | \
-	 CUCKOO_ATTACH_NFLOG | CUCKOO_ATTACH_NEIGHBOURS)
+	 CUCKOO_ATTACH_NFLOG | CUCKOO_ATTACH_NEIGHBOURS |                      \
+	 CUCKOO_ATTACH_LEARN | CUCKOO_ATTACH_REFRESH)
 
 static bool is_zero(const void *bytes, size_t size)
 {
@@ -64,7 +66,7 @@ static int options_check(const struct cuckoo_attach_ext *options)
 	    !ports_valid(options) || !dev_name_valid(options->dev) ||
 	    (cuckoo_hook_needs_dev(options->hook) && !options->dev[0]) ||
 	    !optional_name_valid(options->name) || !cuckoo_log_valid(options) ||
-	    !is_zero(options->add_to, sizeof(options->add_to)) ||
+	    !optional_name_valid(options->add_to) ||
 	    !is_zero(options->reserved, sizeof(options->reserved)) ||
 	    !is_zero(options->unused, sizeof(options->unused)))
 		return -EINVAL;
@@ -111,10 +113,42 @@ static void helpers_put(struct net *net,
 	cuckoo_log_put(options);
 }
 
-static int sets_get(struct net *net, struct cuckoo_attachment *at)
+static int add_to_get(struct net *net, struct cuckoo_attachment *at)
 {
 	struct cuckoo_spec_ext spec;
 	struct cuckoo_set *set;
+	int err;
+
+	set = cuckoo_set_get(net, at->options.add_to, CUCKOO_USE_ATTACHMENT,
+			     &spec);
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+	at->add_to = set;
+	cuckoo_judge_prepare_add_to(at, &spec);
+	err = conflict_error(cuckoo_add_to_conflict(&at->options, &spec));
+	if (err || at->dry_run)
+		return err;
+	err = cuckoo_set_use(net, set, CUCKOO_USE_ADD);
+	at->add_to_uses = err ? 0 : CUCKOO_USE_ADD;
+	return err;
+}
+
+static unsigned int options_uses(const struct cuckoo_attach_ext *options)
+{
+	if (options->flags & CUCKOO_ATTACH_DRY_RUN)
+		return CUCKOO_USE_DRY_RUN;
+	if (options->flags & CUCKOO_ATTACH_LEARN)
+		return CUCKOO_USE_ADD;
+	return options->flags & CUCKOO_ATTACH_REFRESH ? CUCKOO_USE_REFRESH : 0;
+}
+
+/* A set is readied for writes, which costs memory, only if there is no conflict. */
+static int sets_get(struct net *net, struct cuckoo_attachment *at)
+{
+	unsigned int uses = options_uses(&at->options);
+	struct cuckoo_spec_ext spec;
+	struct cuckoo_set *set;
+	int err;
 
 	set = cuckoo_set_get(net, at->options.set.name, CUCKOO_USE_ATTACHMENT,
 			     &spec);
@@ -122,17 +156,28 @@ static int sets_get(struct net *net, struct cuckoo_attachment *at)
 		return PTR_ERR(set);
 	at->set = set;
 	cuckoo_judge_prepare(at, &spec);
-	return conflict_error(cuckoo_attach_conflict(&at->options, &spec));
+	err = conflict_error(cuckoo_attach_conflict(&at->options, &spec));
+	if (!err && at->options.add_to[0])
+		err = add_to_get(net, at);
+	err = err ?: cuckoo_set_use(net, set, uses);
+	at->uses = err ? 0 : uses;
+	return err;
+}
+
+static void set_leave(struct cuckoo_set *set, unsigned int uses)
+{
+	if (set) {
+		cuckoo_set_unuse(set, CUCKOO_USE_ATTACHMENT | uses);
+		cuckoo_set_put(set);
+	}
 }
 
 static void sets_put(struct cuckoo_attachment *at)
 {
 	if (at->lane)
 		cuckoo_set_unsummarize(at->set);
-	if (at->set) {
-		cuckoo_set_unuse(at->set, CUCKOO_USE_ATTACHMENT);
-		cuckoo_set_put(at->set);
-	}
+	set_leave(at->add_to, at->add_to_uses);
+	set_leave(at->set, at->uses);
 }
 
 /* No packet may see it. */
@@ -177,6 +222,17 @@ attachment_find(struct cuckoo_net *cn, const struct cuckoo_attach_ext *options)
 	return NULL;
 }
 
+static bool meter_is_taken(struct cuckoo_net *cn,
+			   const struct cuckoo_attachment *new)
+{
+	struct cuckoo_attachment *at;
+
+	list_for_each_entry(at, &cn->attachments, order)
+		if (cuckoo_meter_conflict(&at->options, &new->options))
+			return true;
+	return false;
+}
+
 /* @old, if there is one, ends up out of the list or else leaving. */
 static int attachment_install(struct net *net, struct cuckoo_attachment *new,
 			      struct cuckoo_attachment *old, u32 placing)
@@ -188,6 +244,8 @@ static int attachment_install(struct net *net, struct cuckoo_attachment *new,
 
 	if (!old && cn->attachment_count == CUCKOO_ATTACHMENTS_MAX)
 		return -EMFILE;
+	if (new->meters && meter_is_taken(cn, new))
+		return -EBUSY;
 	if (placing == CUCKOO_ATTACH_FIRST)
 		list_add(&new->order, &cn->attachments);
 	else if (old && !placing)
@@ -245,8 +303,10 @@ static void replaced_retire(struct net *net, struct cuckoo_attachment *old,
 		mutex_unlock(&cn->attach_lock);
 	}
 	helpers_put(net, &old->options);
-	/* Packets that still meet it go by the lane that it is giving up. */
-	if (old->lane && !new->lane)
+	/* Packets that still meet it go by the lane and the uses that it gives up. */
+	if ((old->lane && !new->lane) ||
+	    (old->writes &&
+	     (old->uses != new->uses || old->add_to != new->add_to)))
 		synchronize_rcu();
 	sets_put(old);
 	call_rcu(&old->rcu, replaced_free);

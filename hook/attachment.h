@@ -40,8 +40,13 @@ struct cuckoo_attachment {
 	bool dry_run;
 	u8 effects; /* a bit for each outcome that the short cut cannot finish */
 
+	bool meters; /* its set is a meter */
+	bool writes; /* it learns, refreshes or adds to a set */
 	struct cuckoo_scope scope;
+	struct cuckoo_set *add_to; /* or NULL */
+	struct cuckoo_scope add_to_scope;
 	struct cuckoo_attach_ext options;
+	u8 uses, add_to_uses; /* the CUCKOO_USE_* that it is counted in */
 	u32 lane; /* its set's in the summary, if it can be in a run */
 	atomic64_t log_due; /* see hook/log.c */
 

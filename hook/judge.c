@@ -9,6 +9,7 @@
 #include "hook/place.h"
 #include "hook/reject.h"
 #include "hook/state.h"
+#include "hook/write.h"
 
 /* One packet before one attachment. */
 struct hearing {
@@ -34,6 +35,8 @@ static void scope_init(struct cuckoo_scope *scope,
 		scope->fields |= fields;
 	if (options->match != CUCKOO_MATCH_SRC)
 		scope->fields |= cuckoo_fields_swap(fields);
+	scope->skip_discovery = scope->layer == CUCKOO_LAYER_IP &&
+				!(fields & CUCKOO_MACS);
 }
 
 static void choose_short_cut(struct cuckoo_attachment *at, u16 fields)
@@ -65,15 +68,29 @@ void cuckoo_judge_prepare(struct cuckoo_attachment *at,
 			at->effects |= BIT(CUCKOO_MISS);
 	}
 
+	at->meters = spec->flags & CUCKOO_SET_METER;
+	at->writes = options->add_to[0] ||
+		     options->flags &
+			     (CUCKOO_ATTACH_LEARN | CUCKOO_ATTACH_REFRESH);
+	if (at->writes)
+		at->effects |= BIT(CUCKOO_HIT);
+	if (options->flags & CUCKOO_ATTACH_LEARN)
+		at->effects |= BIT(CUCKOO_MISS);
+
 	scope_init(scope, options, fields);
-	scope->skip_discovery = scope->layer == CUCKOO_LAYER_IP &&
-				!(fields & CUCKOO_MACS);
 	scope->neighbours = options->flags & CUCKOO_ATTACH_NEIGHBOURS;
 	if (cuckoo_attach_narrows(options))
 		cuckoo_scope_narrow(scope, options);
 	else if (options->match != CUCKOO_MATCH_BOTH && !scope->neighbours &&
-		 scope->layer != CUCKOO_LAYER_FRAME_OUT)
+		 scope->layer != CUCKOO_LAYER_FRAME_OUT && !at->meters &&
+		 !(options->flags & CUCKOO_ATTACH_LEARN))
 		choose_short_cut(at, fields);
+}
+
+void cuckoo_judge_prepare_add_to(struct cuckoo_attachment *at,
+				 const struct cuckoo_spec_ext *spec)
+{
+	scope_init(&at->add_to_scope, &at->options, cuckoo_spec_fields(spec));
 }
 
 static void look_up(const struct hearing *h, struct cuckoo_verdict *verdict,
@@ -133,14 +150,21 @@ static int hear(struct hearing *h)
 {
 	u8 match = h->at->options.match;
 
+	/* In a meter the lookup itself spends a token. */
+	if (h->at->meters && is_spared(h))
+		return CUCKOO_SKIPPED;
 	look_up(h, &h->verdict, &h->packet.view, match == CUCKOO_MATCH_DST);
 	h->other.outcome = CUCKOO_SKIPPED;
 	if (match == CUCKOO_MATCH_BOTH)
 		look_up_destination(h);
 	else if (h->packet.announces)
 		look_up_announcement(h);
-	if (h->at->effects & BIT(h->verdict.outcome) && is_spared(h))
+	if (h->at->effects & BIT(h->verdict.outcome) && !h->at->meters &&
+	    is_spared(h))
 		return CUCKOO_SKIPPED;
+	if (h->at->writes)
+		cuckoo_write_packet(h->at, h->skb, h->state, h->contents,
+				    &h->packet.view, &h->verdict);
 	if (h->verdict.outcome == CUCKOO_HIT)
 		count_entries(h);
 	return 0;

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "set/kind.h"
+#include "set/meter.h"
 
 bool cuckoo_contents_lookup(const struct cuckoo_contents *contents,
 			    const struct cuckoo_view *view, bool swap,
@@ -14,6 +15,10 @@ bool cuckoo_contents_lookup(const struct cuckoo_contents *contents,
 	unsigned int words;
 
 	words = cuckoo_key_from_view(key, &contents->layout, view, swap);
+	if (contents->meter) {
+		*value = (struct cuckoo_value){};
+		return cuckoo_meter_spend(contents->meter, view->v6, key);
+	}
 	if (contents->filter) {
 		*value = (struct cuckoo_value){};
 		return cuckoo_approximate_holds(contents, key, words);
@@ -33,6 +38,8 @@ bool cuckoo_action_valid(const struct cuckoo_action *action)
 
 const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec)
 {
+	if (spec->flags & CUCKOO_SET_METER)
+		return &cuckoo_metered_kind;
 	if (spec->flags & CUCKOO_SET_FILTER)
 		return &cuckoo_approximate_kind;
 	return &cuckoo_exact_kind;
@@ -44,8 +51,10 @@ int cuckoo_spec_check(const struct cuckoo_spec_ext *spec)
 
 	if (cuckoo_key_layout_init(&layout, spec) || !spec->action.type ||
 	    !cuckoo_action_valid(&spec->action) ||
-	    spec->flags & ~(CUCKOO_SET_COUNTERS | CUCKOO_SET_FILTER) ||
-	    spec->rate.count || spec->rate.seconds || spec->burst ||
+	    spec->flags & ~(CUCKOO_SET_COUNTERS | CUCKOO_SET_FILTER |
+			    CUCKOO_SET_EVICT | CUCKOO_SET_METER) ||
+	    (!(spec->flags & CUCKOO_SET_METER) &&
+	     (spec->rate.count || spec->rate.seconds || spec->burst)) ||
 	    memchr_inv(spec->reserved, 0, sizeof(spec->reserved)))
 		return -EINVAL;
 	if (spec->timeout > CUCKOO_TIMEOUT_MAX)
@@ -70,6 +79,9 @@ void cuckoo_contents_define(struct cuckoo_contents *contents,
 	WRITE_ONCE(contents->spec.flags, spec->flags);
 	WRITE_ONCE(contents->limit,
 		   min_t(u64, spec->limit ?: LONG_MAX, LONG_MAX));
+	WRITE_ONCE(contents->learning.intake.limit, contents->limit);
+	WRITE_ONCE(contents->learning.intake.evict,
+		   spec->flags & CUCKOO_SET_EVICT);
 }
 
 struct cuckoo_action

@@ -16,6 +16,7 @@
 #include "set/comments.h"
 #include "set/expiry.h"
 #include "set/key.h"
+#include "set/learn.h"
 #include "set/map.h"
 #include "set/value.h"
 
@@ -27,6 +28,7 @@
  * @action: for entries that name none: one of @actions
  * @maps: of an exact set: for IPv4 or no address, and for IPv6
  * @filter: of a filter
+ * @meter: of a meter
  * @counters: the cells that entries count in
  * @comments: those of its entries
  * @kind: what it does for ioctls
@@ -38,6 +40,7 @@
  * @count: entries in the maps, expired or not
  * @limit: the most that @count may rise to
  * @expiry: when to sweep the maps
+ * @learning: how packets write the maps
  * @memcg: pays for what workers allocate
  */
 struct cuckoo_contents {
@@ -47,6 +50,7 @@ struct cuckoo_contents {
 	const struct cuckoo_action *action;
 	struct cuckoo_map maps[2];
 	struct cuckoo_filter *filter;
+	struct cuckoo_meter *meter;
 	struct cuckoo_cells counters;
 	struct cuckoo_comments comments;
 
@@ -60,6 +64,7 @@ struct cuckoo_contents {
 	atomic_long_t count;
 	long limit;
 	struct cuckoo_expiry expiry;
+	struct cuckoo_learning learning;
 	struct mem_cgroup *memcg;
 };
 
@@ -72,7 +77,7 @@ cuckoo_contents_direct(const struct cuckoo_contents *contents)
 	return contents->direct;
 }
 
-/* Any kind of set, any key. */
+/* Any kind of set, any key. In a meter, a miss spends a token. */
 bool cuckoo_contents_lookup(const struct cuckoo_contents *contents,
 			    const struct cuckoo_view *view, bool swap,
 			    struct cuckoo_value *value);

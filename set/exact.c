@@ -7,7 +7,9 @@
 
 static int exact_check_spec(const struct cuckoo_spec_ext *spec)
 {
-	return spec->bits ? -EINVAL : 0;
+	if (spec->bits || (spec->flags & CUCKOO_SET_EVICT && !spec->limit))
+		return -EINVAL;
+	return 0;
 }
 
 static int exact_init(struct cuckoo_contents *contents)
@@ -22,11 +24,13 @@ static int exact_init(struct cuckoo_contents *contents)
 	cuckoo_cells_init(&contents->counters, CUCKOO_CELL_MAX);
 	cuckoo_comments_init(&contents->comments);
 	cuckoo_expiry_init(&contents->expiry);
+	cuckoo_learn_init(contents);
 	return 0;
 }
 
 static void exact_destroy(struct cuckoo_contents *contents)
 {
+	cuckoo_learn_destroy(contents);
 	cuckoo_expiry_destroy(&contents->expiry);
 	cuckoo_map_destroy(&contents->maps[0]);
 	cuckoo_map_destroy(&contents->maps[1]);
@@ -62,12 +66,18 @@ static void attrs_put(struct cuckoo_contents *contents,
 	cuckoo_comments_put(&contents->comments, attrs->comment);
 }
 
-void cuckoo_exact_release(struct cuckoo_contents *contents,
-			  const struct cuckoo_value *value)
+void cuckoo_exact_retire(struct cuckoo_contents *contents,
+			 const struct cuckoo_value *value)
 {
 	struct cuckoo_attrs attrs = cuckoo_value_unpack(value);
 
 	attrs_put(contents, &attrs);
+}
+
+void cuckoo_exact_release(struct cuckoo_contents *contents,
+			  const struct cuckoo_value *value)
+{
+	cuckoo_exact_retire(contents, value);
 	atomic_long_dec(&contents->count);
 }
 
@@ -113,8 +123,9 @@ static int item_store(struct cuckoo_contents *contents,
 	return !live;
 }
 
+/* If @placed, the count includes it already. */
 static int item_add(struct cuckoo_contents *contents,
-		    const struct cuckoo_item *item)
+		    const struct cuckoo_item *item, bool placed)
 {
 	const struct cuckoo_packed *key = &item->key;
 	struct cuckoo_map *map = &contents->maps[key->v6];
@@ -125,13 +136,15 @@ static int item_add(struct cuckoo_contents *contents,
 
 	ret = cuckoo_map_seek(map, key->words, key->host_bits, CUCKOO_STORING,
 			      &cursor, &value);
+	if (ret && placed)
+		atomic_long_dec(&contents->count);
 	if (ret < 0)
 		return ret;
 	if (ret) {
 		old = cuckoo_value_unpack(&value);
 		ret = item_store(contents, &cursor, item, &old,
 				 !cuckoo_value_expired(&value));
-	} else if (count_one_more(contents)) {
+	} else if (placed || count_one_more(contents)) {
 		ret = item_store(contents, &cursor, item, &old, false);
 		if (ret < 0)
 			atomic_long_dec(&contents->count);
@@ -145,10 +158,13 @@ static int item_add(struct cuckoo_contents *contents,
 static int exact_add(struct cuckoo_contents *contents,
 		     const struct cuckoo_item *item)
 {
-	int ret = item_add(contents, item);
+	int ret = item_add(contents, item, false);
 
 	if (ret == -EDQUOT)
-		ret = cuckoo_expiry_sweep(contents) ?: item_add(contents, item);
+		ret = cuckoo_expiry_sweep(contents) ?:
+			      item_add(contents, item, false);
+	if (ret == -EDQUOT && cuckoo_exact_evict(contents))
+		ret = item_add(contents, item, true);
 	return ret;
 }
 

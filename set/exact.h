@@ -25,6 +25,11 @@ int cuckoo_exact_walk(struct cuckoo_contents *contents, bool killable,
 /* Gives back all that an entry had, once it has left its table. Never sleeps. */
 void cuckoo_exact_release(struct cuckoo_contents *contents,
 			  const struct cuckoo_value *value);
+/* The same, but for its place in the count. */
+void cuckoo_exact_retire(struct cuckoo_contents *contents,
+			 const struct cuckoo_value *value);
+/* In set/evict.c. Erases an entry if the set allows, and keeps its place. */
+bool cuckoo_exact_evict(struct cuckoo_contents *contents);
 
 /* For the table of operations: in set/exact_update.c, */
 int cuckoo_exact_prepare(struct cuckoo_contents *contents,

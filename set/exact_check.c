@@ -47,8 +47,20 @@ static int value_check(struct cuckoo_visit *visit, void *context)
 	return *fault ? -EUCLEAN : 0;
 }
 
+/* Packets do not stop for a check, and one that is adding a key counts it last. */
+static bool count_stood_still(struct cuckoo_contents *contents, long count,
+			      u64 attempts)
+{
+	if (count != atomic_long_read(&contents->count))
+		return false;
+	synchronize_rcu();
+	return attempts == cuckoo_learn_attempts(contents);
+}
+
 static const char *maps_check(struct cuckoo_contents *contents)
 {
+	u64 attempts = cuckoo_learn_attempts(contents);
+	long before = atomic_long_read(&contents->count);
 	const char *fault;
 	u64 count = 0;
 
@@ -56,7 +68,7 @@ static const char *maps_check(struct cuckoo_contents *contents)
 			cuckoo_map_check(&contents->maps[1], &count);
 	if (fault || cuckoo_exact_walk(contents, true, value_check, &fault))
 		return fault;
-	if (count != atomic_long_read(&contents->count))
+	if (count != before && count_stood_still(contents, before, attempts))
 		return "the set's count is wrong";
 	return NULL;
 }

@@ -42,6 +42,7 @@ static bool twins_differ(const struct cuckoo_contents *a,
 struct difference {
 	const struct cuckoo_contents *other;
 	u64 alone;
+	u64 lasting; /* of those alone, with no timeout */
 	u64 changed;
 };
 
@@ -53,10 +54,13 @@ static int difference_add(struct cuckoo_visit *visit, void *context)
 	if (cuckoo_value_expired(&visit->value))
 		return 0;
 	rcu_read_lock();
-	if (!twin_find(visit, difference->other, &twin))
+	if (!twin_find(visit, difference->other, &twin)) {
 		difference->alone++;
-	else if (twins_differ(visit->contents, &own, difference->other, &twin))
+		difference->lasting += !own.expiry;
+	} else if (twins_differ(visit->contents, &own, difference->other,
+				&twin)) {
 		difference->changed++;
+	}
 	rcu_read_unlock();
 	return 0;
 }
@@ -79,7 +83,7 @@ int cuckoo_exact_compare(struct cuckoo_contents *live,
 int cuckoo_exact_admit(struct cuckoo_contents *live,
 		       struct cuckoo_contents *staged)
 {
-	struct difference new = { live };
+	struct difference new = { live }, old = { staged };
 
 	if (!cuckoo_contents_alike(live, staged))
 		return -EINVAL;
@@ -87,10 +91,15 @@ int cuckoo_exact_admit(struct cuckoo_contents *live,
 		return 0;
 	cuckoo_expiry_sweep(live);
 	cuckoo_exact_walk(staged, false, difference_add, &new);
-	if (new.alone &&
-	    atomic_long_read(&live->count) + new.alone > live->limit)
+	if (!new.alone ||
+	    atomic_long_read(&live->count) + new.alone <= live->limit)
+		return 0;
+	if (!(live->spec.flags & CUCKOO_SET_EVICT))
 		return -EDQUOT;
-	return 0;
+	cuckoo_exact_walk(live, false, difference_add, &old);
+	return old.lasting + atomic_long_read(&staged->count) > live->limit ?
+		       -EDQUOT :
+		       0;
 }
 
 static int counts_carry(struct cuckoo_visit *visit, void *context)
@@ -191,9 +200,14 @@ int cuckoo_exact_prepare(struct cuckoo_contents *contents,
 	return entries_recount(contents, true);
 }
 
-/* A cell that is left for want of memory is never shown, and goes with its entry. */
+/*
+ * A cell that is left for want of memory is never shown, and goes with its entry.
+ * Packets have added keys without one until the new definition reached them.
+ */
 void cuckoo_exact_settle(struct cuckoo_contents *contents)
 {
 	if (contents->has_cells && !cuckoo_contents_counts(contents))
 		contents->has_cells = entries_recount(contents, false);
+	else if (contents->has_cells && READ_ONCE(contents->learning.open))
+		entries_recount(contents, true);
 }

@@ -53,12 +53,10 @@ static int sweep_entry(struct cuckoo_visit *visit, void *context)
 	u32 expiry = cuckoo_value_expiry(&visit->value) ?: CUCKOO_NEVER;
 	struct sweep *sweep = context;
 
-	if (expiry < sweep->now) {
-		cuckoo_cursor_erase(&visit->cursor);
+	if (expiry < sweep->now && cuckoo_cursor_erase(&visit->cursor))
 		cuckoo_exact_release(visit->contents, &visit->value);
-	} else {
+	else
 		sweep->earliest = min(sweep->earliest, expiry);
-	}
 	return 0;
 }
 

@@ -104,6 +104,7 @@ static inline bool cuckoo_part_has_prefixes(u32 part)
 
 extern const struct cuckoo_kind cuckoo_exact_kind;
 extern const struct cuckoo_kind cuckoo_approximate_kind;
+extern const struct cuckoo_kind cuckoo_metered_kind;
 
 const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec);
 

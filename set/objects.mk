@@ -6,4 +6,4 @@ cuckoo-y += set/approximate.o
 
 cuckoo-y += set/key.o set/map.o
 cuckoo-y += set/prefix.o set/sieve.o set/summary.o
-cuckoo-y += set/meter.o
+cuckoo-y += set/learn.o set/evict.o set/meter.o set/metered.o

@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "core/net.h"
+#include "hook/rules.h"
 #include "set/set.h"
 
 bool cuckoo_name_valid(const char *name)
@@ -52,6 +53,39 @@ static void set_count_users(struct cuckoo_set *set, unsigned int uses, int more)
 		atomic_add(more, &set->users[__ffs(uses)]);
 }
 
+static unsigned int set_uses(const struct cuckoo_set *set)
+{
+	unsigned int use, uses = 0;
+
+	for (use = 1; use < BIT(CUCKOO_USES); use <<= 1)
+		uses |= set_users(set, use) ? use : 0;
+	return uses;
+}
+
+/* Whether a set with this definition can serve them all. */
+static int uses_check(unsigned int uses, const struct cuckoo_spec_ext *spec)
+{
+	if ((uses & CUCKOO_USE_ADD && cuckoo_write_conflict(spec, true)) ||
+	    (uses & CUCKOO_USE_REFRESH && cuckoo_write_conflict(spec, false)) ||
+	    (uses & CUCKOO_USE_DEL && spec->flags & CUCKOO_SET_FILTER))
+		return -EOPNOTSUPP;
+	if (uses & CUCKOO_USE_DRY_RUN && uses & CUCKOO_USE_RULE &&
+	    spec->flags & CUCKOO_SET_METER)
+		return -EBUSY;
+	return 0;
+}
+
+/* Readies @contents, which have @spec or soon will, for packets to write. */
+static int uses_provide(unsigned int uses, struct cuckoo_contents *contents,
+			const struct cuckoo_spec_ext *spec)
+{
+	if (contents->meter)
+		return 0;
+	if (uses & (CUCKOO_USE_ADD | CUCKOO_USE_DEL))
+		return cuckoo_learn_open(contents, spec);
+	return uses & CUCKOO_USE_REFRESH ? cuckoo_learn_share(contents) : 0;
+}
+
 static bool set_in_use(const struct cuckoo_set *set)
 {
 	return set_users(set, CUCKOO_USE_ATTACHMENT) ||
@@ -70,10 +104,15 @@ static bool set_has_fields_of(struct cuckoo_set *set,
 	return cuckoo_set_contents(set)->layout.fields == other->layout.fields;
 }
 
-bool cuckoo_set_may_become(struct cuckoo_set *set,
-			   const struct cuckoo_contents *new)
+int cuckoo_set_prepare(struct cuckoo_set *set, struct cuckoo_contents *new)
 {
-	return !set_in_use(set) || set_has_fields_of(set, new);
+	if (!set_in_use(set))
+		return 0;
+	if (!set_has_fields_of(set, new) ||
+	    !cuckoo_set_contents(set)->meter != !new->meter ||
+	    uses_check(set_uses(set), &new->spec))
+		return -EBUSY;
+	return uses_provide(set_uses(set), new, &new->spec);
 }
 
 struct cuckoo_set *cuckoo_set_new(const char *name,
@@ -125,7 +164,8 @@ static void set_follow(struct cuckoo_set *set)
 {
 	struct cuckoo_contents *contents = cuckoo_set_contents(set);
 
-	if (set->summarized && contents->layout.prefixes)
+	if (set->summarized && contents->layout.prefixes &&
+	    !contents->learning.open)
 		cuckoo_summary_follow(&set->member, contents->maps,
 				      contents->layout.cut);
 }
@@ -169,6 +209,7 @@ void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
 	set_follow(set);
 	RCU_INIT_POINTER(staged->contents, old);
 	set->note = staged->note;
+	cuckoo_learn_carry(new, old);
 }
 
 /* Returns 1 if the set is there, 0 if it may be made, or an error. */
@@ -258,7 +299,11 @@ int cuckoo_set_redefine(struct net *net, const char *name,
 	set = cuckoo_set_find(cn, name);
 	if (!set || cuckoo_set_contents(set) != contents)
 		err = -ESTALE;
+	else if (uses_check(set_uses(set), spec))
+		err = -EBUSY;
 	else
+		err = uses_provide(set_uses(set), contents, spec);
+	if (!err)
 		cuckoo_contents_define(contents, spec);
 	mutex_unlock(&cn->lock);
 	return err;
@@ -292,6 +337,10 @@ struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
 			      info->summary_bytes;
 		info->attachments = set_users(set, CUCKOO_USE_ATTACHMENT);
 		info->rules = set_users(set, CUCKOO_USE_RULE);
+		info->writers = set_users(set, CUCKOO_USE_REFRESH) +
+				set_users(set, CUCKOO_USE_ADD) +
+				set_users(set, CUCKOO_USE_DEL);
+		cuckoo_learn_info(contents, info);
 	}
 	return contents;
 }
@@ -314,22 +363,51 @@ struct cuckoo_contents *cuckoo_set_open(struct net *net,
 	return contents;
 }
 
+static int set_use(struct cuckoo_set *set, unsigned int uses)
+{
+	struct cuckoo_contents *contents = cuckoo_set_contents(set);
+	bool was_open = contents->learning.open;
+	int err;
+
+	err = uses_check(uses | set_uses(set), &contents->spec) ?:
+		      uses_provide(uses, contents, &contents->spec);
+	if (err)
+		return err;
+	/* A summary cannot follow what packets add. */
+	if (contents->learning.open && !was_open)
+		set_forget(set);
+	set_count_users(set, uses, 1);
+	return 0;
+}
+
+int cuckoo_set_use(struct net *net, struct cuckoo_set *set, unsigned int uses)
+{
+	struct cuckoo_net *cn = cuckoo_net(net);
+	int err;
+
+	mutex_lock(&cn->lock);
+	err = set_use(set, uses);
+	mutex_unlock(&cn->lock);
+	return err;
+}
+
 struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
 				  unsigned int uses,
 				  struct cuckoo_spec_ext *spec)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_set *set;
+	int err;
 
 	mutex_lock(&cn->lock);
 	set = cuckoo_set_find(cn, name);
-	if (set) {
+	err = set ? set_use(set, uses) : -ENOENT;
+	if (!err) {
 		refcount_inc(&set->ref);
-		set_count_users(set, uses, 1);
 		*spec = cuckoo_set_contents(set)->spec;
 	}
 	mutex_unlock(&cn->lock);
-	return set ?: ERR_PTR(-ENOENT);
+	return err ? ERR_PTR(err) : set;
 }
 EXPORT_SYMBOL_GPL(cuckoo_set_get);
 

@@ -12,7 +12,11 @@ struct net;
 /* What a user of a set is, and what its packets do to the set. */
 #define CUCKOO_USE_ATTACHMENT BIT(0)
 #define CUCKOO_USE_RULE BIT(1)
-#define CUCKOO_USES 2
+#define CUCKOO_USE_DRY_RUN BIT(2) /* it must not spend a rule's tokens */
+#define CUCKOO_USE_REFRESH BIT(3)
+#define CUCKOO_USE_ADD BIT(4) /* and refresh */
+#define CUCKOO_USE_DEL BIT(5)
+#define CUCKOO_USES 6
 
 struct cuckoo_set {
 	struct cuckoo_contents __rcu *contents;
@@ -52,12 +56,15 @@ struct cuckoo_contents *cuckoo_set_open(struct net *net,
 
 /*
  * Returns a set for packets to look at, and its definition, or ERR_PTR(). While it
- * is in use it is not destroyed, and keeps its fields.
+ * is in use it is not destroyed, keeps its fields, and stays fit for @uses. One
+ * that is not gives -EOPNOTSUPP, or -EBUSY if a dry run and a rule share a meter.
  */
 struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
 				  unsigned int uses,
 				  struct cuckoo_spec_ext *spec);
-/* Once no new packet can reach the set this way. It does not sleep. */
+/* Adds to the @uses of one that the caller has. */
+int cuckoo_set_use(struct net *net, struct cuckoo_set *set, unsigned int uses);
+/* Once no new packet can reach the set this way, or write to it. It never sleeps. */
 void cuckoo_set_unuse(struct cuckoo_set *set, unsigned int uses);
 /* After that, once the last such packet has gone. */
 void cuckoo_set_put(struct cuckoo_set *set);
@@ -88,9 +95,8 @@ struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
 					struct cuckoo_info_ext *info);
 bool cuckoo_set_defined_as(struct cuckoo_set *set,
 			   const struct cuckoo_spec_ext *spec);
-/* Whether its users can go on with @new. */
-bool cuckoo_set_may_become(struct cuckoo_set *set,
-			   const struct cuckoo_contents *new);
+/* Readies @new for the set's users. Returns -EBUSY if they cannot go on with it. */
+int cuckoo_set_prepare(struct cuckoo_set *set, struct cuckoo_contents *new);
 void cuckoo_set_register(struct cuckoo_net *cn, struct cuckoo_set *set);
 /* Packets may be in what @staged is left with, until a grace period has passed. */
 void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,

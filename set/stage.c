@@ -15,6 +15,7 @@ struct stage {
 	 */
 	struct cuckoo_set *set;
 	u32 flags; /* CUCKOO_F_CARRY, CUCKOO_F_RESTORE */
+	bool pressing; /* the cap on memory must not stop it */
 	struct cuckoo_contents *heir; /* in a commit, what is to get the counts */
 };
 
@@ -101,6 +102,8 @@ static int stage_new(struct list_head *stages,
 		return err;
 	}
 	stage->flags = like->set.flags;
+	stage->pressing = stage->flags & CUCKOO_F_RESTORE ||
+			  alloc == cuckoo_memory_alloc_uncapped;
 	stage->set->id = like->id;
 	stage->set->note = like->note;
 	list_add_tail(&stage->link, stages);
@@ -131,6 +134,8 @@ int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 	if (!err) {
 		fresh = stage_contents(
 			list_last_entry(stages, struct stage, link));
+		fresh->learning.intake.evict =
+			false; /* no load loses its own keys */
 		if (target->flags & CUCKOO_F_RESTORE)
 			fresh->limit = LONG_MAX;
 		if (target->flags & CUCKOO_F_CARRY && !IS_ERR(live) &&
@@ -139,6 +144,19 @@ int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 	}
 	if (!IS_ERR(live))
 		cuckoo_contents_put(live);
+	return err;
+}
+
+static int stage_suit_users(const struct stage *stage, struct cuckoo_set *set)
+{
+	struct cuckoo_memory_scope scope;
+	int err;
+
+	if (stage->pressing)
+		cuckoo_memory_begin_restore(&scope);
+	err = cuckoo_set_prepare(set, stage_contents(stage));
+	if (stage->pressing)
+		cuckoo_memory_end_restore(&scope);
 	return err;
 }
 
@@ -151,12 +169,14 @@ static int stages_may_commit(struct cuckoo_net *cn, struct list_head *stages)
 		struct cuckoo_set *set = cuckoo_set_find(cn, stage->set->name);
 		const struct cuckoo_contents *fresh = stage_contents(stage);
 		u64 bound = stage->set->id;
+		int err;
 
 		if (bound && !(set && set->id == bound &&
 			       cuckoo_set_defined_as(set, &fresh->spec)))
 			return -ESTALE;
-		if (set && !cuckoo_set_may_become(set, fresh))
-			return -EBUSY;
+		err = set ? stage_suit_users(stage, set) : 0;
+		if (err)
+			return err;
 		if (!set && ++count > CUCKOO_SETS_MAX)
 			return -EMFILE;
 	}

@@ -279,7 +279,7 @@ SIZE(define_ext, 96);
 FIELD(define_ext, set, 0, 40);
 FIELD(define_ext, spec, 40, 56);
 
-SIZE(info_ext, 480);
+SIZE(info_ext, 488);
 FIELD(info_ext, set, 0, 40);
 FIELD(info_ext, id, 40, 8);
 FIELD(info_ext, short_spec, 48, 40);
@@ -292,8 +292,10 @@ FIELD(info_ext, added, 120, 8);
 FIELD(info_ext, evicted, 128, 8);
 FIELD(info_ext, refused, 136, 8);
 FIELD(info_ext, summary_bytes, 144, 8);
-FIELD(info_ext, note, 152, 272);
-FIELD(info_ext, spec, 424, 56);
+FIELD(info_ext, writers, 152, 4);
+FIELD(info_ext, reserved, 156, 4);
+FIELD(info_ext, note, 160, 272);
+FIELD(info_ext, spec, 432, 56);
 
 SIZE(get_ext, 400);
 FIELD(get_ext, set, 0, 40);

@@ -77,7 +77,7 @@ Note = struct("cuckoo_note", loaded=u64, flags=u32, reserved=u32, source=c_char 
 DefineExt = struct("cuckoo_define_ext", set=Target, spec=SpecExt)
 InfoExt = struct("cuckoo_info_ext", set=Target, id=u64, short_spec=Spec, entries=u64, prefixes=u64,
                  bytes=u64, attachments=u32, rules=u32, added=u64, evicted=u64, refused=u64,
-                 summary_bytes=u64, note=Note, spec=SpecExt)
+                 summary_bytes=u64, writers=u32, reserved=u32, note=Note, spec=SpecExt)
 GetExt = struct("cuckoo_get_ext", set=Target, entry=EntryExt)
 ExplainExt = struct("cuckoo_explain_ext", **dict(Explain._fields_), dev=c_char * 16,
                     candidate_devs=c_char * 16 * 8 * 2, path_devs=c_char * 16 * 16)

@@ -180,9 +180,17 @@ struct cuckoo_entry_ext {
 
 #define CUCKOO_SET_COUNTERS (1U << 0)
 #define CUCKOO_SET_FILTER (1U << 1)
-/* Long form. At its limit, a new key replaces one that would soon expire. */
+/*
+ * Long form. At its limit, a new key replaces one that would soon expire. Staged
+ * contents do not evict.
+ */
 #define CUCKOO_SET_EVICT (1U << 2)
-/* Long form. A key is a hit while its packets come faster than a rate. */
+/*
+ * Long form. A key is a hit while its packets come faster than a rate. It has no
+ * other flag and no timeout, and only packets add to it (EOPNOTSUPP). Its entries
+ * are all the keys that lack a token; CUCKOO_GET and CUCKOO_LIST find those that
+ * have none, and CUCKOO_DEL gives them back.
+ */
 #define CUCKOO_SET_METER (1U << 3)
 
 /**
@@ -339,6 +347,8 @@ struct cuckoo_info {
  * @refused: keys that packets found no room for
  * @summary_bytes: of @bytes, its share of the summary that lets a packet pass
  *	many sets at once
+ * @writers: attachments and rules whose packets add, delete or refresh its entries
+ * @reserved: zero
  * @note: its note
  * @spec: its definition
  */
@@ -356,6 +366,8 @@ struct cuckoo_info_ext {
 	__aligned_u64 evicted;
 	__aligned_u64 refused;
 	__aligned_u64 summary_bytes;
+	__u32 writers;
+	__u32 reserved;
 	struct cuckoo_note note;
 	struct cuckoo_spec_ext spec;
 };
@@ -710,7 +722,8 @@ struct cuckoo_attachments {
  * Stages empty contents on this file, to be filled with CUCKOO_F_STAGED.
  * Without flags they are bound to the existing set, and the spec must be zero.
  * With CUCKOO_F_DEFINE they come with a definition: the commit makes the set or
- * redefines it. Its fields cannot change while it is in use (EBUSY).
+ * redefines it. While it is in use it keeps its fields, stays a meter or none, and
+ * keeps the limit or the timeout that packets which write it need (EBUSY).
  */
 #define CUCKOO_STAGE _IOW(CUCKOO_IOC, 0x89, struct cuckoo_define)
 /*
@@ -758,7 +771,8 @@ struct cuckoo_attachments {
 /*
  * Gives a set a new definition, and keeps its entries. The fields, the netmask and
  * the kind of set must be as they were (EEXIST), and so must a filter's capacity
- * and bits (EOPNOTSUPP). A new limit must hold the entries (EDQUOT).
+ * and bits (EOPNOTSUPP). A new limit must hold the entries (EDQUOT). Packets that
+ * write the set keep the limit or the timeout that they need (EBUSY).
  */
 #define CUCKOO_CHANGE _IOW(CUCKOO_IOC, 0x95, struct cuckoo_define_ext)
 /* Clears the counts of a set, its entries and its attachments. */

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Packets add only hosts, by claims (core/intake.h). They restart the timeout of a
+ * prefix too, which changes no match and so needs none of the map's locks.
+ */
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+
+#include "set/exact.h"
+#include "set/meter.h"
+
+/* Counters kept ready. An evicted key's is of no use for a grace period. */
+#define STOCK_MIN 1024
+#define STOCK_MAX 16384
+
+static u32 stock_wanted(const struct cuckoo_contents *contents)
+{
+	return clamp_t(long, READ_ONCE(contents->limit), STOCK_MIN, STOCK_MAX);
+}
+
+/* Returns a counter's number, or 0. */
+static u32 stock_take(struct cuckoo_contents *contents)
+{
+	if (READ_ONCE(contents->counters.spare) < stock_wanted(contents) / 2)
+		queue_delayed_work(system_unbound_wq,
+				   &contents->learning.restock, 0);
+	return cuckoo_cells_try_get(&contents->counters);
+}
+
+/* While memory is short it stays pending, and so packets cannot hurry it. */
+static void stock_refill(struct work_struct *work)
+{
+	struct cuckoo_contents *contents = container_of(
+		work, struct cuckoo_contents, learning.restock.work);
+	struct mem_cgroup *before = set_active_memcg(contents->memcg);
+
+	if (cuckoo_cells_reserve(&contents->counters, stock_wanted(contents)))
+		mod_delayed_work(system_unbound_wq, &contents->learning.restock,
+				 HZ);
+	set_active_memcg(before);
+}
+
+/* The expiry of an entry that is added now, or 0 for none. */
+static u32 expiry_from(const struct cuckoo_contents *contents, u32 now)
+{
+	u32 timeout = READ_ONCE(contents->spec.timeout);
+
+	return timeout ? now + timeout : 0;
+}
+
+/* So a busy key is written once a second, and otherwise only read. */
+static bool renewal_is_due(const struct cuckoo_value *value, u32 expiry)
+{
+	return cuckoo_value_expiry(value) &&
+	       cuckoo_value_expiry(value) < expiry;
+}
+
+/* Returns whether an entry covers @key, which it then spoils. */
+static bool entry_renew(struct cuckoo_map *map, u32 *key, u32 expiry,
+			struct cuckoo_value *value)
+{
+	int host_bits = cuckoo_map_lookup(map, key, map->words, 0, value);
+
+	if (host_bits < 0 || !renewal_is_due(value, expiry))
+		return host_bits >= 0;
+	if (host_bits)
+		cuckoo_prefix_encode(key, map->address_words, host_bits);
+	cuckoo_table_renew(host_bits ? map->prefixes : map->hosts, key, expiry);
+	return true;
+}
+
+static int entry_add(struct cuckoo_contents *contents,
+		     struct cuckoo_claim *claim, u32 now,
+		     struct cuckoo_value *value)
+{
+	struct cuckoo_attrs attrs = { expiry_from(contents, now) };
+	int err;
+
+	if (cuckoo_contents_counts(contents)) {
+		attrs.cell = stock_take(contents);
+		if (!attrs.cell) {
+			atomic64_inc(&contents->learning.intake.refused);
+			return -ENOBUFS;
+		}
+	}
+	*value = cuckoo_value_pack(&attrs);
+	err = cuckoo_claim_add(claim, value, now);
+	if (err) {
+		cuckoo_exact_retire(contents, value);
+		return err;
+	}
+	cuckoo_expiry_expect(contents, claim->shard - claim->table->shards,
+			     attrs.expiry);
+	return 1;
+}
+
+int cuckoo_learn_add(struct cuckoo_contents *contents,
+		     const struct cuckoo_view *view, bool swap,
+		     struct cuckoo_value *value)
+{
+	struct cuckoo_map *map = &contents->maps[view->v6];
+	u32 key[CUCKOO_KEY_WORDS], now = cuckoo_now();
+	struct cuckoo_claim claim;
+	int ret = 0;
+
+	cuckoo_key_from_view(key, &contents->layout, view, swap);
+	if (entry_renew(map, key, expiry_from(contents, now), value))
+		return 0;
+	if (!cuckoo_claim_key(map->hosts, key, &claim, value) ||
+	    cuckoo_value_expired(value))
+		ret = entry_add(contents, &claim, now, value);
+	cuckoo_claim_release(&claim);
+	return ret;
+}
+EXPORT_SYMBOL_GPL(cuckoo_learn_add);
+
+void cuckoo_learn_refresh(struct cuckoo_contents *contents,
+			  const struct cuckoo_view *view, bool swap,
+			  const struct cuckoo_value *value)
+{
+	u32 key[CUCKOO_KEY_WORDS], expiry = expiry_from(contents, cuckoo_now());
+	struct cuckoo_value again;
+
+	if (!renewal_is_due(value, expiry))
+		return;
+	cuckoo_key_from_view(key, &contents->layout, view, swap);
+	entry_renew(&contents->maps[view->v6], key, expiry, &again);
+}
+
+void cuckoo_learn_del(struct cuckoo_contents *contents,
+		      const struct cuckoo_view *view, bool swap)
+{
+	u32 key[CUCKOO_KEY_WORDS];
+	struct cuckoo_claim claim;
+	struct cuckoo_value value;
+
+	cuckoo_key_from_view(key, &contents->layout, view, swap);
+	if (contents->meter) {
+		cuckoo_meter_forget(contents->meter, view->v6, key);
+		return;
+	}
+	if (cuckoo_claim_key(contents->maps[view->v6].hosts, key, &claim,
+			     &value))
+		cuckoo_claim_erase(&claim);
+	cuckoo_claim_release(&claim);
+}
+EXPORT_SYMBOL_GPL(cuckoo_learn_del);
+
+bool cuckoo_learn_has_room(const struct cuckoo_contents *contents)
+{
+	return READ_ONCE(contents->learning.intake.evict) ||
+	       atomic_long_read(&contents->count) < READ_ONCE(contents->limit);
+}
+
+static void entry_retire(struct cuckoo_intake *intake,
+			 const struct cuckoo_value *value)
+{
+	cuckoo_exact_retire(container_of(intake, struct cuckoo_contents,
+					 learning.intake),
+			    value);
+}
+
+void cuckoo_learn_init(struct cuckoo_contents *contents)
+{
+	struct cuckoo_learning *learning = &contents->learning;
+
+	cuckoo_intake_init(&learning->intake);
+	learning->intake.count = &contents->count;
+	learning->intake.retire = entry_retire;
+	INIT_DELAYED_WORK(&learning->restock, stock_refill);
+}
+
+void cuckoo_learn_destroy(struct cuckoo_contents *contents)
+{
+	cancel_delayed_work_sync(&contents->learning.restock);
+	cuckoo_intake_destroy(&contents->learning.intake);
+}
+
+static unsigned int families(const struct cuckoo_contents *contents)
+{
+	return contents->layout.fields & CUCKOO_ADDRS ? 2 : 1;
+}
+
+int cuckoo_learn_share(struct cuckoo_contents *contents)
+{
+	unsigned int tables = contents->layout.prefixes ? 2 : 1, n;
+	struct cuckoo_table *table;
+
+	if (contents->learning.shared)
+		return 0;
+	for (n = 0; n < families(contents) * tables; n++) {
+		table = cuckoo_map_make_table(&contents->maps[n / tables],
+					      n % tables);
+		if (IS_ERR(table))
+			return PTR_ERR(table);
+		cuckoo_table_share(table);
+	}
+	contents->learning.shared = true;
+	return 0;
+}
+
+int cuckoo_learn_open(struct cuckoo_contents *contents,
+		      const struct cuckoo_spec_ext *spec)
+{
+	struct cuckoo_intake *intake = &contents->learning.intake;
+	bool counts = spec->flags & CUCKOO_SET_COUNTERS;
+	unsigned int v6, words = !!spec->timeout + counts;
+	int err = cuckoo_learn_share(contents);
+
+	if (words > intake->value_words)
+		WRITE_ONCE(intake->value_words, words);
+	for (v6 = 0; v6 < families(contents) && !err; v6++)
+		err = cuckoo_intake_open(intake, v6, contents->maps[v6].hosts);
+	if (!err && counts)
+		err = cuckoo_cells_reserve(&contents->counters,
+					   stock_wanted(contents));
+	if (!err)
+		WRITE_ONCE(contents->learning.open, true);
+	return err;
+}
+
+static struct cuckoo_intake *intake_of(struct cuckoo_contents *contents)
+{
+	return contents->meter ? &contents->meter->intake :
+				 &contents->learning.intake;
+}
+
+u64 cuckoo_learn_attempts(struct cuckoo_contents *contents)
+{
+	return atomic64_read(&intake_of(contents)->added) +
+	       atomic64_read(&intake_of(contents)->refused);
+}
+
+void cuckoo_learn_info(struct cuckoo_contents *contents,
+		       struct cuckoo_info_ext *info)
+{
+	info->added = atomic64_read(&intake_of(contents)->added);
+	info->evicted = atomic64_read(&intake_of(contents)->evicted);
+	info->refused = atomic64_read(&intake_of(contents)->refused);
+}
+
+void cuckoo_learn_zero(struct cuckoo_contents *contents)
+{
+	atomic64_set(&intake_of(contents)->added, 0);
+	atomic64_set(&intake_of(contents)->evicted, 0);
+	atomic64_set(&intake_of(contents)->refused, 0);
+}
+
+void cuckoo_learn_carry(struct cuckoo_contents *new,
+			struct cuckoo_contents *old)
+{
+	struct cuckoo_intake *from = intake_of(old), *to = intake_of(new);
+
+	atomic64_add(atomic64_read(&from->added), &to->added);
+	atomic64_add(atomic64_read(&from->evicted), &to->evicted);
+	atomic64_add(atomic64_read(&from->refused), &to->refused);
+}
