@@ -8,45 +8,6 @@
 #include "output/message.h"
 #include "text/model.h"
 
-/* For the commands that have no table of their own. */
-enum option_id {
-	OPT_KEY,
-	OPT_APPEND,
-	OPT_ACTION,
-	OPT_TIMEOUT,
-	OPT_LIMIT,
-	OPT_COUNTERS,
-	OPT_FILTER,
-	OPT_CAPACITY,
-	OPT_BITS,
-	OPT_COLUMNS,
-	OPT_MARK_COLUMN,
-	OPT_ATTRIBUTES,
-	OPT_SKIP_BAD,
-	OPT_STRICT,
-	OPT_ALLOW_EMPTY,
-	OPT_HOOK,
-	OPT_DEV,
-	OPT_MATCH,
-	OPT_MISS,
-	OPT_PROTO,
-	OPT_DPORT,
-	OPT_MALFORMED,
-	OPT_PRIORITY,
-	OPT_FIRST,
-	OPT_DRY_RUN,
-	OPT_IF_EXISTS,
-	OPT_JSON,
-	OPT_PROMETHEUS,
-	OPT_FORCE,
-	OPT_QUIET,
-	OPT_HELP,
-	OPT_COUNT
-};
-
-#define OPTION(name) (1ULL << OPT_##name)
-#define GIVEN(args, name) (!!((args)->given & OPTION(name)))
-
 #define COMMAND_OPTIONS_MAX 40
 
 /* An option that a command takes, and what the command line gave it. */
@@ -67,15 +28,6 @@ struct args {
 	bool unfinished; /* its line had no newline, and may be cut off */
 	void *values; /* the struct that the command's table describes */
 	struct argument arguments[COMMAND_OPTIONS_MAX + 1];
-
-	/* For the commands that have no table of their own. */
-	uint64_t given;
-	__u8 fields[CUCKOO_FIELDS_MAX];
-	struct cuckoo_action action;
-	__u32 timeout;
-	unsigned int columns[CUCKOO_FIELDS_MAX];
-	unsigned int mark_column;
-	struct cuckoo_attach_ext attach; /* with the defaults, and no set */
 };
 
 struct command {
@@ -85,7 +37,6 @@ struct command {
 	const char *help; /* whole lines */
 	bool takes_set;
 	int min, max; /* operands, the set included */
-	uint64_t options;
 	/* Every command also takes --force, --quiet and --help. */
 	const struct option *option_table;
 	size_t values_size; /* of the struct that it describes, which starts as zeros */

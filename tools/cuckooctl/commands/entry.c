@@ -53,14 +53,6 @@ int entry_check(const char *set, const struct cuckoo_spec_ext *spec,
 	return 0;
 }
 
-int entry_template(const struct args *args, const struct cuckoo_spec_ext *spec,
-		   struct entry *entry)
-{
-	*entry = (struct entry){ .action = args->action,
-				 .timeout = args->timeout };
-	return entry_check(args->set, spec, entry);
-}
-
 static bool take_key(void *context, const struct key *key)
 {
 	struct entries *list = context;

@@ -26,8 +26,4 @@ int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
 int entry_check(const char *set, const struct cuckoo_spec_ext *spec,
 		struct entry *entry);
 
-/* An entry with no key, and what --action and --timeout give. */
-int entry_template(const struct args *args, const struct cuckoo_spec_ext *spec,
-		   struct entry *entry);
-
 #endif

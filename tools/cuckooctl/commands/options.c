@@ -42,87 +42,6 @@ static const struct option common_options[] = {
 	{},
 };
 
-/* From here to numbered_options[] serves the commands that have no table. */
-#define COLUMN_MAX 65535
-
-static bool parse_columns(const char *text, unsigned int *columns, size_t most)
-{
-	char copy[TEXT_MAX], *rest = copy;
-	uint64_t number;
-
-	if (strlen(text) >= sizeof(copy))
-		return false;
-	memcpy(copy, text, strlen(text) + 1);
-	memset(columns, 0, most * sizeof(*columns));
-	for (size_t i = 0; rest && i < most; i++) {
-		if (number_parse(strsep(&rest, ","), COLUMN_MAX, &number) ||
-		    !number)
-			return false;
-		columns[i] = number;
-	}
-	return !rest;
-}
-
-static const char *parse_column_list(void *columns, const char *text)
-{
-	if (parse_columns(text, columns, CUCKOO_FIELDS_MAX))
-		return NULL;
-	return "is not a list of columns; count from 1, as in 2 or 2,3";
-}
-
-static const char *parse_column(void *column, const char *text)
-{
-	return parse_columns(text, column, 1) ? NULL :
-						"is not a column; count from 1";
-}
-
-#define OF_ATTACH(name)                                      \
-	{                                                    \
-		{                                            \
-			name, .from = attach_options,        \
-			      OPTION_AT(struct args, attach) \
-		}                                            \
-	}
-
-static const struct option numbered_options[OPT_COUNT][2] = {
-	[OPT_KEY] = { { "key", .from = spec_options,
-			OPTION_AT(struct args, fields) } },
-	[OPT_APPEND] = { { "append", NULL,
-			   "add to the set, and replace nothing" } },
-	[OPT_ACTION] = { { "action", .from = entry_options,
-			   .offset = offsetof(struct args, action) -
-				     offsetof(struct entry, action) } },
-	[OPT_TIMEOUT] = { { "timeout", .from = entry_options,
-			    .offset = offsetof(struct args, timeout) -
-				      offsetof(struct entry, timeout) } },
-	[OPT_COLUMNS] = { { "columns", "N,...",
-			    "the columns of the key's fields, from 1",
-			    parse_column_list,
-			    OPTION_AT(struct args, columns) } },
-	[OPT_MARK_COLUMN] = { { "mark-column", "N",
-				"the column that holds a mark", parse_column,
-				OPTION_AT(struct args, mark_column) } },
-	[OPT_ATTRIBUTES] = { { "attributes", NULL,
-			       "obey action= and timeout= as list prints them" } },
-	[OPT_SKIP_BAD] = { { "skip-bad", NULL,
-			     "count broken lines, and load the others" } },
-	[OPT_STRICT] = { { "strict", NULL, "refuse lines that have no key" } },
-	[OPT_ALLOW_EMPTY] = { { "allow-empty", NULL,
-				"take a file that has no key" } },
-	[OPT_HOOK] = OF_ATTACH("hook"),
-	[OPT_DEV] = OF_ATTACH("dev"),
-	[OPT_MATCH] = OF_ATTACH("match"),
-	[OPT_MISS] = OF_ATTACH("miss"),
-	[OPT_PROTO] = OF_ATTACH("proto"),
-	[OPT_DPORT] = OF_ATTACH("dport"),
-	[OPT_MALFORMED] = OF_ATTACH("malformed"),
-	[OPT_PRIORITY] = OF_ATTACH("priority"),
-	[OPT_FIRST] = { { "first", NULL, "run before the other sets there" } },
-	[OPT_DRY_RUN] = OF_ATTACH("dry-run"),
-	[OPT_IF_EXISTS] = { { "if-exists", NULL,
-			      "succeed when there is nothing to remove" } },
-};
-
 /* The index of that option, or else of the first free argument. */
 static size_t argument_index(const struct args *args, const char *name)
 {
@@ -320,10 +239,6 @@ int args_parse(struct args *args, const struct command *command, int argc,
 	if (command->init)
 		command->init(args->values);
 	bind_options(args, command->option_table, args->values, NULL);
-	attach_init(&args->attach);
-	for (int id = 0; id < OPT_COUNT; id++)
-		if (command->options & 1ULL << id)
-			bind_options(args, numbered_options[id], args, NULL);
 	bind_options(args, common_options + !command->json, args, NULL);
 
 	for (int i = 1; i < argc && !status; i++) {
@@ -336,12 +251,6 @@ int args_parse(struct args *args, const struct command *command, int argc,
 		else
 			options = false;
 	}
-	for (int id = 0; id < OPT_COUNT; id++)
-		if (command->options & 1ULL << id &&
-		    args_given(args, numbered_options[id]->name))
-			args->given |= 1ULL << id;
-	args->given |= (args->force ? OPTION(FORCE) : 0) |
-		       (args->quiet ? OPTION(QUIET) : 0);
 	return status || args->help ? status : take_operands(command, args);
 }
 

@@ -386,15 +386,6 @@ const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
 	return conflicts[cuckoo_add_to_conflict(attach, spec)];
 }
 
-const char *attach_check(const struct cuckoo_attach_ext *attach,
-			 const __u8 *fields)
-{
-	struct cuckoo_spec_ext spec = { .limit = 1, .timeout = 1 };
-
-	memcpy(spec.fields, fields, sizeof(spec.fields));
-	return attach_conflict(attach, &spec);
-}
-
 bool attach_equal(const struct cuckoo_attach_ext *a,
 		  const struct cuckoo_attach_ext *b)
 {

@@ -26,9 +26,6 @@ const char *attach_conflict(const struct cuckoo_attach_ext *attach,
 			    const struct cuckoo_spec_ext *spec);
 const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
 				   const struct cuckoo_spec_ext *spec);
-const char *attach_check(const struct cuckoo_attach_ext *attach,
-			 const __u8 *fields);
-#define attach_same cuckoo_attach_same
 
 /* Whether the two are the same attachment, with the same options. */
 bool attach_equal(const struct cuckoo_attach_ext *a,
