@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import pty
+import re
 import signal
 import subprocess
 import tty
@@ -79,3 +80,24 @@ def kills(command):
         yield call
         if not process.returncode:
             return
+
+
+def steps(command, *calls):
+    """Runs a quiet command, and holds it after each of these ioctls.
+
+    Yields its process id meanwhile. If it is let run to the end, it must succeed.
+    """
+    wanted, call = {call.nr for call in calls}, None
+    with running(command, "strace", "-f", "-Xraw", "-o/dev/stdout", "-etrace=ioctl",
+                 "-einject=ioctl:signal=STOP") as process:
+        for line in process.stdout:
+            if b" ioctl(" in line:
+                call = re.search(rb"ioctl\(\d+, 0x\w*cc(..)\b", line)
+            elif b"--- stopped" in line:
+                pid = int(line.split()[0])
+                if call and int(call[1], 16) in wanted:
+                    yield pid
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)
+        if process.wait():
+            raise AssertionError(f"status {process.returncode}: {process.stderr.read().decode()}")

@@ -2,41 +2,61 @@
 """apply: a file describes the firewall, and the namespace converges on it."""
 
 import collections
+import itertools
+import json
 import os
 import re
+import signal
 import subprocess
 
-from frames import frame
-from harness import TOP, TestCase, heavy
+from abi import Call
+from frames import DST, frame
+from harness import TOP, TestCase
 from integration import needs_daemons
 from netns import DROPPED
-from process import running
+from process import addresses, steps
 
 PAGE = (TOP / "docs/apply.md").read_text()
 EXAMPLE, PLAYBOOK = re.findall(r"^```\w*\n(.*?)^```$", PAGE, re.S | re.M)
 HOSTS = [f"192.0.2.{n}" for n in range(10, 16)]
+ROUNDS = int(os.environ.get("ROUNDS") or 8)
+CHANGING = Call.COMMIT, Call.CHANGE, Call.ADD, Call.ATTACH, Call.DETACH, Call.DESTROY
 
-# A set's entries are None if the file does not fill it.
+# A set's entries map a host to its options, and are None if the file does not fill it.
 Set = collections.namedtuple("Set", "action options entries")
 Attach = collections.namedtuple("Attach", "set name miss options")
 
 
-def random_firewall(chance, plain=False):
-    """With @plain, every set is filled and every attachment sees every packet."""
+def random_firewall(chance):
     def some(*choices):
-        return "" if plain else " ".join(c for c in choices if chance.random() < 0.3)
+        return " ".join(c for c in choices if chance.random() < 0.3)
 
     sets = {name: Set(chance.choice(["drop", "drop", "pass", "accept"]),
                       some("--counters", "--limit 50", "--timeout 1d"),
-                      {host: some("--action mark=7", "--comment 'a b'")
+                      {host: some("--action mark=7", "--comment 'a b'", "--timeout 1h")
                        for host in chance.sample(HOSTS, chance.randint(1, 4))}
-                      if plain or chance.random() < 0.8 else None)
+                      if chance.random() < 0.8 else None)
             for name in chance.sample("abcd", chance.randint(2, 4))}
     places = [(name, label) for name in sets for label in ("x", "y")]
     return sets, [Attach(name, label, chance.choice(["pass", "drop"]),
                          some("--hook input", "--dev wan0", "--proto tcp,udp", "--priority 5",
-                              "--dry-run"))
+                              "--dry-run", "--first"))
                   for name, label in chance.sample(places, chance.randint(1, len(places)))]
+
+
+def judging_firewall(chance):
+    """One whose verdicts actions() can tell. Its set "f" is a filter."""
+    def action():
+        return chance.choice(["drop", "drop", "pass", "pass", "accept"])
+
+    sets = {name: Set(action(), "--filter --capacity 999" if name == "f" else "",
+                      {host: "" if name == "f" or chance.random() < 0.7 else f"--action {action()}"
+                       for host in chance.sample([*HOSTS, DST], chance.randint(1, 4))})
+            for name in chance.sample("abf", chance.randint(2, 3))}
+    places = [(name, label) for name in sets for label in ("x", "y")]
+    return sets, [Attach(name, label, chance.choice(["pass", "drop"]),
+                         chance.choice(["", "", "--match dst", "--proto tcp", "--priority 5"]))
+                  for name, label in chance.sample(places, chance.randint(1, 3))]
 
 
 def describe(sets, attachments):
@@ -48,15 +68,28 @@ def describe(sets, attachments):
 
 
 def actions(firewall, host):
+    """What each attachment that sees a UDP packet from @host would do with it."""
     sets, attachments = firewall
-    return {(a.set, a.name): sets[a.set].action if host in sets[a.set].entries else a.miss
-            for a in attachments}
+    found = {}
+    for a in attachments:
+        entry = sets[a.set].entries.get(DST if a.options == "--match dst" else host)
+        if a.options != "--proto tcp":
+            found[a.set, a.name] = (a.miss if entry is None
+                                    else entry.removeprefix("--action ") or sets[a.set].action)
+    return found
 
 
 def stays_dropped(before, after, host):
     old, new = actions(before, host), actions(after, host)
     return ("accept" not in (*old.values(), *new.values())
             and any(old[at] == new.get(at) == "drop" for at in old))
+
+
+def is_delicate(before, after, host):
+    """Whether it would get through if the sets changed ahead of the attachments, or behind."""
+    return any("accept" in found.values() or "drop" not in found.values()
+               for found in (actions((before[0] | after[0], before[1]), host),
+                             actions((after[0] | before[0], after[1]), host)))
 
 
 class Apply(TestCase):
@@ -99,7 +132,7 @@ class Apply(TestCase):
 
     def test_one_file_and_then_another_equals_the_second_alone(self):
         chance = self.random()
-        for _ in range(15):
+        for _ in range(ROUNDS):
             first, second = random_firewall(chance), random_firewall(chance)
             unfilled = [name for name, s in second[0].items() if s.entries is None]
             with self.subTest(first=describe(*first), second=describe(*second)):
@@ -112,25 +145,125 @@ class Apply(TestCase):
                     self.assertEqual(self.state(unfilled), wanted)
                     self.assertEqual(self.apply(describe(*second), "--force --prune"), "")
 
-    @heavy
     def test_what_is_dropped_before_and_after_is_dropped_between_any_two_calls(self):
-        chance, path, sent = self.random(), self.path(), 0
-        for _ in range(20):
-            hosts = []
-            while not hosts:
-                before, after = random_firewall(chance, True), random_firewall(chance, True)
+        chance, path = self.random(), self.path()
+        for n in range(ROUNDS):
+            hosts, before, after = [], None, None
+            while not any(n % 4 == 0 or is_delicate(before, after, host) for host in hosts):
+                before, after = judging_firewall(chance), judging_firewall(chance)
                 hosts = [host for host in HOSTS if stays_dropped(before, after, host)]
             self.apply(describe(*before), "--force --prune")
-            file = self.file(describe(*after), "cuckoo.conf")
-            with running(f"apply {file} --force --prune -q", "strace", "-o/dev/null",
-                         "-etrace=ioctl", "-einject=ioctl:delay_exit=5000") as process:
-                while process.poll() is None:
-                    for host in hosts:
-                        sent += 1
-                        self.assertIs(path.send(frame(host)), DROPPED,
-                                      f"{host} between\n{describe(*before)}and\n{describe(*after)}")
-                self.assertEqual(process.returncode, 0, process.stderr.read())
-        self.assertGreater(sent, 0)
+            file, held = self.file(describe(*after), "cuckoo.conf"), 0
+            for _ in steps(f"apply {file} --force --prune -q", *CHANGING):
+                held += 1
+                for host in hosts:
+                    self.assertIs(path.send(frame(host)), DROPPED,
+                                  f"{host} between\n{describe(*before)}and\n{describe(*after)}")
+            self.assertGreater(held, 1)
+            self.assertCountEqual(self.dev.names(), after[0])
+
+    def test_killed_at_any_call_it_drops_as_before_and_the_next_run_finishes(self):
+        before = "create s --action pass\nadd s 192.0.2.1\nattach s --miss drop\n"
+        after = "create s\nadd s 192.0.2.7\nattach s\n"
+        path, file, left = self.path(), self.file(after, "after.conf"), set()
+        self.apply(after)
+        wanted = self.state()
+        for count in itertools.count():
+            self.apply(before)
+            for step, pid in enumerate(steps(f"apply {file} -q", *CHANGING)):
+                if step == count:
+                    os.kill(pid, signal.SIGKILL)
+                    break
+            if step < count:
+                break
+            self.assertDrops(path, frame("192.0.2.7"))
+            left.add(len(self.dev.names()))
+            self.apply(after)
+            self.assertEqual(self.state(), wanted)
+        self.assertEqual(left, {1, 2})
+
+    def test_an_accept_stays_ahead_of_the_sets_of_others(self):
+        def order():
+            return [a.set.name.decode() for a in self.dev.attachments()]
+
+        office = "create office --action accept\nadd office 192.0.2.7\nattach office"
+        self.batch("create early", "attach early")
+        self.apply(f"create feed\n{office}\n")
+        self.batch("create f2b", "attach f2b")
+        self.apply(f"create feed\nattach feed\n{office} --proto udp\nadd office 192.0.2.8\n")
+        self.assertEqual(order(), ["early", "feed", "office", "f2b"])
+        first = f"create feed\nattach feed\n{office} --first\n"
+        self.assertIn("move 'early'", self.apply(first))
+        self.assertEqual(order(), ["office", "early", "feed", "f2b"])
+        self.assertEqual(self.apply(first), "")
+
+    def test_each_change_is_told_alike_when_checked_and_when_made(self):
+        self.apply("create s\nadd s 192.0.2.1 192.0.2.2\nattach s\nattach s --hook input\n"
+                   "create old\ncreate bans\n")
+        text = ("create s\nadd s 192.0.2.2 --comment x\nadd s 192.0.2.3\nattach s --syn\n"
+                "create bans --limit 9\nattach bans\n")
+        before = self.state()
+        checked = self.apply(text, "--prune --check", status=1)
+        reply = json.loads(self.apply(text, "--prune --check --json", status=1))
+        self.assertEqual(self.state(), before)
+        self.assertEqual(checked.splitlines(), [
+            "fill 's': 1 came, 1 went, 1 changed",
+            "change 'bans': key=ip action=drop limit=9; was key=ip action=drop",
+            "reattach 's' at prerouting: syn; was the defaults", "attach 'bans' at prerouting",
+            "detach 's' at input", "destroy 'old'"])
+        self.assertEqual([f"{c['change']} '{c['set']}'" for c in reply["changes"]],
+                         re.findall(r"^\w+ '\w+'", checked, re.M))
+        self.assertEqual((reply["changed"], self.apply(text, "--prune")), (True, checked))
+        self.assertEqual(json.loads(self.apply(text, "--json")),
+                         {"changed": False, "changes": [], "failed": []})
+
+    def test_lists_add_up_an_add_line_overrides_them_and_each_run_renews_them(self):
+        self.file("192.0.2.1\n192.0.2.2\n", "a"), self.file("192.0.2.3\n", "b")
+        text = ("add s 192.0.2.2 --action pass --timeout 0\nload s a\nload s b --comment b\n"
+                "create s --timeout 1h\n")
+        self.apply(text)
+        self.ctl("add s 192.0.2.1 --timeout 1m")
+        self.assertEqual(self.apply(text), "")
+        self.assertEqual([(e["action"], (e["timeout"] or 0) > 3000, e["comment"]) for e in
+                          map(json.loads, self.ctl("list s --sort --json").splitlines())],
+                         [("drop", True, None), ("pass", False, None), ("drop", True, "b")])
+        self.assertEqual(self.show("s")["source"], f"{self.tmp}/a {self.tmp}/b")
+
+    def test_a_file_that_would_drop_the_session_changes_nothing(self):
+        self.peer()
+        session = {"SSH_CONNECTION": "192.0.2.7 40000 198.51.100.1 22"}
+        self.batch("create kept --action pass", "add kept 192.0.2.7")
+        self.apply("create office --action accept\nadd office 192.0.2.7\nattach office\n"
+                   "create s\nadd s 192.0.2.0/24\nattach s\n", env=session)
+        before = self.state()
+        for text in ("create s\nattach s\n", "create kept\nattach kept\n",
+                     "create new --action pass\nattach new --miss drop\n"):
+            self.apply(text, "--prune", env=session, error="SSH")
+            self.assertEqual(self.state(), before)
+
+    def test_a_list_that_shrinks_to_little_is_one_that_fails(self):
+        self.file(addresses(200))
+        self.apply("create s\nload s list.txt\n")
+        self.file(addresses(2))
+        reply = self.apply("create s\nload s list.txt\ncreate t\n", "--json", error="shrink")
+        self.assertEqual(json.loads(reply)["failed"], ["s"])
+        self.assertEqual([s["entries"] for s in self.show()], [200, 0])
+        self.assertIn("198 went", self.apply("create s\nload s list.txt --force\n"))
+
+    def test_a_definition_that_cannot_hold_the_live_entries_is_refused(self):
+        self.batch("create s", "add s 192.0.2.1 192.0.2.2", "create f --filter --capacity 9")
+        self.apply("create new\ncreate s --limit 1\n", error=[":2:", "2 entries"])
+        self.apply("create new\ncreate f --filter --capacity 99\n", error="--capacity")
+        self.assertEqual(self.dev.names(), ["s", "f"])
+        self.apply("create s --limit 1\nadd s 192.0.2.2\n"
+                   "create f --filter --capacity 99\nadd f 192.0.2.1 192.0.2.1\n")
+        self.assertEqual([s["entries"] for s in self.show()], [1, 1])
+
+    def test_a_file_from_another_editor_or_a_pipe_is_the_same(self):
+        text = "create s  # ours\n\nadd s 192.0.2.7 --comment 'a # b'\nattach s\n"
+        self.ctl("apply -", input=text)
+        for encoding in "utf-8-sig", "utf-16":
+            self.assertEqual(self.apply(text.rstrip().replace("\n", "\r\n").encode(encoding)), "")
 
     def test_prune_spares_the_sets_of_others_across_a_reboot_too(self):
         self.batch("create f2b", "attach f2b")
@@ -147,12 +280,15 @@ class Apply(TestCase):
         self.apply("create s\nadd s 192.0.2.7\nattach s\n")
         before = self.state()
         for line in ("add s 192.0.2.942", "add none 192.0.2.8", "attach s --hook ingress",
-                     "flush s", "attach s --bogus", "create s --action pass", "add s '192.0.2.8"):
+                     "flush s", "attach s --bogus", "create s --action pass", "add s '192.0.2.8",
+                     "load s absent --append", "load s absent --columns 1,2",
+                     "attach s --add-to none", "attach s --miss drop"):
             self.apply(f"create new\ncreate s\nadd s 192.0.2.9\n{line}\n", error="cuckoo.conf:4")
             self.assertEqual(self.state(), before, line)
         for option in "--key mac", "--netmask 24,64", "--filter --capacity 9":
             self.apply(f"create new\ncreate s {option}\n", error="'s'")
             self.assertEqual(self.state(), before, option)
+        self.apply("create s\nattach s --proto tcp\nattach s --proto udp\n", error="--name")
         self.apply("create new\ncreate s\nadd s 198.51.100.0/2", error="cuckoo.conf:3")
         self.assertEqual(self.state(), before)
 

@@ -66,6 +66,7 @@ class Changes(TestCase):
                                       for n in range(1024)) + "}")
         with self.assertErrno(errno.EXFULL):
             self.dev.attach("s", "input")
+        self.ctl("attach s --hook input", error="no room for another hook")
         self.assertEqual(self.dev.attachments(), [])
         self.dev.destroy("s")
 

@@ -81,6 +81,9 @@ STATES = (
     "attach a hook=ingress dev=e\\x5ch0 malformed=pass\n",
     f"filter a key=mac capacity=1 bits=8 hash=siphash-2-4 seed={'0f' * 16} size=4\n"
     "data 0001\n# comment\ndata feff\n",
+    "set a limit=9 timeout=1h evict netmask=32,64\n#note a source='x y' described\n"
+    "#next 192.0.2.7 comment='z'\nentry 192.0.2.7\nset m key=dev,saddr rate=20/s burst=9\n"
+    "attach m name=n syn state=new add-to=a log=5/s\nattach a learn miss=reject\n",
 )
 
 

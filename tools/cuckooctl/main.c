@@ -6,12 +6,12 @@
 #include "output/json.h"
 
 static const struct command *const commands[] = {
-	&command_create,  &command_change, &command_destroy, &command_flush,
-	&command_zero,	  &command_add,	   &command_del,     &command_get,
-	&command_load,	  &command_list,   &command_attach,  &command_detach,
-	&command_show,	  &command_why,	   &command_monitor, &command_save,
-	&command_restore, &command_batch,  &command_import,  &command_check,
-	&command_explain,
+	&command_create,  &command_change,  &command_destroy, &command_flush,
+	&command_zero,	  &command_add,	    &command_del,     &command_get,
+	&command_load,	  &command_list,    &command_attach,  &command_detach,
+	&command_show,	  &command_why,	    &command_monitor, &command_save,
+	&command_restore, &command_batch,   &command_apply,   &command_import,
+	&command_check,	  &command_explain,
 };
 
 static int print_usage(void)

@@ -2,7 +2,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 #include "client/device.h"
 
 static int device = -1;
@@ -14,6 +16,25 @@ int device_open(void)
 	if (device < 0)
 		device = open(CUCKOO_DEVICE, O_RDWR | O_CLOEXEC);
 	return device < 0 ? module_fail(errno) : 0;
+}
+
+int device_set_aside(void)
+{
+	int file = device;
+
+	device = -1;
+	return file;
+}
+
+void device_take_back(int file)
+{
+	close(device);
+	device = file;
+}
+
+void device_lock(bool lock)
+{
+	flock(device, lock ? LOCK_EX : LOCK_UN);
 }
 
 bool device_is_current(void)

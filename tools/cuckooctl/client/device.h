@@ -15,6 +15,13 @@
 int device_open(void);
 int device_call(unsigned long request, void *argument);
 
+/* Between these two, device_open() gives another file, with stages of its own. */
+int device_set_aside(void);
+void device_take_back(int file);
+
+/* Keeps out the other tools that ask for it. The kernel's calls need no lock. */
+void device_lock(bool lock);
+
 struct cuckoo_target device_target(const char *set, __u32 flags);
 
 /* A sentence on what @error means for @set. It lasts until the next call. */
@@ -60,6 +67,11 @@ bool device_entries_are_short(const char *set);
 
 /* Stages empty contents; with a @spec, for a set that is defined afresh. */
 int device_stage(const char *set, const struct cuckoo_spec_ext *spec);
+/*
+ * Makes or replaces the set @to, with the definition and the entries of @from but
+ * no comments. What is staged stays so.
+ */
+int device_copy(const char *from, const char *to, __u32 note_flags);
 /* Discards all that is staged, and any listing. It follows every command. */
 void device_abort(void);
 

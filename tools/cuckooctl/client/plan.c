@@ -47,6 +47,12 @@ int plan_make(struct plan *plan, const struct attachments *wanted,
 		const struct cuckoo_attach_ext *old =
 			attachments_find(after, &attach);
 
+		if (!owns(context, attach.set.name)) {
+			if (!old)
+				continue;
+			attach = *old;
+			attach.flags &= ~CUCKOO_ATTACH_WAITING;
+		}
 		if (old && must_move(after, wanted, i))
 			attach.flags |= CUCKOO_ATTACH_LAST;
 		else if (old && attach_equal(old, &attach))

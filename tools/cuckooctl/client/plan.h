@@ -16,7 +16,10 @@ struct plan {
 	struct attachments stale;
 };
 
-/* Changes nothing. The sets for which @owns is false keep what they have. */
+/*
+ * Changes nothing. The sets for which @owns is false keep what they have: to be
+ * among the @wanted only gives one of theirs its place.
+ */
 int plan_make(struct plan *plan, const struct attachments *wanted,
 	      bool (*owns)(const void *context, const char *set),
 	      const void *context);

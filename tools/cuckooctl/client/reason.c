@@ -84,8 +84,12 @@ const char *device_reason(int error, const char *set)
 			continue;
 		if (!reasons[i].after)
 			return reasons[i].before;
-		buffer_add(&text, reasons[i].before);
-		buffer_printf(&text, *set ? "'%s'" : "a set%s", set);
+		if (*set)
+			buffer_printf(&text, "%s'%s'", reasons[i].before, set);
+		else if (strcmp(reasons[i].before, "set "))
+			buffer_printf(&text, "%sa set", reasons[i].before);
+		else
+			buffer_add(&text, "a set");
 		length = text.length;
 		if (error == EDQUOT)
 			put_limit(&text, set);

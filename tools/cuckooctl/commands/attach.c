@@ -179,7 +179,7 @@ static bool same_order(struct attachments *a, struct attachments *b)
 	return a->count == b->count;
 }
 
-static void warn_of_device(const struct cuckoo_attach_ext *attach)
+void attach_warn_of_device(const struct cuckoo_attach_ext *attach)
 {
 	const char *dev = attach->dev, *blind = link_blinds(attach);
 	char name[IF_NAMESIZE];
@@ -239,7 +239,7 @@ static int run_attach(const struct args *args)
 			tell_replaced(old, &attach);
 		}
 		if (attach.dev[0])
-			warn_of_device(&attach);
+			attach_warn_of_device(&attach);
 	}
 	guard_warn(args, args->set);
 	return 0;

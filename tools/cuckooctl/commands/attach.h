@@ -17,6 +17,9 @@ int attach_refuse(const struct args *args,
 		  const struct cuckoo_spec_ext *spec,
 		  const struct cuckoo_spec_ext *add_to);
 
+/* For one that has a device: warns if it will see no packet there. */
+void attach_warn_of_device(const struct cuckoo_attach_ext *attach);
+
 /* A sentence on why CUCKOO_ATTACH failed with @error. */
 const char *attach_reason(int error, const struct cuckoo_attach_ext *attach);
 

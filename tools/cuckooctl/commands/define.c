@@ -137,10 +137,13 @@ int definition_change(const char *set, const struct cuckoo_spec_ext *spec)
 		return fail(
 			"set '%s' has %s entries, more than a --limit of %s; delete some first",
 			set, COUNT(info.entries), COUNT(spec->limit));
-	if (error == EOPNOTSUPP && !spec->limit)
+	if (error == EBUSY)
 		return fail(
-			"packets add to set '%s', so it needs a --limit; keep one",
-			set);
+			"packets write to set '%s', so it needs its %s; keep that, or change what writes to it first",
+			set,
+			spec->limit   ? "--timeout" :
+			spec->timeout ? "--limit" :
+					"--limit or --timeout");
 	return error ? fail("%s", device_reason(error, set)) : 0;
 }
 

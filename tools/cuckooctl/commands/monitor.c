@@ -343,8 +343,8 @@ const struct command command_monitor = {
 	.name = "monitor",
 	.usage = "[SET]",
 	.purpose = "print what is dropped, rejected, marked or added, live",
-	.help = "Prints a line for each packet that an attachment drops, rejects or marks, or would\n"
-		"in a dry run, and for each key that a packet adds, until it is interrupted:\n"
+	.help = "Prints a line for each packet that an attachment drops, rejects or marks, or\n"
+		"would in a dry run, and for each key that a packet adds, until interrupted:\n"
 		"\n"
 		"  TIME VERDICT SET[/NAME] ENTRY at HOOK on DEVICE FLOW # COMMENT\n"
 		"\n"

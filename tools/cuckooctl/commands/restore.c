@@ -185,6 +185,9 @@ static int commit_sets(const struct saved *saved)
 				set->set.name);
 	}
 	reply_changed(!error && saved->set_count);
+	if (error == EBUSY)
+		return fail(
+			"packets write to a set that was saved as another kind, or without the limit or timeout that they need; detach what writes to it");
 	return error ? fail("%s", device_reason(error, "")) : 0;
 }
 

@@ -174,11 +174,14 @@ static int write_attach(const struct save *save,
 {
 	const struct cuckoo_info_ext *set =
 		overview_find(&save->overview, attach->set.name);
+	const struct cuckoo_info_ext *add_to =
+		overview_find(&save->overview, attach->add_to);
 	DECLARE_BUFFER(line, BUFFER_LINE);
 
-	if (!set || attach_conflict(attach, &set->spec) ||
-	    (attach->add_to[0] &&
-	     !overview_find(&save->overview, attach->add_to)))
+	if (!set || attach_conflict(attach, &set->spec))
+		return 0;
+	if (attach->add_to[0] &&
+	    (!add_to || attach_add_to_conflict(attach, &add_to->spec)))
 		return 0;
 	buffer_printf(&line, "attach %s", attach->set.name);
 	options_format(&line, attach_options, attach, OPTIONS_SAVED);

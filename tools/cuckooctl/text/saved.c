@@ -221,7 +221,7 @@ static bool read_data(struct saved *saved)
 static bool read_attach(struct saved *saved)
 {
 	const char *name = next_word(saved), *fault;
-	const struct cuckoo_define_ext *set = saved_find(saved, name);
+	const struct cuckoo_define_ext *set = saved_find(saved, name), *add_to;
 	struct cuckoo_attach_ext *attach;
 
 	if (!set)
@@ -238,7 +238,13 @@ static bool read_attach(struct saved *saved)
 	if (!read_options(saved, attach_options, attach, NULL))
 		return false;
 
+	add_to = saved_find(saved, attach->add_to);
+	if (attach->add_to[0] && !add_to)
+		return judge(saved, attach->add_to,
+			     "is not a set of this file; remove add-to=");
 	fault = attach_conflict(attach, &set->spec);
+	if (!fault && add_to)
+		fault = attach_add_to_conflict(attach, &add_to->spec);
 	if (fault)
 		return refuse(saved, "cannot attach '%s': %s", name, fault);
 	for (size_t i = 0; i < saved->attachment_count; i++)
