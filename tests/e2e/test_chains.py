@@ -4,6 +4,7 @@
 import errno
 import os
 import pathlib
+import re
 import resource
 import socket
 import struct
@@ -57,8 +58,8 @@ class Changes(TestCase):
 
     def test_the_module_never_takes_rtnl(self):
         imports = subprocess.check_output(["nm", "-uj", f"{os.environ['MODULES']}/cuckoo.ko"])
-        self.assertIn(b"nf_register_net_hook", imports.split())
-        self.assertNotRegex(imports, rb"rtnl_\w*lock")
+        wanted = re.findall(rb"^(?:nf_register_net_hook|rtnl_\w*lock\w*)$", imports, re.M)
+        self.assertEqual(wanted, [b"nf_register_net_hook"])
 
     def test_netfilters_limit_on_hooks_has_its_own_error(self):
         self.dev.create("s")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-.PHONY: stress-kernel test-cross test-kernels test-kernels-short test-musl
+.PHONY: stress-kernel test-cross test-helpers test-kernels test-kernels-short test-musl
 
 STRESS_KERNEL ?= 6.12
 STRESS_SECONDS = $(or $(DURATION),30)
@@ -20,6 +20,9 @@ SHORT_TESTS = $(shell grep '^test_' tests/kernels/short)
 test-cross: ## build for arm64, big-endian MIPS and i386 with options left out
 	@tests/kernels/build arm64 mips i386-bare i386-modular
 
+test-helpers: e2e-ready ## check on Debian's 6.12 that netfilter's helpers load on demand, and only then
+	@$(RUN) -k 6.12 tests/kernels/helpers
+
 test-kernel-%: e2e-ready
 	@tests/kernels/build $*
 	@tests/kernels/e2e $* $(or $(TESTS),$(if $(filter $*,$(MACHINES)),$(SHORT_TESTS)))
@@ -29,7 +32,7 @@ test-kernel-short-%: e2e-ready
 	@tests/kernels/e2e $* $(SHORT_TESTS)
 
 # Each run has left a saved state in build/kernels/states.
-test-kernels: test-cross $(addprefix test-kernel-,$(KERNELS) $(MACHINES)) ## that, the end-to-end tests on Debian's KERNELS, and a few on other MACHINES (slow; TESTS=)
+test-kernels: test-cross test-helpers $(addprefix test-kernel-,$(KERNELS) $(MACHINES)) ## that, the end-to-end tests on Debian's KERNELS, and a few on other MACHINES (slow; TESTS=)
 	@for kernel in $(lastword $(KERNELS)) $(MACHINES); do \
 		$(RUN) -k $$kernel env STATES=build/kernels/states \
 			python3 tests/e2e/run.py test_portable.Exchange || exit; \
