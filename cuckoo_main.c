@@ -14,6 +14,7 @@
 #include "set/set.h"
 
 unsigned int cuckoo_net_id __read_mostly;
+EXPORT_SYMBOL_GPL(cuckoo_net_id);
 
 static int __net_init cuckoo_init_net(struct net *net)
 {

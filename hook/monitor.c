@@ -17,6 +17,8 @@ struct listener {
 };
 
 DEFINE_STATIC_KEY_FALSE(cuckoo_monitored);
+EXPORT_SYMBOL_GPL(cuckoo_monitored);
+
 static DEFINE_MUTEX(listeners_lock);
 static struct genl_family family;
 

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* -m cuckoo. Its ABI header says what matches. */
+/* -m cuckoo and -j CUCKOO. Their ABI header says what they do. */
 #define pr_fmt(format) KBUILD_MODNAME ": " format
 
 #include <linux/module.h>
 #include <linux/netfilter/x_tables.h>
 
+#include "hook/monitor.h"
 #include "hook/place.h"
 #include "hook/verdict.h"
 #include "hook/xtables.h"
 #include "include/uapi/linux/netfilter/xt_cuckoo.h"
+#include "set/learn.h"
 #include "set/set.h"
 
 #define HOOKS_WITH_MACS                                     \
@@ -64,41 +66,97 @@ static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
 	       !!(info->flags & XT_CUCKOO_INVERT);
 }
 
-static int cuckoo_mt_check(const struct xt_mtchk_param *par)
+static unsigned int cuckoo_tg(struct sk_buff *skb,
+			      const struct xt_action_param *par)
 {
-	struct xt_cuckoo_info *info = par->matchinfo;
-	struct cuckoo_set *set;
+	const struct xt_cuckoo_info *info = par->targinfo;
+	struct cuckoo_contents *contents = rcu_dereference(info->set->contents);
+	bool swap = info->flags & XT_CUCKOO_DST;
+	struct cuckoo_packet packet;
+	struct cuckoo_value value;
+
+	if (rule_read(skb, par, contents, swap, &packet))
+		return XT_CONTINUE;
+	if (info->flags & XT_CUCKOO_DEL)
+		cuckoo_learn_del(contents, &packet.view, swap);
+	else if (cuckoo_learn_add(contents, &packet.view, swap, &value) > 0 &&
+		 cuckoo_monitor_is_on(xt_net(par)))
+		cuckoo_monitor_tell(&(struct cuckoo_news){
+			skb, par->state, NULL, info->set, &packet.view, swap });
+	return XT_CONTINUE;
+}
+
+static void rule_put(struct cuckoo_set *set, unsigned int uses)
+{
+	cuckoo_set_unuse(set, uses);
+	cuckoo_set_put(set);
+}
+
+static int rule_get(struct net *net, struct xt_cuckoo_info *info,
+		    unsigned int hooks, u32 flags, unsigned int uses)
+{
 	struct cuckoo_spec_ext spec;
+	struct cuckoo_set *set;
 	u16 fields;
 
 	if (!cuckoo_name_valid(info->name) || info->reserved ||
-	    info->flags & ~(XT_CUCKOO_DST | XT_CUCKOO_INVERT))
+	    info->flags & ~flags)
 		return -EINVAL;
-	set = cuckoo_set_get(par->net, info->name, CUCKOO_USE_RULE, &spec);
-	if (IS_ERR(set)) {
+	set = cuckoo_set_get(net, info->name, uses, &spec);
+	if (set == ERR_PTR(-ENOENT))
 		pr_info_ratelimited("there is no set '%s'\n", info->name);
+	else if (set == ERR_PTR(-EOPNOTSUPP))
+		pr_info_ratelimited("packets cannot write to '%s'\n",
+				    info->name);
+	else if (set == ERR_PTR(-EBUSY))
+		pr_info_ratelimited("a dry run has the meter '%s'\n",
+				    info->name);
+	if (IS_ERR(set))
 		return PTR_ERR(set);
-	}
 	fields = cuckoo_spec_fields(&spec);
 	if (fields & CUCKOO_VLAN ||
-	    (fields & CUCKOO_MACS && par->hook_mask & ~HOOKS_WITH_MACS)) {
+	    (fields & CUCKOO_MACS && hooks & ~HOOKS_WITH_MACS)) {
 		pr_info_ratelimited(
 			"this chain cannot supply the key of '%s'\n",
 			info->name);
-		cuckoo_set_unuse(set, CUCKOO_USE_RULE);
-		cuckoo_set_put(set);
+		rule_put(set, uses);
 		return -EINVAL;
 	}
 	info->set = set;
 	return 0;
 }
 
+static int cuckoo_mt_check(const struct xt_mtchk_param *par)
+{
+	return rule_get(par->net, par->matchinfo, par->hook_mask,
+			XT_CUCKOO_DST | XT_CUCKOO_INVERT, CUCKOO_USE_RULE);
+}
+
 static void cuckoo_mt_destroy(const struct xt_mtdtor_param *par)
 {
 	const struct xt_cuckoo_info *info = par->matchinfo;
 
-	cuckoo_set_unuse(info->set, CUCKOO_USE_RULE);
-	cuckoo_set_put(info->set);
+	rule_put(info->set, CUCKOO_USE_RULE);
+}
+
+static unsigned int target_uses(const struct xt_cuckoo_info *info)
+{
+	return CUCKOO_USE_RULE |
+	       (info->flags & XT_CUCKOO_DEL ? CUCKOO_USE_DEL : CUCKOO_USE_ADD);
+}
+
+static int cuckoo_tg_check(const struct xt_tgchk_param *par)
+{
+	return rule_get(par->net, par->targinfo, par->hook_mask,
+			XT_CUCKOO_DST | XT_CUCKOO_DEL,
+			target_uses(par->targinfo));
+}
+
+static void cuckoo_tg_destroy(const struct xt_tgdtor_param *par)
+{
+	const struct xt_cuckoo_info *info = par->targinfo;
+
+	rule_put(info->set, target_uses(info));
 }
 
 #define MATCH(pf)                                                            \
@@ -115,32 +173,56 @@ static struct xt_match matches[] __read_mostly = {
 	MATCH(NFPROTO_IPV6),
 };
 
-static int __init match_init(void)
+#define TARGET(pf)                                                           \
+	{                                                                    \
+		.name = "CUCKOO", .family = (pf), .target = cuckoo_tg,       \
+		.checkentry = cuckoo_tg_check, .destroy = cuckoo_tg_destroy, \
+		.targetsize = sizeof(struct xt_cuckoo_info),                 \
+		.usersize = offsetof(struct xt_cuckoo_info, set),            \
+		.me = THIS_MODULE,                                           \
+	}
+
+static struct xt_target targets[] __read_mostly = {
+	TARGET(NFPROTO_IPV4),
+	TARGET(NFPROTO_IPV6),
+};
+
+static int __init rules_init(void)
 {
-	return xt_register_matches(matches, ARRAY_SIZE(matches));
+	int err = xt_register_matches(matches, ARRAY_SIZE(matches));
+
+	if (err)
+		return err;
+	err = xt_register_targets(targets, ARRAY_SIZE(targets));
+	if (err)
+		xt_unregister_matches(matches, ARRAY_SIZE(matches));
+	return err;
 }
 
-static void match_exit(void)
+static void rules_exit(void)
 {
+	xt_unregister_targets(targets, ARRAY_SIZE(targets));
 	xt_unregister_matches(matches, ARRAY_SIZE(matches));
 }
 
 #if IS_BUILTIN(CONFIG_NETFILTER_XTABLES)
 int __init cuckoo_xt_init(void)
 {
-	return match_init();
+	return rules_init();
 }
 
 void cuckoo_xt_exit(void)
 {
-	match_exit();
+	rules_exit();
 }
 #else
-module_init(match_init);
-module_exit(match_exit);
+module_init(rules_init);
+module_exit(rules_exit);
 MODULE_LICENSE("GPL");
-MODULE_DESCRIPTION("Xtables: match against a cuckoo set");
+MODULE_DESCRIPTION("Xtables: match against a cuckoo set, and write to one");
 MODULE_VERSION(CUCKOO_RELEASE);
 #endif
 MODULE_ALIAS("ipt_cuckoo");
 MODULE_ALIAS("ip6t_cuckoo");
+MODULE_ALIAS("ipt_CUCKOO");
+MODULE_ALIAS("ip6t_CUCKOO");

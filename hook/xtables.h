@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The iptables match is part of cuckoo.ko when xtables is built into the kernel.
- * When xtables is a module, so is the match, and cuckoo.ko loads without either.
+ * The iptables match and target are part of cuckoo.ko when xtables is built in.
+ * When xtables is a module they are xt_cuckoo.ko, and cuckoo.ko loads without either.
  */
 #ifndef CUCKOO_XT_H
 #define CUCKOO_XT_H

@@ -41,6 +41,7 @@ install-tools: build/cuckooctl ## install all of that but the module
 
 install-xtables: build/libxt_cuckoo.so ## install the iptables extension
 	install -Dm644 -t "$(DESTDIR)$(XTLIBDIR)" $<
+	ln -sf libxt_cuckoo.so "$(DESTDIR)$(XTLIBDIR)/libxt_CUCKOO.so"
 
 install-dkms: ## install the module's source where DKMS finds it
 	for file in $(MODULE_SOURCE); do \
@@ -55,6 +56,7 @@ uninstall: ## remove what the install targets put there; saved sets stay
 		"$(DESTDIR)$(DATADIR)/bash-completion/completions/cuckooctl" \
 		"$(DESTDIR)$(SYSCONFDIR)/fail2ban/action.d/cuckoo.conf" \
 		"$(DESTDIR)$(XTLIBDIR)/libxt_cuckoo.so" \
+		"$(DESTDIR)$(XTLIBDIR)/libxt_CUCKOO.so" \
 		$(UNITS:%="$(DESTDIR)$(UNITDIR)/%")
 	rm -rf "$(DESTDIR)$(LIBEXECDIR)/cuckoo" "$(DESTDIR)$(DKMSDIR)"
 	for dir in "$(DESTDIR)"/lib/modules/*/updates/cuckoo; do \

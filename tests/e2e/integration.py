@@ -15,10 +15,10 @@ DAEMONS = pathlib.Path(os.environ.get("DAEMONS", ""))
 needs_daemons = unittest.skipUnless("DAEMONS" in os.environ, "run by 'make test-integrations'")
 
 
-def examples(heading):
-    """The code blocks under a heading of the page."""
-    page = (TOP / "docs/integrations.md").read_text()
-    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+def examples(heading, page="integrations.md"):
+    """The code blocks under a heading of a page."""
+    text = (TOP / "docs" / page).read_text()
+    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     return re.findall(r"^```\w+\n(.*?)^```$", section, re.S | re.M)
 
 

@@ -139,6 +139,26 @@ def datagram(sender, saddr, receiver, daddr, sport=0, dport=0):
             return DROPPED
 
 
+def connects(client, saddr, daddr, port, server, local_port=None):
+    """Whether TCP from @client to @daddr reaches a listener in the namespace @server."""
+    family = socket.AF_INET6 if ":" in saddr else socket.AF_INET
+    with server:
+        listener = socket.create_server(("", local_port or port), family=family)
+    with client:
+        caller = socket.socket(family, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+    with listener, caller:
+        caller.bind((saddr, 0))
+        with delivered():
+            caller.connect_ex((daddr, port))
+        with delivered():
+            listener.setblocking(False)
+        try:
+            listener.accept()[0].close()
+        except BlockingIOError:
+            return False
+        return True
+
+
 class Peer(Namespace):
     """A neighbour of @host over a veth pair, whose end is "eth0" here and "veth@n" there.
 

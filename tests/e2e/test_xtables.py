@@ -1,22 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The iptables match, through both back ends, and the nftables recipe."""
+"""The iptables match and target, through both back ends, and the nftables recipe."""
 
 import os
 import subprocess
 import sysconfig
 
 import abi
-from frames import frame
+from frames import DST, SMAC, SRC, TCP, UDP, ether, frame, ipv4, transport
 from harness import TOP, rmmod, wait_until
 from integration import Integration, examples
+from monitor import Monitor
 from netns import DROPPED
 
 LISTED = "192.0.2.7", "2001:db8::7"
 OTHERS = "198.51.100.7", "3fff::7"
 
 
-class Match:
-    """Runs once for each back end."""
+class Backend:
 
     environment = {"XTABLES_LIBDIR":
                    f"{TOP}/build:/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/xtables"}
@@ -41,6 +41,8 @@ class Match:
     def both(self, arguments):
         return self.shell(f"iptables {arguments}\nip6tables {arguments}")
 
+
+class Match(Backend):
     def test_documented_example_drops_both_families(self):
         self.shell(examples("iptables")[0])
         path = self.path("input")
@@ -108,11 +110,92 @@ class Match:
         self.assertNotIn("cuckoo", self.shell("iptables -S"))
 
 
-class Legacy(Match, Integration):
+class Target(Backend):
+    def setUp(self):
+        super().setUp()
+        self.ctl("create t --limit 4 --timeout 1h")
+
+    def keys(self, name="t"):
+        return sorted(line.split()[0] for line in self.ctl(f"list {name}").splitlines())
+
+    def test_documented_target_bans_a_scanner_in_both_families(self):
+        self.shell(examples("From iptables", "limits.md")[0])
+        path, monitor = self.path("input"), self.closing(Monitor("--json"))
+        self.assertPasses(path, *map(frame, LISTED))
+        self.assertDrops(path, *(frame(source, proto=TCP, dport=23) for source in LISTED * 2),
+                         *map(frame, LISTED), frame("2001:db8::8"))
+        self.assertPasses(path, *map(frame, OTHERS))
+        self.assertEqual(monitor.events("verdict", "set", "key", "hook", "dport"),
+                         [("add", "scanners", key, "input", 23)
+                          for key in (LISTED[0], "2001:db8::/64")])
+
+    def test_packets_add_and_delete_and_go_on(self):
+        self.both("-A INPUT -p udp --dport 1 -j CUCKOO --add-set t src")
+        self.both("-A INPUT -p udp --dport 2 -j CUCKOO --del-set t dst")
+        path = self.path("input")
+        self.ctl(f"add t {LISTED[0]} --timeout 1m")
+        self.assertPasses(path, *(frame(source, dport=1)
+                                  for source in (*LISTED, *OTHERS, "192.0.2.99")))
+        self.assertEqual(self.keys(), sorted(LISTED + OTHERS))
+        self.assertGreater(self.dev.get("t", LISTED[0]).timeout, 3000)
+        self.assertPasses(path, *(frame(*ends, dport=2) for ends in zip(LISTED, OTHERS)))
+        self.assertEqual(self.keys(), sorted(LISTED))
+
+    def test_a_packet_without_the_key_writes_nothing(self):
+        self.ctl("create ends --key smac,daddr,dport --limit 9")
+        self.shell("iptables -t raw -A PREROUTING -j CUCKOO --add-set ends src")
+        self.addCleanup(self.shell, "iptables -t raw -F")
+        self.assertPasses(self.path(), ether(ipv4(SRC, DST, UDP, transport(UDP, 1, 1), offset=8)),
+                          ether(ipv4(SRC, DST, UDP, b"\0")), frame())
+        self.assertEqual(self.keys("ends"), [f"{SMAC},{DST},443"])
+
+    def test_a_rule_spends_a_meters_tokens_and_the_target_gives_them_back(self):
+        self.ctl("create m --rate 2/h")
+        self.both("-A INPUT -p tcp -j CUCKOO --del-set m src")
+        self.both("-A INPUT -p udp -m cuckoo --match-cuckoo m src -j DROP")
+        path = self.path("input")
+        for source in LISTED:
+            self.assertEqual([path.send(frame(source, proto=proto))
+                              for proto in (UDP, UDP, UDP, TCP, UDP)], [0, 0, DROPPED, 0, 0])
+
+    def test_targets_survive_save_restore_and_a_reload_and_hold_their_set(self):
+        rules = ["-A INPUT -m cuckoo --match-cuckoo s src -j CUCKOO --add-set t src",
+                 "-A OUTPUT -j CUCKOO --del-set s dst"]
+        saved = self.shell("".join(f"iptables {rule}\n" for rule in rules) +
+                           "iptables-save\niptables -F")
+        again = self.shell("iptables-restore\niptables-save\niptables -nL", input=saved)
+        self.assertEqual([line for line in again.splitlines() if line[:1] == "-"], rules)
+        self.assertIn(" add-set t src", again)
+        self.ctl("load t " + self.file(OTHERS[0] + "\n"))
+        self.ctl("destroy t", error="iptables")
+        self.ctl("change t --limit 0", status=2)
+        self.assertPasses(self.path("input"), frame())
+        self.assertEqual(self.keys(), [SRC, OTHERS[0]])
+        self.shell("".join(f"iptables -D {rule[3:]}\n" for rule in rules))
+        wait_until(lambda: not self.dev.info("t").rules + self.dev.info("s").rules)
+        self.batch("change t --limit 0", "destroy t", "destroy s")
+
+    def test_mistakes_with_the_target_are_named_and_add_no_rule(self):
+        self.batch("create f --filter --capacity 9", "create m --rate 1/s",
+                   "create v --key vlan --limit 9", "create macs --key mac --limit 9")
+        for options, error in (("", "needs --add-set or --del-set"),
+                               ("--add-set t", "needs src or dst"),
+                               ("! --add-set t src", "cannot be inverted"),
+                               ("--add-set t src --del-set s src", "its own rule"),
+                               ("--del-set absent src", 'no set is called "absent"'),
+                               ("--add-set s src", "a set with a limit"),
+                               ("--del-set f src", "is a filter"),
+                               ("--add-set m src", "is a meter"),
+                               ("--add-set v src", "has a VLAN"), ("--add-set macs src", "")):
+            self.shell(f"iptables -A OUTPUT -j CUCKOO {options}", error=error)
+        self.assertNotIn("CUCKOO", self.shell("iptables -S"))
+
+
+class Legacy(Match, Target, Integration):
     backend = "legacy"
 
 
-class Nft(Match, Integration):
+class Nft(Match, Target, Integration):
     backend = "nft"
 
 
