@@ -6,7 +6,7 @@ test: ## run KUnit, the parsers' tests and the end-to-end tests, with KASAN and 
 	@tests/tally "test-kunit test-unit test-abi e2e-ready" coverage
 
 # The longest come first. Races need every CPU, so they are steps of their own.
-SIDE_BY_SIDE := test-released test-kernels-short test-integrations test-shapes lab bench-user \
+SIDE_BY_SIDE := test-released test-kernels-short test-integrations test-shapes arrivals lab bench-user \
 	model fuzz test-bench test-musl
 
 test-more: ## run a short form of every other kind of test

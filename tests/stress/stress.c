@@ -2,7 +2,7 @@
 /*
  * Readers beside writers on real threads, under AddressSanitizer.
  *
- * usage: [DURATION=SECONDS] [LOOKUPS=N] [SEED=N] stress [table|filter|prefixes|summary]
+ * usage: [DURATION=SECONDS] [LOOKUPS=N] [SEED=N] stress [SUBJECT]
  *
  * The subjects share the duration and the lookups, and run until both are met.
  * The seed fixes keys and operations, but not how the threads interleave.
@@ -80,7 +80,7 @@ static void run_round(struct cuckoo_bucket_stats *tally)
 
 static void race(u64 ns, u64 least)
 {
-	u64 start = now_ns(), evicting = 0;
+	u64 start = now_ns(), evicting = 0, rounds = 0;
 	struct cuckoo_bucket_stats tally = {};
 
 	lookups = 0;
@@ -93,7 +93,8 @@ static void race(u64 ns, u64 least)
 		tally.grown += round.grown;
 		tally.shrunk += round.shrunk;
 		tally.widened += round.widened;
-	} while (now_ns() - start < ns || lookups < least);
+	} while (++rounds < subject->rounds || now_ns() - start < ns ||
+		 lookups < least);
 	rcu_barrier();
 	expect(!shim_memory.used, "memory was leaked");
 	expect(evicting || subject->no_tally,
@@ -112,10 +113,10 @@ static void race(u64 ns, u64 least)
 
 int main(int argc, char **argv)
 {
-	static const struct subject *const all[] = { &subject_table,
-						     &subject_filter,
-						     &subject_prefixes,
-						     &subject_summary };
+	static const struct subject *const all[] = {
+		&subject_table, &subject_filter, &subject_prefixes,
+		&subject_summary, &subject_entries
+	};
 	u64 seconds = min_t(u64, setting("DURATION", 15), U32_MAX);
 	u64 least = setting("LOOKUPS", 1);
 	unsigned int share = argc > 1 ? 1 : ARRAY_SIZE(all);
@@ -129,7 +130,7 @@ int main(int argc, char **argv)
 	}
 	if (!subject)
 		errx(2,
-		     "'%s' is not one of table, filter, prefixes and summary.",
+		     "'%s' is not one of table, filter, prefixes, summary and entries.",
 		     argv[1]);
 	return tap_finish();
 }

@@ -17,6 +17,7 @@
  *	its own.
  * @read: makes one lookup, under rcu_read_lock(), and checks the answer
  * @end: checks and frees it, and adds to the tally of what the writers did
+ * @rounds: the fewest that show all of it, if more than one
  * @rebuilds: whether the tally must show growing, shrinking and widening
  * @no_tally: it is no table, and checks for itself that the run showed something
  */
@@ -27,12 +28,13 @@ struct subject {
 	void (*write)(unsigned int writer);
 	void (*read)(u64 random);
 	void (*end)(struct cuckoo_bucket_stats *tally);
+	unsigned int rounds;
 	bool rebuilds;
 	bool no_tally;
 };
 
 extern const struct subject subject_table, subject_filter, subject_prefixes;
-extern const struct subject subject_summary;
+extern const struct subject subject_summary, subject_entries;
 
 /* Unless @holds, fails the run at once, from any thread. */
 void expect(bool holds, const char *otherwise);

@@ -166,7 +166,7 @@ static void summary_read(u64 random)
 		expect(lanes & lane, "a key in force was left out");
 }
 
-static void summary_end(struct cuckoo_stats *tally)
+static void summary_end(struct cuckoo_bucket_stats *tally)
 {
 	u32 maybe = 0;
 

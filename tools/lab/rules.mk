@@ -5,13 +5,17 @@
 LAB := build/lab
 LAB_MODULE := cuckoo_table core/shard core/intake core/table_check cuckoo_filter set/meter \
 	set/map set/prefix set/sieve set/summary
+LAB_SETS := $(addprefix set/,contents entry listing key exact exact_check exact_update expiry \
+	cells comments learn evict approximate metered)
 LAB_SHIM := tools/lab/shim/shim tools/lab/util
 LAB_HEADERS := $(LAB)/include/stamp $(wildcard tools/lab/*.h tools/lab/*/*.h \
-	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) core/hash.h core/path.h core/params.h core/stats.h core/array.h)
+	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) $(LAB_SETS:=.h) set/kind.h \
+	core/hash.h core/path.h core/params.h core/stats.h core/array.h)
 
 LAB_PLAIN = $(WARNINGS) -Wno-missing-field-initializers -D_GNU_SOURCE -pthread -Itools/lab
 LAB_CFLAGS = $(LAB_PLAIN) -Wno-sign-compare -Wno-shadow -fno-strict-aliasing -I. \
-	-Itools/lab/shim -I$(LAB)/include -include tools/lab/shim/kernel.h
+	-Itools/lab/shim -I$(LAB)/include -DEXPORT_SYMBOL_GPL=SHIM_NOTHING \
+	-include tools/lab/shim/kernel.h
 LAB_fast = $(CFLAGS) -DNDEBUG
 LAB_checked := -O1 -g1 -DSHIM_PAUSE -fsanitize=address,undefined -fno-sanitize-recover=all
 LAB_LIBS := -pthread -lurcu-memb -lurcu-common -lm
@@ -22,7 +26,7 @@ lab_objects = $(patsubst %,$(LAB)/$1/%.o,$2)
 .PHONY: lab bench-user stepper
 
 # The shim is included by force, so the kernel's headers need only exist.
-$(LAB)/include/stamp: $(wildcard $(LAB_MODULE:=.[ch])) core/hash.h core/path.h \
+$(LAB)/include/stamp: $(wildcard $(LAB_MODULE:=.[ch]) $(LAB_SETS:=.[ch])) core/hash.h core/path.h \
 		core/array.h core/memory.h core/compat.h set/value.h set/clock.h
 	@$(NEED) gcc g++ libc6-dev liburcu-dev libbloom-dev libxxhash-dev libcuckoo-dev
 	@mkdir -p $(@D)/linux/sched

@@ -202,5 +202,6 @@ void shim_pause(int where);
 
 #include "sync.h"
 #include "work.h"
+#include "sets.h"
 
 #endif

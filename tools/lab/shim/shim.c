@@ -5,6 +5,7 @@
 
 struct shim_memory shim_memory;
 u64 shim_clock;
+__thread void (*shim_before_lock)(spinlock_t *lock);
 static __thread uint64_t random_state;
 
 void shim_seed(u64 seed)

@@ -54,15 +54,34 @@
 #define synchronize_rcu urcu_memb_synchronize_rcu
 #define rcu_dereference_protected(p, condition) (assert(condition), (p))
 
+/* As with a spinlock, lockdep can only tell that somebody holds it. */
+struct rw_semaphore {
+	pthread_rwlock_t lock;
+};
+
+#define init_rwsem(sem) pthread_rwlock_init(&(sem)->lock, NULL)
+#define down_read(sem) pthread_rwlock_rdlock(&(sem)->lock)
+#define down_write(sem) pthread_rwlock_wrlock(&(sem)->lock)
+#define down_write_killable down_write
+#define up_read(sem) pthread_rwlock_unlock(&(sem)->lock)
+#define up_write up_read
+#define lockdep_assert_held_write lockdep_assert_held
+
+static inline bool rwsem_is_locked(struct rw_semaphore *sem)
+{
+	return pthread_rwlock_trywrlock(&sem->lock) || up_write(sem);
+}
+
 struct mutex {
 	pthread_mutex_t mutex;
 	pthread_t owner;
 };
 
 /* Of a spinlock it can only tell that somebody holds it. */
-#define lockdep_is_held(lock)             \
-	_Generic(lock, struct mutex *     \
-		 : mutex_is_mine, default \
+#define lockdep_is_held(lock)                           \
+	_Generic(lock, struct mutex *                   \
+		 : mutex_is_mine, struct rw_semaphore * \
+		 : rwsem_is_locked, default             \
 		 : spin_is_taken)(lock)
 
 static inline bool mutex_is_mine(const struct mutex *lock)
@@ -111,8 +130,15 @@ static inline void mutex_unlock(struct mutex *lock)
 #define spin_trylock_bh(lock) spin_trylock(lock)
 #define spin_unlock_bh(lock) spin_unlock(lock)
 
+/* A thread may set this, to stand for the softirq that could still come first. */
+extern __thread void (*shim_before_lock)(spinlock_t *lock);
+
 static inline void spin_lock_bh(spinlock_t *lock)
 {
+#ifndef NDEBUG
+	if (shim_before_lock)
+		shim_before_lock(lock);
+#endif
 	while (!spin_trylock(lock))
 		sched_yield();
 }

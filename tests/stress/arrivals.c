@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Meters and sets that learn, on a clock and a workqueue that this program drives.
+ *
+ * usage: [SEED=N] arrivals [bucket|threads|flood|burst|sweep]
+ */
+#include "contents.h"
+#include "core/shard.h"
+#include "set/meter.h"
+#include "util.h"
+
+#define SECOND ((u64)NSEC_PER_SEC)
+
+void shim_pause(int where)
+{
+}
+
+static struct cuckoo_meter *meter_new(const struct cuckoo_meter_params *params)
+{
+	static const unsigned int key_words[] = { 1, 4 };
+
+	shim_clock = SECOND + get_random_u64() % (1000 * SECOND);
+	return must(cuckoo_meter_new(key_words, params));
+}
+
+static bool passes(struct cuckoo_meter *meter, bool v6, u32 source)
+{
+	const u32 key[] = { source, 1, 2, 3 };
+	bool over;
+
+	rcu_read_lock();
+	over = cuckoo_meter_spend(meter, v6, key);
+	rcu_read_unlock();
+	return !over;
+}
+
+/* A bucket as textbooks have it. A token is worth the rate's nanoseconds. */
+struct bucket {
+	__uint128_t credit;
+	u64 filled_at;
+};
+
+static bool bucket_passes(struct bucket *bucket,
+			  const struct cuckoo_meter_params *params)
+{
+	__uint128_t token = params->seconds * SECOND;
+
+	bucket->credit +=
+		(__uint128_t)(shim_clock - bucket->filled_at) * params->count;
+	bucket->credit = min(bucket->credit, token * params->burst);
+	bucket->filled_at = shim_clock;
+	if (bucket->credit < token)
+		return false;
+	bucket->credit -= token;
+	return true;
+}
+
+#define KEYS 4
+#define ARRIVALS 10000
+
+/*
+ * Spells of packets from far under the rate to far over it. Where a token takes
+ * whole nanoseconds every verdict must agree, and elsewhere the totals.
+ */
+static bool rate_agrees(const struct cuckoo_meter_params *params)
+{
+	u64 interval = params->seconds * SECOND / params->count, gap = 0;
+	bool exact = interval * params->count == params->seconds * SECOND;
+	long passed = 0, expected = 0, differ = 0;
+	struct cuckoo_meter *meter = meter_new(params);
+	struct bucket buckets[KEYS];
+
+	for (u32 key = 0; key < KEYS; key++)
+		buckets[key] = (struct bucket){ ~(__uint128_t)0 >> 1 };
+	for (u32 n = 0; n < ARRIVALS; n++) {
+		u32 key = get_random_u32() % KEYS;
+		bool ours, theirs;
+
+		if (n % 250 == 0) {
+			gap = interval * 4 >> get_random_u32() % 10;
+			shim_work(ULONG_MAX);
+		}
+		/* Round steps land on the very instant that a token is back. */
+		if (exact)
+			shim_clock += gap * (get_random_u32() % 8) / 8;
+		else
+			shim_clock += get_random_u64() % (gap + 1);
+		ours = passes(meter, key % 2, key / 2);
+		theirs = bucket_passes(&buckets[key], params);
+		passed += ours;
+		expected += theirs;
+		differ += ours != theirs;
+	}
+	cuckoo_meter_free(meter);
+	if (exact ? !differ : abs(passed - expected) <= expected / 500 + KEYS)
+		return expected < ARRIVALS || params->burst > 100;
+	printf("# %u in %u s, burst %u: %ld passed for %ld, and %ld differ\n",
+	       params->count, params->seconds, params->burst, passed, expected,
+	       differ);
+	return false;
+}
+
+static void test_bucket(void)
+{
+	static const u32 units[] = { 1, 60, 3600 };
+	static const u32 bursts[] = { 1, 2, 25, 1000000 };
+	unsigned int tried = 0, agreed = 0;
+
+	for (u32 count = 1; count <= 1000000; count *= 10) {
+		for (size_t i = 0; i < ARRAY_SIZE(units) * ARRAY_SIZE(bursts);
+		     i++) {
+			struct cuckoo_meter_params params = {
+				count, units[i % ARRAY_SIZE(units)],
+				bursts[i / ARRAY_SIZE(units)], 1000
+			};
+
+			agreed += rate_agrees(&params);
+			params.count -= get_random_u32() % count;
+			agreed += rate_agrees(&params);
+			tried += 2;
+		}
+	}
+	printf("# %u of %u meters, on %s arrivals each\n", agreed, tried,
+	       grouped(ARRIVALS));
+	tap(agreed == tried,
+	    "a meter agrees with a naive bucket, from 1 an hour to 1,000,000 a second");
+}
+
+#define THREADS 4
+#define THREAD_PACKETS 500000
+#define OVER 10 /* times the rate */
+
+static const struct cuckoo_meter_params shared = { 1000, 1, 50, 1000 };
+static atomic_long_t threads_ready, threads_passed;
+
+static void sender(void *meter)
+{
+	long passed = 0;
+
+	atomic_long_inc(&threads_ready);
+	while (atomic_long_read(&threads_ready) < THREADS)
+		sched_yield();
+	for (u32 n = 0; n < THREAD_PACKETS; n++) {
+		atomic_long_add(SECOND / shared.count / OVER, &shim_clock);
+		passed += passes(meter, false, 1);
+	}
+	atomic_long_add(passed, &threads_passed);
+}
+
+static void test_threads(void)
+{
+	long allowance = shared.burst + THREADS * THREAD_PACKETS / OVER;
+	struct cuckoo_meter *meter = meter_new(&shared);
+	pthread_t threads[THREADS];
+
+	for (int i = 0; i < THREADS; i++)
+		threads[i] = shim_thread(sender, meter);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+	cuckoo_meter_free(meter);
+	printf("# %s passed of an allowance of %s\n", grouped(threads_passed),
+	       grouped(allowance));
+	tap(threads_passed <= allowance && threads_passed >= allowance * 0.95,
+	    "four threads that send as one source share its allowance");
+}
+
+/* A forged source a microsecond, each remembered for twice what there is room for. */
+#define FORGED 10000000
+#define FORGED_A_SECOND 1000000
+#define HEAVY 100
+#define HEAVY_GAP (FORGED_A_SECOND / OVER / HEAVY)
+#define LIGHT 1000
+#define LIGHT_GAP (FORGED_A_SECOND / LIGHT * 11 / 10)
+
+static void test_flood(void)
+{
+	static const struct cuckoo_meter_params params = { 1, 1, 10, 500000 };
+	const double allowance = params.burst + FORGED / FORGED_A_SECOND;
+	struct cuckoo_meter *meter = meter_new(&params);
+	u32 heavy[HEAVY] = {}, least = U32_MAX, most = 0, lost = 0;
+	size_t settled = 0, peak = 0;
+	u64 keys = 0;
+
+	for (u32 n = 0; n < FORGED; n++) {
+		shim_clock += SECOND / FORGED_A_SECOND;
+		lost += !passes(meter, false, HEAVY + LIGHT + n);
+		if (n % LIGHT_GAP == 0)
+			lost += !passes(meter, false,
+					HEAVY + n / LIGHT_GAP % LIGHT);
+		if (n % HEAVY_GAP)
+			continue;
+		heavy[n / HEAVY_GAP % HEAVY] +=
+			passes(meter, false, n / HEAVY_GAP % HEAVY);
+		shim_work(n % (4 * FORGED_A_SECOND) ? 0 : ULONG_MAX);
+		keys = max(keys, cuckoo_meter_count(meter));
+		peak = max(peak, cuckoo_meter_bytes(meter));
+		if (n == FORGED / 10)
+			settled = peak;
+	}
+	for (u32 i = 0; i < HEAVY; i++) {
+		least = min(least, heavy[i]);
+		most = max(most, heavy[i]);
+	}
+	printf("# %s sources through %s keys, of which %s were evicted\n",
+	       grouped(FORGED), grouped(keys), grouped(meter->intake.evicted));
+	printf("# heavy senders passed %u to %u of an allowance of %.0f\n",
+	       least, most, allowance);
+	tap(least >= allowance * 0.9 && most <= allowance * 1.1,
+	    "under a flood, heavy senders get their allowance");
+	tap(!lost, "under a flood, senders under the rate lose nothing");
+	printf("# %s bytes after a tenth of it, and at most %s: %.1f a key\n",
+	       grouped(settled), grouped(peak), (double)peak / keys);
+	tap(keys == params.limit && peak <= settled * 1.02 && peak <= 24 * keys,
+	    "under a flood, a meter stays at its limit and its memory flat");
+	cuckoo_meter_free(meter);
+}
+
+#define BURST 100000
+
+/* Returns how many were refused, if workers get to run after every @lag packets. */
+static long burst_refused(u32 flags, u32 lag, bool *accounted)
+{
+	struct cuckoo_contents *contents =
+		contents_new((struct cuckoo_spec_ext){
+			.timeout = 60, .limit = 2 * BURST, .flags = flags });
+	struct cuckoo_info_ext info = {};
+	u32 source, found = 0;
+	const struct cuckoo_view view = { (u8 *)&source };
+	struct cuckoo_value value;
+
+	shim_clock = SECOND;
+	must(ERR_PTR(cuckoo_learn_open(contents, &contents->spec)));
+	for (source = 1; source <= BURST; source++) {
+		rcu_read_lock();
+		cuckoo_learn_add(contents, &view, false, &value);
+		rcu_read_unlock();
+		if (source % lag == 0)
+			shim_work(0);
+	}
+	rcu_read_lock();
+	for (source = 1; source <= BURST; source++)
+		found += cuckoo_contents_lookup(contents, &view, false, &value);
+	rcu_read_unlock();
+	cuckoo_learn_info(contents, &info);
+	*accounted &= found == info.added && found + info.refused == BURST;
+	cuckoo_contents_put(contents);
+	return BURST - found;
+}
+
+static void test_burst(void)
+{
+	static const u32 lags[] = { 2000, 10000, BURST };
+	bool accounted = true, whole = true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lags); i++) {
+		long plain = burst_refused(0, lags[i], &accounted);
+		long counting =
+			burst_refused(CUCKOO_SET_COUNTERS, lags[i], &accounted);
+
+		printf("# workers run every %s packets: %s refused, or %s with counters\n",
+		       grouped(lags[i]), grouped(plain), grouped(counting));
+		whole &= i || !(plain || counting);
+	}
+	tap(whole, "a burst of 100,000 sources is all learnt");
+	tap(accounted, "if workers fall behind, what is not learnt is counted");
+}
+
+/* A second entry is put in behind the sweep's back, to show where it has been. */
+static void test_sweep(void)
+{
+	struct cuckoo_contents *contents =
+		contents_new((struct cuckoo_spec_ext){});
+	struct cuckoo_value value =
+		cuckoo_value_pack(&(struct cuckoo_attrs){ 1 });
+	struct cuckoo_entry_ext entry = entry_of(0, 1);
+	struct cuckoo_info_ext info = {};
+	struct cuckoo_table *hosts;
+	u32 known = 0, hidden = 1;
+
+	shim_clock = SECOND;
+	must(ERR_PTR(contents_write(contents, &entry, true)));
+	hosts = contents->maps[0].hosts;
+	while (cuckoo_table_shard(hosts, &hidden) ==
+	       cuckoo_table_shard(hosts, &known))
+		hidden++;
+	table_put(hosts, &hidden, &value);
+	shim_clock += 2 * SECOND;
+	contents->kind->info(contents, &info);
+	tap(!table_del(hosts, &known) && table_del(hosts, &hidden),
+	    "one expired entry has only its own shard swept");
+	cuckoo_contents_put(contents);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} tests[] = { { "bucket", test_bucket },
+		      { "threads", test_threads },
+		      { "flood", test_flood },
+		      { "burst", test_burst },
+		      { "sweep", test_sweep } };
+	bool found = false;
+
+	printf("# SEED=%llu\n", shim_start(1));
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
+		if (argc > 1 && strcmp(argv[1], tests[i].name))
+			continue;
+		tests[i].run();
+		found = true;
+	}
+	if (!found)
+		errx(2, "there is no test called '%s'.", argv[1]);
+	return tap_finish();
+}
