@@ -12,8 +12,7 @@ static bool define(void *context, struct dump_set *set)
 	DECLARE_BUFFER(spec, BUFFER_LINE);
 
 	options_format(&spec, spec_options, &set->spec, OPTIONS_SAVED);
-	buffer_printf(&sets, "%s %s%s%s%s;", set->name, spec.text,
-		      set->spec.flags & CUCKOO_SET_EVICT ? " (evicts)" : "",
+	buffer_printf(&sets, "%s %s%s%s;", set->name, spec.text,
 		      set->by_destination ? " (dst)" : "",
 		      set->inverted ? " (inverted)" : "");
 	return true;
@@ -89,7 +88,7 @@ TEST(ipset_options_are_carried_over)
 	IMPORTS("create s hash:ip bitmask 255.255.255.0\nadd s 192.0.2.0\n",
 		"s key=ip action=drop netmask=24,128; s 192.0.2.0/24");
 	IMPORTS("create s hash:ip forceadd maxelem 9\n",
-		"s key=ip action=drop limit=9 (evicts);");
+		"s key=ip action=drop limit=9 evict;");
 	IMPORTS("create s hash:ip skbinfo\nadd s 192.0.2.7 skbmark 0x10/0xf0\n",
 		"s key=ip action=pass; s 192.0.2.7 action=mark=0x10/0xf0");
 	IMPORTS("\ufeff# mine\r\ncreate a hash:ip -exist\r\n\r\ncreate A hash:ip\r\n-! add a 192.0.2.7\r\nCOMMIT",

@@ -203,6 +203,7 @@ TEST(what_is_no_document_is_read_by_lines)
 	EXPECT(!*last_report.warning);
 	loads_as_written("ip", "[\n'" A "',\n'" B "',\n]\n", A " " B);
 	EXPECT(strstr(last_report.warning, "f:4: the file is not valid JSON"));
+	loads_as_written("ip", "{'ips':['" A "','" B "',]}", "!not valid JSON");
 	loads_as_written("ip", "{'ip':'" A "','ip':'" B "'}",
 			 "!could be the key");
 }

@@ -150,6 +150,15 @@ TEST(where_keeps_rows_by_their_columns)
 	EXPECT(last_report.skipped.count == 1);
 }
 
+TEST(a_stray_cell_does_not_lose_its_row)
+{
+	LOADS("ip where=2=DE", "net,cc,name\n" A ",DE,a\tb\n" B ",DE,c\n",
+	      A " " B);
+	LOADS("ip columns=2", "hosts, by name\nA, B\t" A "\n", A);
+	LOADS("ip", "#N/A," A "\nx;#REF!;" B "\n#NAME,::1\n", A " " B);
+	LOADS("ip comment-column=2", A ",\"one\ntwo\"\n", "!a line break");
+}
+
 TEST(all_takes_every_key_of_a_line)
 {
 	LOADS("ip all",

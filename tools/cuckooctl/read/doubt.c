@@ -37,6 +37,10 @@ bool doubt_ambiguous(struct reader *reader, struct span text,
 			"they share a column, so --columns cannot choose: put one key in each");
 		buffer_add(&advice,
 			   reader->options->fields[1] ? "" : ", or give --all");
+	} else if (reader->bad_json) {
+		buffer_add(
+			&advice,
+			"the file is not valid JSON, or over 64 MiB, so mend it, or give --all to load each");
 	} else if (ends == ENDS_ALIGNED && first == last) {
 		buffer_add(
 			&advice,

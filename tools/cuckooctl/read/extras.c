@@ -44,8 +44,15 @@ void extras_set_comment(struct extras *extras, struct span text, bool quoted)
 	struct buffer comment =
 		buffer_on(extras->comment, sizeof(extras->comment));
 
-	quoted &= span_length(text) > 1 && *text.start == '"' &&
-		  text.end[-1] == '"';
+	quoted &= span_starts(text, "\"");
+	if (quoted && !memchr(text.start + 1, '"', span_length(text) - 1)) {
+		buffer_put(&comment, text.start, span_length(text));
+		note_fault(
+			extras, VERDICT_REFUSED, span_of(comment.text),
+			"has a quote that is left open, or a line break; write the comment on one line");
+		return;
+	}
+	quoted = quoted && text.end[-1] == '"';
 	if (quoted)
 		text = span_between(text.start + 1, text.end - 1);
 	while (!span_empty(text)) {

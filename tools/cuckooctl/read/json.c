@@ -434,6 +434,7 @@ enum json_outcome json_read_document(struct reader *reader)
 		buffer_add(&error,
 			   ", so it was read line by line; check the result");
 		doubt_demote(reader);
+		reader->bad_json = true;
 		break;
 	case DOCUMENT_NONE:
 		break;

@@ -54,6 +54,23 @@ static void take_comment(struct reader *reader, struct span text,
 		extras_set_comment(&reader->extras, cell, true);
 }
 
+/* A stray tab in a cell parts nothing, in a row that is as wide as the last without it. */
+static void find_columns(struct reader *reader, struct span text)
+{
+	char before = reader->separator, found = column_separator(text, before);
+	unsigned int width;
+
+	reader->separator = found;
+	if (!reader->by_columns)
+		return;
+	width = column_of(text, found, text.end);
+	if (width != reader->width && before && before != ' ' &&
+	    found == '\t' && column_of(text, before, text.end) == reader->width)
+		reader->separator = before;
+	else
+		reader->width = width;
+}
+
 static bool wants_members(const struct list_options *options)
 {
 	for (unsigned int i = 0; i < options->where_count; i++)
@@ -98,7 +115,7 @@ static bool read_line(struct reader *reader, char *line, size_t length)
 	}
 	if (options->member_count)
 		return row_skip(reader, text);
-	reader->separator = column_separator(text, reader->separator);
+	find_columns(reader, text);
 	if (!groups_follow(reader, text))
 		return false;
 	if (!meets_conditions(reader, text, uncut, &short_row)) {

@@ -52,10 +52,12 @@ struct reader {
 	struct evidence evidence;
 	struct groups groups;
 	struct span document; /* the JSON that the rows come from, if any */
+	bool bad_json; /* it was meant as a document, but is read by lines */
 
 	/* The row. */
 	struct text_line line;
 	char separator;
+	unsigned int width; /* in columns, if they count */
 	bool is_object; /* of JSON: no line, if it has no key */
 	bool disabled;
 	struct extras extras;

@@ -157,6 +157,14 @@ bool line_is_blank(struct span text)
 	return span_empty(text);
 }
 
+/* What a spreadsheet writes for a formula that failed starts no comment. */
+static bool is_error_cell(struct span text)
+{
+	text.end = find_unquoted(text, ",;\t");
+	return span_among(text,
+			  "#N/A #REF! #DIV/0! #VALUE! #NAME? #NUM! #NULL! ");
+}
+
 static const char *find_comment(struct span text)
 {
 	struct span cell = text, rest;
@@ -169,8 +177,9 @@ static const char *find_comment(struct span text)
 
 	for (;; at++) {
 		at = find_unquoted(span_between(at, text.end), "#;");
-		if (at == text.end || *at == '#' || at == text.start ||
-		    is_blank(at[-1]))
+		if (at == text.end ||
+		    (*at == '#' ? !is_error_cell(span_between(at, text.end)) :
+				  at == text.start || is_blank(at[-1])))
 			return at;
 	}
 }
