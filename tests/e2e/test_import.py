@@ -185,6 +185,15 @@ class Import(TestCase):
         self.ctl("import -", input=self.dump("create s hash:ip netmask 24"))
         self.assertEqual(self.batch(f"add s {SRC}", "list s"), "192.0.2.0/24\n")
 
+    def test_forceadd_makes_room_for_a_new_key(self):
+        saved = self.dump("create s hash:ip maxelem 64 timeout 600\nadd s 10.0.0.0/26")
+        # ipset 7.17 leaves the option out of what it saves.
+        self.ctl("import -", input=saved.replace("\n", " forceadd\n", 1))
+        self.batch(f"add s {SRC}", f"get s {SRC}")
+        self.assertEqual(self.show("s")["entries"], 64)
+        self.ctl("import -", input="create t hash:ip forceadd\n",
+                 warning="only entries with a timeout")
+
     def test_allowlist_does_not_drop_and_a_default_action_is_told(self):
         path = self.path()
         said = self.ctl("import -", input=self.dump(

@@ -150,6 +150,13 @@ class Load(TestCase):
                    "create empty", f"load empty {vast}",
                    "create geo --action pass", f"add geo {OLD}", f"load geo {vast}")
 
+    def test_key_of_several_fields_takes_a_prefix(self):
+        self.batch("create t --key saddr,proto,dport", "attach t")
+        self.ctl("load t -", input="2001:db8::/127,udp,443\n")
+        path = self.path()
+        self.assertDrops(path, frame("2001:db8::1"))
+        self.assertPasses(path, frame("2001:db8::2"), frame("2001:db8::1", dport=444))
+
     def test_mapped_prefix_matches_ipv4(self):
         self.ctl("load s -", input="::ffff:198.51.100.0/120\n")
         self.assertDrops(self.path(), frame("198.51.100.9"))

@@ -67,6 +67,7 @@ class Manual(TestCase):
         rows = re.findall(r"^\| `([a-z,]+)` \| `(.*)` \| `(.*)` \|$", page("lists.md"), re.M)
         self.assertGreater(len(rows), 10)
         for key, line, keys in rows:
+            line += "\n"
             listed = self.batch(f"create s --key {key}", f"load -q s {self.file(line)}", "list s",
                                 "destroy s")
             self.assertEqual(sorted(listed.split()), keys.split("` `"), line)
