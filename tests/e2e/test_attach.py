@@ -2,6 +2,8 @@
 """The command lines of attach and detach."""
 
 import json
+import os
+import socket
 
 from frames import TCP, frame
 from harness import TestCase
@@ -28,6 +30,16 @@ class Lines(TestCase):
         ip("link add a,b type dummy")
         self.ctl("attach s --dev a,b")
         self.assertEqual(self.attached("s", "dev", "waiting"), [("a,b", False)])
+
+    def test_an_absent_device_is_not_taken_for_a_module(self):
+        loader = self.file(f"#!/bin/sh\necho $* >>{self.tmp}/asked\n", "modprobe")
+        os.chmod(loader, 0o755)
+        self.tune("/proc/sys/kernel/modprobe", loader)
+        self.ctl("attach s --dev wan0,wan1", warning="waits")
+        with self.assertRaises(OSError):
+            socket.if_nametoindex("proof")
+        asked = (self.tmp / "asked").read_text()
+        self.assertEqual(("proof" in asked, "wan" in asked), (True, False))
 
     def test_devices_that_do_not_all_fit_change_nothing(self):
         self.batch("attach geo --quiet --dev " + ",".join(f"{n:x}" for n in range(1022)),
@@ -63,15 +75,15 @@ class Lines(TestCase):
 
     def test_every_option_comes_back_from_a_saved_state(self):
         self.batch("create t --limit 9 --timeout 1m", "create m --key mac",
-                   "attach s --name a --proto tcp,udp --state new --log",
-                   "attach t --syn --log=3/m --log-group 7",
-                   "attach t --name b --log-group 0",
+                   "attach s --name a --proto tcp,udp --state new --log --add-to t",
+                   "attach t --syn --learn --log=3/m --log-group 7",
+                   "attach t --name b --refresh --log-group 0",
                    "attach m --hook bridge --neighbours")
         before = [shown["attachments"] for shown in self.show()]
         self.assertEqual(self.attached("s", "state", "log", "log_group", "add_to"),
-                         [("new", "5/s", None, None)])
+                         [("new", "5/s", None, "t")])
         self.assertEqual(self.attached("t", "syn", "learn", "refresh", "log", "log_group"),
-                         [(True, False, False, "3/m", 7), (False, False, False, "5/s", 0)])
+                         [(True, True, False, "3/m", 7), (False, False, True, "5/s", 0)])
         self.assertEqual(self.attached("m", "neighbours"), [(True,)])
         saved = self.ctl("save")
         self.batch("detach s", "detach t", "detach m", f"restore {self.file(saved)}")

@@ -1,61 +1,230 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs the commands of docs/recipes.md as they stand there, and sends packets."""
 
-import os
+import functools
+import http.server
 import re
 import socket
+import struct
 import subprocess
+import threading
+import time
 
-from harness import TOP, TestCase
-from netns import DROPPED, datagram, delivered, ip, nft, sysctl, udp_socket
+import frames
+from harness import TOP, wait_until
+from integration import Integration, installed
+from netns import DROPPED, connects, datagram, delivered, ip, nft, sysctl, udp_socket
 
-RECIPES = {section.partition("\n")[0]: re.findall(r"```sh\n(.*?)```", section, re.S)
+RECIPES = {section.partition("\n")[0]: re.findall(r"```\w+\n(.*?)```", section, re.S)
            for section in (TOP / "docs" / "recipes.md").read_text().split("\n## ")[1:]}
+BOGONS = ("0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 "
+          "192.168.0.0/16 224.0.0.0/3 ::/8 fc00::/7 fe80::/10 ff00::/8").split()
 
 
-def connects(client, saddr, daddr, port, server, local_port=None):
-    """Whether TCP from @client to @daddr reaches a listener in the namespace @server."""
-    family = socket.AF_INET6 if ":" in saddr else socket.AF_INET
-    with server:
-        listener = socket.create_server(("", local_port or port), family=family)
-    with client:
-        caller = socket.socket(family, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
-    with listener, caller:
-        caller.bind((saddr, 0))
-        with delivered():
-            caller.connect_ex((daddr, port))
-        with delivered():
-            listener.setblocking(False)
-        try:
-            listener.accept()[0].close()
-        except BlockingIOError:
-            return False
-        return True
+def exchange(client, dev, own, asked, server, server_dev, answerer):
+    """Whether a request from @own to @asked, and then an answer from @answerer, both arrive."""
+    def bound(namespace, device, address, port):
+        with namespace:
+            made = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET,
+                                 socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+            for option, value in ((socket.SO_BINDTODEVICE, device.encode()),
+                                  (socket.SO_BROADCAST, 1), (socket.SO_REUSEADDR, 1)):
+                made.setsockopt(socket.SOL_SOCKET, option, value)
+            made.bind((address, port))
+            if address.startswith("ff"):
+                made.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP, frames.address(
+                    address) + struct.pack("I", socket.if_nametoindex(device)))
+        return made
+
+    with bound(client, dev, *own) as asking, bound(server, server_dev, *asked) as listening, \
+            bound(server, server_dev, answerer, asked[1]) as answering:
+        for sender, to, receiver in ((asking, asked, answering if asked[0] == answerer else
+                                      listening), (answering, own, asking)):
+            try:
+                with delivered():
+                    sender.sendto(b"dhcp", to)
+                receiver.recv(9)
+            except (PermissionError, BlockingIOError):
+                return False
+    return True
 
 
-class Recipes(TestCase):
+class Publisher(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *message):
+        """Its log would come between the results."""
+
+
+class Recipes(Integration):
     def shell(self, script, status=0, lan="veth0"):
-        done = subprocess.run(["sh", "-ec", script.replace("lan0", lan)], cwd=self.tmp, text=True,
-                              env={**os.environ, "URL": f"file://{self.tmp}/published"},
-                              capture_output=True)
+        """Returns what a recipe prints; self.stderr keeps the rest."""
+        script = installed(script).replace("lan0", lan).replace("wan0", "veth0")
+        done = subprocess.run(["sh", "-ec", script], cwd=self.tmp, text=True, capture_output=True)
         self.assertEqual(done.returncode, status, done.stderr)
+        self.stderr = done.stderr
         return done.stdout
+
+    def lease(self, client, server, dev, address):
+        """Has a real DHCP client get @address from a real server."""
+        with server:
+            self.start("busybox", "udhcpd", "-f", "-a", "1", self.file(
+                f"interface {dev}\nstart {address}\nend {address}\nmax_leases 1\n"
+                f"lease_file {self.file('', 'leases')}\npidfile {self.tmp}/pid\n", "udhcpd.conf"))
+            self.until(lambda: ":0043 " in open("/proc/net/udp").read(), "udhcpd")
+        with client:
+            self.shell("busybox udhcpc -fnq -i eth0 -T 1 -t 10 -s /bin/true")
+        self.assertIn(f"lease of {address} obtained", self.stderr)
 
     def test_every_recipe_has_a_test(self):
         self.assertEqual(len(RECIPES), sum(name.startswith("test_") for name in dir(self)) - 1)
 
-    def test_nightly_blocklist_spares_the_office(self):
-        setup, nightly = RECIPES["A nightly blocklist, with an office allow set"]
+    def test_nightly_blocklist_comes_by_cron_and_spares_the_office(self):
+        setup, crontab = RECIPES["A nightly blocklist, with an office allow set"]
         peer, sources = self.peer(), ("203.0.113.9", "203.0.113.10", "198.51.100.5")
+        server = self.enterContext(http.server.HTTPServer(("127.0.0.1", 0), functools.partial(
+            Publisher, directory=self.tmp)))
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        self.addCleanup(server.shutdown)
+        nightly = installed(crontab.split(maxsplit=5)[5]).replace(
+            "https://example.org", f"http://127.0.0.1:{server.server_port}")
         self.shell(setup)
-        for published, status, verdicts in [
-            ("203.0.113.9\n198.51.100.5\n", 0, [DROPPED, 0, 0]),
-            ("203.0.113.10\n198.51.100.5\n", 0, [0, DROPPED, 0]),
-            ("<html>Too many requests</html>\n", 2, [0, DROPPED, 0]),
-        ]:
-            self.file(published, "published")
-            self.assertEqual(self.shell(nightly, status), "")
-            self.assertEqual([peer.send(source) for source in sources], verdicts)
+
+        self.file("203.0.113.9\n198.51.100.5\n", "blocklist.txt")
+        (self.tmp / "crontabs").mkdir()
+        self.file(f"* * * * * {nightly}", "crontabs/root")
+        # Cron sleeps until the next minute, so the guest's clock skips most of this one.
+        time.clock_settime(time.CLOCK_REALTIME, (time.time() + 2) // 60 * 60 + 58)
+        cron = self.start("env", "-i", "PATH=/usr/bin:/bin", "busybox", "crond", "-f",
+                          "-L", self.tmp / "log", "-c", self.tmp / "crontabs")
+        self.until(lambda: self.dev.info("blocklist").entries, "cron")
+        cron.kill()
+        self.assertEqual([peer.send(source) for source in sources], [DROPPED, 0, 0])
+
+        for published, status in ("203.0.113.10\n198.51.100.5\n", 0), ("<html>Busy</html>\n", 2):
+            self.file(published, "blocklist.txt")
+            self.assertEqual((self.shell(nightly, status), bool(self.stderr)), ("", bool(status)))
+            self.assertEqual([peer.send(source) for source in sources], [0, DROPPED, 0])
+
+    def customer(self):
+        """Returns a function that says whether 203.0.113.9 can connect."""
+        peer = self.peer()
+        with peer:
+            ip("address add 203.0.113.9 dev eth0")
+        self.shell(RECIPES["A nightly blocklist, with an office allow set"][0])
+        return lambda: connects(peer, "203.0.113.9", peer.host_ip4, 443, self.host)
+
+    def test_why_finds_all_that_blocks_a_customer(self):
+        question, answer, cure = RECIPES["Finding out why a customer is blocked"]
+        gets_in = self.customer()
+        self.batch("add blocklist 203.0.113.0/24 --comment 'SBL 4711'", "create bans",
+                   "add bans 203.0.113.9 --comment sshd", "attach bans --hook input")
+        self.assertFalse(gets_in())
+        self.assertEqual(self.shell(question), answer)
+        self.assertRegex(self.shell(cure), "Verdict: pass\n$")
+        self.assertTrue(gets_in())
+
+    def test_exception_outlives_loads_and_restores_and_then_ends(self):
+        setup, exception = RECIPES["A temporary exception that survives reloads"]
+        gets_in, load = self.customer(), "load blocklist " + self.file("203.0.113.0/24\n")
+        self.ctl(load)
+        self.shell(setup)
+        self.assertFalse(gets_in())
+        self.shell(exception)
+        self.batch(load, f"save {self.tmp}/state", "detach exceptions", "destroy exceptions",
+                   f"restore {self.tmp}/state", load)
+        self.assertTrue(gets_in())
+        self.assertRegex(self.ctl("list exceptions"), r'^203.0.113.9 timeout=[12]h.*"ticket 4711"')
+        self.shell(exception.replace("2h", "1s"))
+        wait_until(lambda: not gets_in(), "the exception to end")
+
+    def test_nat_router_keeps_bogons_out_and_in_and_dhcp_works(self):
+        recipe, = RECIPES["A NAT router with a bogon list in both directions"]
+        wan, lan = self.peer(0), self.peer(1)
+        sysctl("net/ipv4/ip_forward", 1)
+        ip("address flush dev veth1", "address add 192.168.1.1/24 dev veth1",
+           "address add fe80::2/64 dev veth0 nodad")
+        with lan:
+            ip("address flush dev eth0", "address add 192.168.1.7/24 dev eth0",
+               "route replace default via 192.168.1.1")
+        with wan:
+            ip("address add 10.0.0.1 dev eth0", "address add fd00::1 dev eth0 nodad",
+               "address add fe80::1/64 dev eth0 nodad")
+        self.file("\n".join(BOGONS) + "\n", "bogons.txt")
+        self.shell(recipe)
+        self.assertEqual(self.stderr, "")
+
+        def dhcp():
+            """A renewal, a rebinding, and a DHCPv6 solicitation."""
+            return [exchange(self.host, "veth0", own, asked, wan, "eth0", answerer)
+                    for own, asked, answerer in (
+                        ((wan.host_ip4, 68), ("10.0.0.1", 67), "10.0.0.1"),
+                        ((wan.host_ip4, 68), ("255.255.255.255", 67), "10.0.0.1"),
+                        (("fe80::2", 546), ("ff02::1:2", 547), "fe80::1"))]
+
+        self.lease(lan, self.host, "veth1", "192.168.1.50")
+        for own, far, bogon in ((wan.host_ip4, wan.ip4, "10.0.0.1"),
+                                (wan.host_ip6, wan.ip6, "fd00::1")):
+            self.assertEqual([connects(wan, source, own, 443, self.host)
+                              for source in (far, bogon)], [True, False])
+            self.assertEqual([datagram(self.host, own, wan, target) for target in (far, bogon)],
+                             [0, DROPPED])
+        self.assertTrue(connects(lan, "192.168.1.7", wan.ip4, 443, wan))
+        self.assertIs(datagram(lan, "192.168.1.7", wan, "10.0.0.1"), DROPPED)
+        self.ctl("detach dhcp")
+        self.assertEqual(dhcp(), [False] * 3)
+        self.shell(recipe.replace("attach dhcp", "attach dhcp --first"))
+        self.assertEqual(dhcp(), [True] * 3)
+
+    def test_country_block_keeps_replies(self):
+        recipe, = RECIPES["A country block that keeps replies"]
+        abroad, lan = self.peer(0), self.peer(1)
+        sysctl("net/ipv4/ip_forward", 1)
+        sysctl("net/ipv6/conf/all/forwarding", 1)
+        self.file("192.0.2.4/30\n2001:db8::4/126\n", "xx.zone")
+        self.shell(recipe)
+        self.assertEqual(self.stderr, "")
+        for far, own, inner in ((abroad.ip4, abroad.host_ip4, lan.ip4),
+                                (abroad.ip6, abroad.host_ip6, lan.ip6)):
+            for namespace, address in (self.host, own), (lan, inner):
+                self.assertTrue(connects(namespace, address, far, 443, abroad), address)
+                self.assertFalse(connects(abroad, far, address, 443, namespace), address)
+        self.assertEqual((abroad.send(), abroad.send("203.0.113.9")), (DROPPED, 0))
+
+    def test_guests_keep_to_their_own_addresses(self):
+        recipe, = RECIPES["Anti-spoofing for guests on a bridge"]
+        router, one, two = (self.namespace() for _ in range(3))
+        ip("link add br0 up type bridge mcast_snooping 0")
+        for n, (node, port) in enumerate(((router, "veth0"), (one, "tap1"), (two, "tap2"))):
+            ip(f"link add {port} up master br0 type veth "
+               f"peer name eth0 address 02:00:5e:10:00:0{n} netns {node.path}")
+            with node:
+                ip("link set lo up", "link set eth0 addrgenmode eui64", "link set eth0 up",
+                   f"address add 192.0.2.1{n}/24 dev eth0",
+                   f"address add 2001:db8:{n}::7/32 dev eth0 nodad", "link show eth0")
+        wait_until(lambda: "NO-CARRIER" not in ip("link show"), "the ports")
+        self.shell(recipe)
+        self.assertEqual(self.stderr, "")
+
+        def reaches(guest, source):
+            """Twice, since the first may be spent on finding the neighbour."""
+            target = "2001:db8::7" if ":" in source else "192.0.2.10"
+            return any(connects(guest, source, target, 443, router) for _ in range(2))
+
+        self.lease(one, router, "eth0", "192.0.2.11")
+        for n, guest in (1, one), (2, two):
+            self.assertTrue(reaches(guest, f"192.0.2.1{n}") and reaches(guest, f"2001:db8:{n}::7"))
+        with one, delivered():
+            for address in "192.0.2.12", "2001:db8:2::7":
+                ip(f"address add {address} dev eth0" + " nodad" * (":" in address))
+            with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as raw:
+                raw.sendto(frames.arp("192.0.2.12", "192.0.2.10", dmac="ff:ff:ff:ff:ff:ff"),
+                           ("eth0", 0))
+        for address in "192.0.2.12", "2001:db8:2::7":
+            target = "2001:db8::7" if ":" in address else "192.0.2.10"
+            self.assertIs(datagram(one, address, router, target), DROPPED)
+        with one:
+            ip("link set eth0 address 02:00:5e:10:00:02")
+        self.assertFalse(reaches(one, "192.0.2.12"))
+        self.assertTrue(reaches(two, "192.0.2.12") and reaches(two, "2001:db8:2::7"))
 
     def test_country_allowlist_guards_ssh_alone(self):
         recipe, = RECIPES["A country allowlist for SSH alone"]

@@ -70,6 +70,12 @@ class Match(Backend):
         self.assertDrops(path, frame("198.51.100.7"))
         self.assertPasses(path, frame("198.51.100.8"), *map(frame, LISTED))
 
+    def test_one_missing_set_fails_the_restore_of_a_whole_table(self):
+        rules = "".join(f"-A INPUT -m cuckoo --match-cuckoo {name} src -j DROP\n"
+                        for name in ("s", "missing"))
+        self.shell("iptables-restore", input=f"*filter\n{rules}COMMIT\n", error="")
+        self.assertNotIn("cuckoo", self.shell("iptables-save"))
+
     def test_rules_survive_save_and_restore(self):
         rules = ["-A INPUT -m cuckoo --match-cuckoo s src -m cuckoo ! --match-cuckoo s dst -j DROP",
                  "-A OUTPUT -m cuckoo --match-cuckoo s dst -j DROP"]

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* attach and detach. */
 #include <errno.h>
-#include <net/if.h>
 #include "client/attachments.h"
 #include "client/device.h"
 #include "commands/attach.h"
@@ -35,7 +34,7 @@ static const char *parse_devs(void *line, const char *text)
 {
 	const char *fault;
 
-	if (strchr(text, ',') && if_nametoindex(text))
+	if (strchr(text, ',') && link_index(text))
 		return add_dev(line, text);
 	do {
 		size_t length = strcspn(text, ",");
@@ -181,18 +180,25 @@ static bool same_order(struct attachments *a, struct attachments *b)
 
 void attach_warn_of_device(const struct cuckoo_attach_ext *attach)
 {
-	const char *dev = attach->dev, *blind = link_blinds(attach);
-	char name[IF_NAMESIZE];
+	struct link_role role = link_role(attach);
+	const char *dev = attach->dev;
 
-	if (!if_indextoname(if_nametoindex(dev), name))
-		warning("there is no device '%s'; the attachment waits for it",
-			dev);
-	else if (strcmp(name, dev))
+	if (!role.name[0])
+		warning("there is no device '%s'; the attachment waits for it%s",
+			dev,
+			strpbrk(dev, "*+") ? ", as a name is no pattern" : "");
+	else if (strcmp(role.name, dev))
 		warning("'%s' is only an alternative name, so the attachment waits; use --dev %s",
-			dev, name);
-	else if (blind)
-		warning("'%s' %s, so %s sees none of its packets; use --hook ingress",
-			dev, blind, hook_names[attach->hook]);
+			dev, role.name);
+	else if (role.hidden_by[0])
+		warning("'%s' is a port of %s, so %s sees none of its packets; use --dev %s, or --hook %s",
+			dev, role.hidden_by, hook_names[attach->hook],
+			role.hidden_by,
+			cuckoo_hook_is_outgoing(attach->hook) ? "egress" :
+								"ingress");
+	else if (role.unseen)
+		warning("'%s' is no port of a bridge, so the bridge hook sees none of its frames; name a port, or use --hook ingress",
+			dev);
 }
 
 static int run_attach(const struct args *args)

@@ -205,6 +205,10 @@ static int change_entries(const struct args *args, enum change_kind kind)
 	reply_changed(renews);
 	if (kind == CHANGE_DELETE && info.prefixes)
 		warn_if_covered(&change, &info.spec);
+	/* It may have been the last of an allowlist. */
+	if (kind == CHANGE_DELETE && info.attachments &&
+	    info.entries <= list.count)
+		guard_warn(args, args->set);
 	return 0;
 }
 

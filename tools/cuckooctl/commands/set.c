@@ -77,6 +77,8 @@ static int flush(const struct args *args)
 	    guard_session(args, &change) || device_do(CUCKOO_FLUSH, &target))
 		return STATUS_ERROR;
 	reply_changed(info.entries);
+	if (info.attachments)
+		guard_warn(args, args->set);
 	return 0;
 }
 

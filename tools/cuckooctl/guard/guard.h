@@ -15,9 +15,6 @@
  */
 int guard_session(const struct args *args, const struct change *change);
 
-/* Whether an entry with @key could match the SSH connection. */
-bool guard_concerns(const struct cuckoo_spec_ext *spec, const struct key *key);
-
 /* Refuses a --miss drop that leaves nothing, or nothing sensible, to pass. */
 int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,
 	       const struct cuckoo_spec_ext *spec);

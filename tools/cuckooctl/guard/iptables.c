@@ -2,56 +2,130 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include "guard/iptables.h"
-#include "output/message.h"
+#include "text/word.h"
 
-#define MATCH " --match-cuckoo "
+#define WORDS_MAX 256
 
-static bool parse_rule(struct iptables_rule *rule, const char *set)
+/* A comment or a log prefix may look like options. */
+static void hide_quoted(char *text)
 {
-	char *text = rule->text, *match = text, *jump = strstr(text, " -j ");
-	char name[CUCKOO_NAME_SIZE], end[sizeof("src")];
-
-	text[strcspn(text, "\n")] = '\0';
-	*rule->target = '\0';
-	if (sscanf(text, "-A %31s", rule->chain) != 1 ||
-	    (jump && sscanf(jump, " -j %31s", rule->target) != 1))
-		return false;
-	while ((match = strstr(match + 1, MATCH))) {
-		if (sscanf(match, MATCH "%31s %3s", name, end) == 2 &&
-		    !strcmp(name, set)) {
-			rule->inverted = match[-1] == '!';
-			rule->swapped = !strcmp(end, "dst");
-			return true;
-		}
+	for (bool quoted = false; *text; text++) {
+		if (quoted && *text == '\\' && text[1])
+			*text++ = '_';
+		else if (*text == '"')
+			quoted = !quoted;
+		if (quoted)
+			*text = '_';
 	}
-	return false;
 }
 
-size_t iptables_rules(const char *set, __u8 family,
-		      struct iptables_rule **rules)
+static void narrow_rule(struct iptables_rule *rule, const char *option,
+			char *value)
+{
+	struct cuckoo_attach_ext narrowing = rule->narrowing;
+	DECLARE_BUFFER(word, BUFFER_LINE);
+	uint64_t seen = 0;
+
+	for (char *colon = value; (colon = strchr(colon, ':'));)
+		*colon = '-';
+	buffer_printf(&word, "%s=%s", option, value);
+	if (!options_read(attach_options, &narrowing, word.text, &seen))
+		rule->narrowing = narrowing;
+}
+
+#define IS(word, one, other) (!strcmp(word, one) || !strcmp(word, other))
+#define COPY(to, word) snprintf(to, sizeof(to), "%s", word)
+
+static void parse_rule(struct iptables *rules, const char *text, __u8 family)
+{
+	char *copy = allocated(strdup(text)), *rest = copy, *words[WORDS_MAX];
+	struct iptables_rule rule = { .family = family };
+	size_t count = 0;
+
+	hide_quoted(copy);
+	while (count < WORDS_MAX && (words[count] = word_next(&rest, false)))
+		if (!strcmp(words[count++], "--comment"))
+			word_next(&rest, false);
+
+	for (size_t i = 0; i + 1 < count; i++) {
+		if (i && !strcmp(words[i - 1], "!"))
+			continue;
+		if (!strcmp(words[i], "-A"))
+			COPY(rule.chain, words[i + 1]);
+		else if (IS(words[i], "-j", "-g"))
+			COPY(rule.target, words[i + 1]);
+		else if (!strcmp(words[i], "-p"))
+			narrow_rule(&rule, "proto", words[i + 1]);
+		else if (IS(words[i], "--dport", "--dports"))
+			narrow_rule(&rule, "dport", words[i + 1]);
+	}
+	for (size_t i = 1; i + 2 < count; i++) {
+		rule.writes = !strcmp(rule.target, "CUCKOO") &&
+			      IS(words[i], "--add-set", "--del-set");
+		if (!rule.writes && strcmp(words[i], "--match-cuckoo"))
+			continue;
+		rule.text = allocated(strdup(text));
+		COPY(rule.set, words[i + 1]);
+		rule.inverted = !strcmp(words[i - 1], "!");
+		rule.swapped = !strcmp(words[i + 2], "dst");
+		rules->at = allocated(reallocarray(rules->at, rules->count + 1,
+						   sizeof(rule)));
+		rules->at[rules->count++] = rule;
+	}
+	free(copy);
+}
+
+static void read_family(struct iptables *rules, __u8 family, const char *tool)
 {
 	DECLARE_BUFFER(command, TEXT_MAX);
-	struct iptables_rule rule;
-	size_t count = 0;
+	char *line = NULL;
+	size_t size = 0;
 	FILE *saved;
 
 	buffer_printf(
 		&command,
-		"PATH=$PATH:/usr/sbin:/sbin; exec 2>/dev/null; for ip in %s %s; do",
-		family != 6 ? "ip" : "", family != 4 ? "ip6" : "");
-	buffer_add(&command,
-		   " ${ip}tables-nft-save; ${ip}tables-legacy-save; done");
-	*rules = NULL;
+		"PATH=${PATH:+$PATH:}/usr/sbin:/sbin; exec 2>/dev/null; %s-nft-save; %s-legacy-save",
+		tool, tool);
 	saved = popen(command.text, "re");
 	if (!saved)
-		return 0;
-	while (fgets(rule.text, sizeof(rule.text), saved)) {
-		if (!parse_rule(&rule, set))
-			continue;
-		*rules = allocated(
-			reallocarray(*rules, count + 1, sizeof(rule)));
-		(*rules)[count++] = rule;
+		return;
+	while (getline(&line, &size, saved) > 0) {
+		*strchrnul(line, '\n') = '\0';
+		if (strcasestr(line, "cuckoo"))
+			parse_rule(rules, line, family);
 	}
+	free(line);
 	pclose(saved);
-	return count;
+}
+
+bool iptables_read(struct iptables *rules, const char *set)
+{
+	if (!rules->read) {
+		read_family(rules, 4, "iptables");
+		read_family(rules, 6, "ip6tables");
+	}
+	rules->read = true;
+	for (size_t i = 0; i < rules->count; i++)
+		if (!strcmp(rules->at[i].set, set))
+			return true;
+	return false;
+}
+
+void iptables_free(struct iptables *rules)
+{
+	for (size_t i = 0; i < rules->count; i++)
+		free(rules->at[i].text);
+	free(rules->at);
+}
+
+bool iptables_rule_takes(const struct iptables_rule *rule,
+			 const struct packet *packet)
+{
+	const struct key *key = &packet->key;
+
+	return (!key->family || key->family == rule->family) &&
+	       (!(packet->known & FIELD_BIT(PROTO)) ||
+		cuckoo_attach_takes_proto(&rule->narrowing, key->proto)) &&
+	       (!(packet->known & FIELD_BIT(DPORT)) ||
+		cuckoo_attach_takes_port(&rule->narrowing, key->dport));
 }

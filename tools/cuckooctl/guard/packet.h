@@ -28,13 +28,15 @@ struct stack {
 	struct layer layers[LAYERS_MAX];
 	char vrf[CUCKOO_DEV_SIZE];
 	bool loopback;
+	bool discovers; /* the next hop is found by ARP or neighbour discovery */
+	__u8 hop[16];
 };
 
 enum packet_kind {
 	PACKET_ANY,
 	PACKET_FIRST, /* of its connection; in TCP, a SYN */
 	PACKET_ANSWERED, /* a reply, or one that follows a reply */
-	PACKET_DISCOVERY, /* IPv6 neighbour discovery */
+	PACKET_DISCOVERY, /* ARP, or IPv6 neighbour discovery */
 };
 
 struct packet {

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/socket.h>
 #include "guard/route.h"
+#include "hook/rules.h"
+#include "text/buffer.h"
 
 /* A question to rtnetlink, and then its answer. */
 struct query {
@@ -138,34 +140,36 @@ static bool hides_members(const char *kind)
 	       !strcmp(kind, "team");
 }
 
-__u32 link_master(const char *dev)
+__u32 link_index(const char *dev)
 {
 	struct link link;
 
-	link_read(dev, 0, &link);
-	return link.master;
+	if (strlen(dev) >= CUCKOO_DEV_SIZE || !link_read(dev, 0, &link))
+		return 0;
+	return link.index;
 }
 
-const char *link_blinds(const struct cuckoo_attach_ext *attach)
+struct link_role link_role(const struct cuckoo_attach_ext *attach)
 {
-	static char reason[TEXT_MAX];
-	struct buffer text = buffer_on(reason, sizeof(reason));
+	struct link_role role = {};
 	struct link link, master;
 
-	if (cuckoo_hook_needs_dev(attach->hook) || !attach->dev[0] ||
-	    !link_read(attach->dev, 0, &link))
-		return NULL;
+	if (!attach->dev[0] || !link_read(attach->dev, 0, &link))
+		return role;
+	memcpy(role.name, link.name, sizeof(role.name));
+	role.master = link.master;
 	if (attach->hook == CUCKOO_HOOK_BRIDGE)
-		return strcmp(link.role, "bridge") ? "is no port of a bridge" :
-						     NULL;
-	if (!hides_members(link.role) || !link_read(NULL, link.master, &master))
-		return NULL;
-	buffer_printf(&text, "is a port of %s", DEV(master.name));
-	return reason;
+		role.unseen = strcmp(link.role, "bridge");
+	else if (!cuckoo_hook_needs_dev(attach->hook))
+		role.unseen = hides_members(link.role) &&
+			      link_read(NULL, link.master, &master);
+	if (role.unseen && attach->hook != CUCKOO_HOOK_BRIDGE)
+		memcpy(role.hidden_by, master.name, sizeof(role.hidden_by));
+	return role;
 }
 
-/* The port by which a bridge knows @mac, or 0. */
-static __u32 find_port(__u32 bridge, const __u8 *mac, __u16 vlan)
+/* The port by which a bridge knows @mac, or 0 if it does not, or that is its own. */
+static __u32 read_port(__u32 bridge, const __u8 *mac, __u16 vlan)
 {
 	struct query query;
 
@@ -175,9 +179,23 @@ static __u32 find_port(__u32 bridge, const __u8 *mac, __u16 vlan)
 	query_put(&query, NDA_LLADDR, mac, ETH_ALEN);
 	if (vlan)
 		query_put(&query, NDA_VLAN, &vlan, sizeof(vlan));
-	if (query_ask(&query, sizeof(query.neighbour)).size)
+	if (query_ask(&query, sizeof(query.neighbour)).size &&
+	    query.neighbour.ndm_state != NUD_PERMANENT)
 		return query.neighbour.ndm_ifindex;
 	return 0;
+}
+
+/* That of the packet's source, or if it only goes out, of its destination. */
+static __u32 find_port(__u32 bridge, const struct packet *packet, __u16 vlan)
+{
+	const struct key *key = &packet->key;
+	bool out = !(packet->hooks & INCOMING_HOOKS);
+	const __u8 *mac = out ? key->dmac : key->smac;
+
+	if (!(packet->known & (out ? FIELD_BIT(DMAC) : FIELD_BIT(SMAC))))
+		return 0;
+	/* Only a bridge that filters VLANs files its MACs under them. */
+	return read_port(bridge, mac, vlan) ?: read_port(bridge, mac, 0);
 }
 
 /* The member of @master that is @member or leads to it, or 0. */
@@ -203,6 +221,11 @@ bool route_through(struct packet *packet, const char *dev)
 	if (!strcmp(link.role, "vrf") && link_read(NULL, link.master, &vrf))
 		memcpy(stack->vrf, vrf.name, sizeof(stack->vrf));
 	stack->loopback = link.loopback;
+	if (!strcmp(link.kind, "vrf")) {
+		memcpy(stack->vrf, link.name, sizeof(stack->vrf));
+		*stack->layers = (struct layer){ .master = link.index };
+		return true;
+	}
 
 	for (stack->count = 0; stack->count < LAYERS_MAX;) {
 		__u32 lower = link.lower;
@@ -216,11 +239,8 @@ bool route_through(struct packet *packet, const char *dev)
 			lower = find_member(link.index, named);
 		else if (!lower)
 			break;
-		/* Only a bridge that filters VLANs files its MACs under them. */
-		if (!lower && layer.port && packet->known & FIELD_BIT(SMAC))
-			lower = find_port(link.index, packet->key.smac, layer.vlan) ?:
-					find_port(link.index, packet->key.smac,
-						  0);
+		if (!lower && layer.port)
+			lower = find_port(link.index, packet, layer.vlan);
 		link = (struct link){};
 		if (lower)
 			link_read(NULL, lower, &link);
@@ -256,6 +276,19 @@ bool route_own_address(const struct ifaddrs *own, struct key *key, char *dev)
 	return true;
 }
 
+/* Whether the main table has the packet's destination as this host's own. */
+static bool is_local(const struct key *key)
+{
+	struct query query;
+
+	query_start(&query, RTM_GETROUTE, sizeof(query.route));
+	query.route.rtm_family = family_of(key);
+	query.route.rtm_dst_len = 8 * address_size(key);
+	query_put(&query, RTA_DST, key->daddr, address_size(key));
+	return query_ask(&query, sizeof(query.route)).size &&
+	       query.route.rtm_type == RTN_LOCAL;
+}
+
 /* The index of the VRF that has the packet's destination, or 0. */
 static __u32 find_vrf(const struct key *key)
 {
@@ -264,7 +297,8 @@ static __u32 find_vrf(const struct key *key)
 	struct link link = {};
 	struct key address;
 
-	if (getifaddrs(&addresses))
+	/* The second is slow on a host with thousands of addresses or devices. */
+	if (is_local(key) || getifaddrs(&addresses))
 		return 0;
 	for (own = addresses; own && !link.index; own = own->ifa_next)
 		if (route_own_address(own, &address, dev) &&
@@ -322,13 +356,14 @@ void route_complete(struct packet *packet)
 	__u8 hop[sizeof(key->saddr)];
 	struct link link;
 
-	if (!find_route(key,
-			key->dev[0] ? if_nametoindex(key->dev) : find_vrf(key),
+	if (!find_route(key, key->dev[0] ? link_index(key->dev) : find_vrf(key),
 			&link, hop))
 		return;
 	if (link.ethernet)
 		find_macs(packet, &link, hop);
 	route_through(packet, link.name);
+	packet->stack.discovers = link.ethernet;
+	memcpy(packet->stack.hop, hop, address_size(key));
 }
 
 void route_uplink(char *dev)

@@ -3,7 +3,7 @@
 #ifndef CUCKOOCTL_ROUTE_H
 #define CUCKOOCTL_ROUTE_H
 
-#include "guard/verdict.h"
+#include "guard/packet.h"
 
 struct ifaddrs;
 
@@ -22,10 +22,17 @@ void route_uplink(char *dev);
 /* Makes an IP address of getifaddrs() the source in @key, and gives its device. */
 bool route_own_address(const struct ifaddrs *own, struct key *key, char *dev);
 
-/* The index of a device's master, or 0. */
-__u32 link_master(const char *dev);
+/* Unlike if_nametoindex(), this has no module loaded for a name that is absent. */
+__u32 link_index(const char *dev);
 
-/* NULL, or why its hook never sees its device: "is a port of br0". */
-const char *link_blinds(const struct cuckoo_attach_ext *attach);
+/* What the device of an attachment is to its hook. */
+struct link_role {
+	char name[CUCKOO_DEV_SIZE]; /* its primary one; "" if it is absent */
+	__u32 master; /* its index, or 0 */
+	bool unseen; /* the hook never sees the device */
+	char hidden_by[CUCKOO_DEV_SIZE]; /* the master that IP sees instead */
+};
+
+struct link_role link_role(const struct cuckoo_attach_ext *attach);
 
 #endif

@@ -13,13 +13,11 @@
 static const struct trial {
 	enum packet_kind kind;
 	unsigned int pace;
-	const char *cure;
 } trials[] = {
-	{ PACKET_ANSWERED, 0, "accept that address in an earlier set" },
-	{ PACKET_FIRST, 0,
-	  "this one may last, but not the next login, so accept that address in an earlier set" },
-	{ PACKET_ANSWERED, TYPING_PACE,
-	  "a meter counts every packet, so narrow it with --syn" },
+	{ PACKET_ANSWERED },
+	{ PACKET_FIRST },
+	{ PACKET_DISCOVERY },
+	{ PACKET_ANSWERED, TYPING_PACE },
 };
 
 static FILE *open_of_process(pid_t pid, const char *file)
@@ -92,23 +90,29 @@ static bool parse_connection(const char *text, struct packet *packet)
 	return !zone || !dev_parse(zone, packet->key.dev);
 }
 
-bool guard_concerns(const struct cuckoo_spec_ext *spec, const struct key *key)
+/* What comes in by a trial: a packet of the session, or its next hop's discovery. */
+static struct packet trial_packet(const struct trial *trial,
+				  const struct packet *session)
 {
-	struct packet in;
-	struct key end;
+	struct packet packet = *session;
 
-	if (!parse_connection(find_connection(), &in))
-		return false;
-	for (int swapped = 0; swapped <= 1; swapped++)
-		if (!packet_key(&in, NULL, spec, swapped, &end) ||
-		    key_covers(*key, spec, end))
-			return true;
-	return false;
+	packet.kind = trial->kind;
+	packet.pace = trial->pace;
+	if (trial->kind != PACKET_DISCOVERY)
+		return packet;
+	memcpy(packet.key.saddr, session->stack.hop, sizeof(packet.key.saddr));
+	packet.key.proto = IPPROTO_ICMPV6;
+	packet.key.sport = 0;
+	packet.key.dport = 0;
+	return packet;
 }
 
 /* Spares the usual "add" all further work, however much is attached. */
 static bool is_aside(const struct change *change, const struct packet *in)
 {
+	static const struct trial discovery = { PACKET_DISCOVERY };
+	const struct stack *stack = &in->stack;
+	struct packet ends[] = { *in, trial_packet(&discovery, in) };
 	struct view view;
 	struct key key;
 
@@ -116,9 +120,10 @@ static bool is_aside(const struct change *change, const struct packet *in)
 	    change->spec || change->attachments || change->next ||
 	    view_open(&view, change->set, NULL))
 		return false;
-	for (int swapped = 0; swapped <= 1; swapped++) {
-		if (!packet_key(in, NULL, &view.spec, swapped, &key))
-			return false;
+	for (int n = 0; n < 4 * (stack->count ?: 1); n++) {
+		if (!packet_key(&ends[n & 1], &stack->layers[n / 4], &view.spec,
+				n & 2, &key))
+			continue;
 		for (size_t i = 0; i < change->count; i++)
 			if (key_covers(change->entries[i].key, &view.spec, key))
 				return false;
@@ -130,14 +135,12 @@ static bool is_aside(const struct change *change, const struct packet *in)
 static int find_drop(struct tracer *tracer, const struct packet *session,
 		     const struct trial *trial, struct step *drop)
 {
-	struct packet ways[] = { *session, packet_reversed(session) };
+	struct packet ways[] = { trial_packet(trial, session), {} };
 
-	ways[0].kind = trial->kind;
-	ways[1].kind = PACKET_ANSWERED;
-	ways[0].pace = trial->pace;
-	ways[1].pace = trial->pace;
+	ways[1] = packet_reversed(&ways[0]);
 	ways[1].hooks = OUTGOING_HOOKS;
-	drop->attach = NULL;
+	if (trial->kind == PACKET_FIRST)
+		ways[1].kind = PACKET_ANSWERED;
 	tracer->written_count = 0;
 
 	/* A second round meets what the first wrote. */
@@ -163,10 +166,40 @@ static const char *client_format(char *out, const struct packet *session)
 	return out;
 }
 
+static void add_cure(struct buffer *out, const struct trial *trial,
+		     const struct packet *session, const struct step *drop)
+{
+	struct packet packet = trial_packet(trial, session);
+	__u32 hook = drop->attach->hook;
+
+	if (trial->kind == PACKET_FIRST)
+		buffer_add(out,
+			   "this one may last, but not the next login, so ");
+	if (trial->kind == PACKET_DISCOVERY)
+		buffer_printf(out, "it needs %s with %s, so ",
+			      packet.key.family == 4 ? "ARP" :
+						       "neighbour discovery",
+			      client_format(TEXT_BUFFER, &packet));
+
+	if (trial->pace)
+		buffer_add(
+			out,
+			"a meter counts every packet, so narrow it with --syn");
+	else if (hook == CUCKOO_HOOK_OUTPUT || hook == CUCKOO_HOOK_POSTROUTING)
+		buffer_add(out, "spare replies with --state new");
+	else if (drop->outcome == STEP_HIT)
+		buffer_add(out, "accept that address in an earlier set");
+	else if (drop->empty)
+		buffer_add(out, "fill the allowlist, which is empty");
+	else
+		buffer_add(out, "have that address in the allowlist");
+}
+
 static int guard_attachments(const struct change *change,
 			     const struct packet *session)
 {
 	DECLARE_BUFFER(cause, BUFFER_LINE);
+	DECLARE_BUFFER(cure, BUFFER_LINE);
 	struct step before, after;
 	DECLARE_TRACER(future);
 	DECLARE_TRACER(present);
@@ -174,6 +207,9 @@ static int guard_attachments(const struct change *change,
 	if (tracer_open(&future, change))
 		return STATUS_ERROR;
 	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
+		if (trials[i].kind == PACKET_DISCOVERY &&
+		    !session->stack.discovers)
+			continue;
 		if (find_drop(&future, session, &trials[i], &after))
 			return STATUS_ERROR;
 		if (!after.attach)
@@ -187,15 +223,15 @@ static int guard_attachments(const struct change *change,
 		if (before.attach)
 			continue;
 		step_blame(&cause, &after);
+		add_cure(&cure, &trials[i], session, &after);
 		return fail(
 			"%s would drop your SSH connection from %s; %s, or use --force",
 			cause.text, client_format(TEXT_BUFFER, session),
-			trials[i].cure);
+			cure.text);
 	}
 	return 0;
 }
 
-/* As "-m cuckoo" has it: an entry that passes, in a set that does not, is no match. */
 static bool rule_matches(const char *set, const struct change *change,
 			 const struct packet *session, bool swapped)
 {
@@ -207,21 +243,25 @@ static bool rule_matches(const char *set, const struct change *change,
 	       packet_key(session, session->stack.layers, &view.spec, swapped,
 			  &key) &&
 	       !view_get(&view, &key, &entry) &&
-	       (entry.action.type != CUCKOO_ACTION_PASS ||
-		view.spec.action.type == CUCKOO_ACTION_PASS);
+	       iptables_entry_matches(&view.spec, &entry);
 }
 
 /* @gain is 1 for an end of the session that the set gains, and -1 for one it loses. */
-static bool rule_harms(const struct iptables_rule *rule, const int *gain)
+static bool rule_harms(const struct iptables_rule *rule,
+		       const struct packet *session, const int *gain)
 {
 	const char *chain = rule->chain, *target = rule->target;
-	bool in = strcmp(chain, "OUTPUT") && strcmp(chain, "POSTROUTING");
-	bool out = strcmp(chain, "INPUT") && strcmp(chain, "PREROUTING");
+	struct packet reply = packet_reversed(session);
+	bool in = strcmp(chain, "OUTPUT") && strcmp(chain, "POSTROUTING") &&
+		  iptables_rule_takes(rule, session);
+	bool out = strcmp(chain, "INPUT") && strcmp(chain, "PREROUTING") &&
+		   iptables_rule_takes(rule, &reply);
 	int news = (in ? gain[rule->swapped] : 0) ?:
 			   (out ? gain[!rule->swapped] : 0);
 
-	if (!news || !strcmp(chain, "FORWARD") || !*target ||
-	    strstr(target, "LOG") || strstr(target, "MARK"))
+	if (!news || rule->writes || !strcmp(chain, "FORWARD") || !*target ||
+	    !strcmp(target, "LOG") || !strcmp(target, "NFLOG") ||
+	    !strcmp(target, "MARK") || !strcmp(target, "CONNMARK"))
 		return false;
 	if (!strcmp(target, "DROP") || !strcmp(target, "REJECT"))
 		return (news > 0) != rule->inverted;
@@ -230,12 +270,12 @@ static bool rule_harms(const struct iptables_rule *rule, const int *gain)
 	return true;
 }
 
-static int guard_rules(const char *set, const struct change *change,
+static int guard_rules(struct iptables *rules, const char *set,
+		       const struct change *change,
 		       const struct packet *session)
 {
-	struct iptables_rule *rules;
-	size_t count, i = 0;
-	int gain[2], status = 0;
+	const char *suspect = NULL;
+	int gain[2];
 
 	for (int swapped = 0; swapped <= 1; swapped++)
 		gain[swapped] = rule_matches(set, change, session, swapped) -
@@ -244,31 +284,35 @@ static int guard_rules(const char *set, const struct change *change,
 		return 0;
 
 	/* Where no rule can be read, any may do harm. */
-	count = iptables_rules(set, session->key.family, &rules);
-	while (i < count && !rule_harms(&rules[i], gain))
-		i++;
-	if (i < count || !count)
-		status = fail(
-			"an iptables rule that uses '%s' would drop your SSH connection from %s; check '%s', and use --force if it is safe",
-			set, client_format(TEXT_BUFFER, session),
-			count ? rules[i].text : "iptables-save");
-	free(rules);
-	return status;
+	if (!iptables_read(rules, set))
+		suspect = "iptables-save";
+	for (size_t i = 0; i < rules->count && !suspect; i++)
+		if (!strcmp(rules->at[i].set, set) &&
+		    rule_harms(&rules->at[i], session, gain))
+			suspect = rules->at[i].text;
+	if (!suspect)
+		return 0;
+	return fail(
+		"an iptables rule that uses '%s' would drop your SSH connection from %s; check '%s', and use --force if it is safe",
+		set, client_format(TEXT_BUFFER, session), suspect);
 }
 
 int guard_session(const struct args *args, const struct change *change)
 {
 	struct cuckoo_info_ext info = {};
+	DECLARE_IPTABLES(rules);
 	struct packet session;
 
-	if (args->force || !parse_connection(find_connection(), &session) ||
-	    is_aside(change, &session))
+	if (args->force || !parse_connection(find_connection(), &session))
 		return 0;
 	route_complete(&session);
+	if (is_aside(change, &session))
+		return 0;
 	if (guard_attachments(change, &session))
 		return STATUS_ERROR;
 	while (view_next_set(&info))
-		if (info.rules && guard_rules(info.set.name, change, &session))
+		if (info.rules &&
+		    guard_rules(&rules, info.set.name, change, &session))
 			return STATUS_ERROR;
 	return 0;
 }

@@ -8,6 +8,13 @@
 /* A meter that bans is feared at this many times the pace of one that only drops. */
 #define BAN_MARGIN 100
 
+/* What the kernel has told of an attachment. Each part is asked for once. */
+struct cached {
+	struct view view;
+	struct link_role role;
+	bool has_role;
+};
+
 struct written {
 	const struct cuckoo_attach_ext *writer;
 	const char *set;
@@ -25,7 +32,7 @@ int tracer_open(struct tracer *tracer, const struct change *change)
 		return STATUS_ERROR;
 	attachments_sort(&tracer->list);
 	count = tracer->list.count + 1;
-	tracer->views = allocated(calloc(count, sizeof(*tracer->views)));
+	tracer->cache = allocated(calloc(count, sizeof(*tracer->cache)));
 	tracer->steps = allocated(calloc(count, sizeof(*tracer->steps)));
 	return 0;
 }
@@ -33,53 +40,74 @@ int tracer_open(struct tracer *tracer, const struct change *change)
 void tracer_close(struct tracer *tracer)
 {
 	attachments_free(&tracer->list);
-	free(tracer->views);
+	free(tracer->cache);
 	free(tracer->steps);
 	free(tracer->written);
 }
 
-static bool sees_frame(struct step *step, const struct stack *stack)
+static const struct link_role *role_of(struct tracer *tracer,
+				       const struct cuckoo_attach_ext *attach)
 {
-	const char *dev = step->attach->dev;
+	struct cached *cached = &tracer->cache[attach - tracer->list.at];
 
+	if (!cached->has_role)
+		cached->role = link_role(attach);
+	cached->has_role = true;
+	return &cached->role;
+}
+
+static bool names_layer(struct tracer *tracer, struct step *step,
+			const struct stack *stack)
+{
+	const struct layer *layer = step->layer;
+
+	if (layer->dev[0])
+		return !strcmp(step->attach->dev, layer->dev);
+	if (role_of(tracer, step->attach)->master != layer->master)
+		return false;
+	/* A bond may use any member; a bridge or a VRF uses one. */
+	if (layer->port || layer == stack->layers)
+		step->conditions |= IF_DEVICE;
+	return true;
+}
+
+static bool sees_frame(struct tracer *tracer, struct step *step,
+		       const struct stack *stack)
+{
 	for (int i = 0; i < stack->count; i++) {
-		const struct layer *layer = &stack->layers[i];
-
-		if (step->attach->hook == CUCKOO_HOOK_BRIDGE && !layer->port)
+		step->layer = &stack->layers[i];
+		if (step->attach->hook == CUCKOO_HOOK_BRIDGE &&
+		    !step->layer->port)
 			continue;
-		step->layer = layer;
-		if (!*dev || !strcmp(dev, layer->dev))
+		if (!step->attach->dev[0] || names_layer(tracer, step, stack))
 			return true;
-		if (!layer->dev[0] && link_master(dev) == layer->master) {
-			/* A bond may use any member, and a bridge uses one port. */
-			step->conditions |= layer->port ? IF_DEVICE : 0;
-			return true;
-		}
 	}
 	return false;
 }
 
-static bool sees_device(struct step *step, const struct stack *stack)
+static bool sees_device(struct tracer *tracer, struct step *step,
+			const struct stack *stack)
 {
 	const struct cuckoo_attach_ext *attach = step->attach;
 	enum cuckoo_naming naming = CUCKOO_NAMES_OTHER;
 
+	if (attach->flags & CUCKOO_ATTACH_WAITING)
+		return false;
 	if (!stack->count) {
 		if (attach->dev[0] || attach->hook == CUCKOO_HOOK_BRIDGE)
 			step->conditions |= IF_DEVICE;
-		return !(attach->flags & CUCKOO_ATTACH_WAITING) &&
-		       !link_blinds(attach);
+		return !role_of(tracer, attach)->unseen;
 	}
 	if (cuckoo_hook_sees_frames(attach->hook))
-		return sees_frame(step, stack);
+		return sees_frame(tracer, step, stack);
 
 	step->layer = stack->layers;
 	if (!attach->dev[0])
 		naming = CUCKOO_NAMES_NONE;
-	else if (!strcmp(attach->dev, step->layer->dev))
-		naming = CUCKOO_NAMES_DEV;
 	else if (!strcmp(attach->dev, stack->vrf))
 		naming = CUCKOO_NAMES_VRF;
+	else if (names_layer(tracer, step, stack))
+		naming = CUCKOO_NAMES_DEV;
 	return cuckoo_naming_sees(naming) &&
 	       !(stack->loopback && cuckoo_naming_spares_host(naming));
 }
@@ -110,17 +138,18 @@ static bool takes_packet(struct step *step, const struct packet *packet)
 	if (packet->kind == PACKET_FIRST && !(packet->known & FIELD_BIT(PROTO)))
 		step->conditions |= kinds & IF_SYN;
 	if (packet->kind == PACKET_DISCOVERY)
-		return cuckoo_hook_sees_frames(attach->hook);
+		return cuckoo_hook_sees_frames(attach->hook) &&
+		       (key->family == 6 || !cuckoo_attach_narrows(attach));
 	return packet->kind != PACKET_ANSWERED || !kinds;
 }
 
-static void place_step(struct step *step,
+static void place_step(struct tracer *tracer, struct step *step,
 		       const struct cuckoo_attach_ext *attach,
 		       const struct packet *packet)
 {
 	*step = (struct step){ .attach = attach, .outcome = STEP_SKIPPED };
-	if (packet->hooks & 1U << attach->hook &&
-	    sees_device(step, &packet->stack) && takes_packet(step, packet))
+	if (packet->hooks & 1U << attach->hook && takes_packet(step, packet) &&
+	    sees_device(tracer, step, &packet->stack))
 		step->outcome = STEP_UNREACHED;
 }
 
@@ -174,6 +203,9 @@ static int look_up_end(struct tracer *tracer, const struct view *view,
 	end->outcome = STEP_UNKNOWN;
 	if (!packet_key(packet, end->layer, end->spec, swapped, &key))
 		return 0;
+	if (packet->kind == PACKET_DISCOVERY && key.family == 4 &&
+	    !(end->attach->flags & CUCKOO_ATTACH_NEIGHBOURS))
+		return 0;
 	tracer->lookups++;
 	error = view_get(view, &key, &end->entry);
 	if (error == ENODATA && find_cause(tracer, view, packet, &key, end)) {
@@ -214,12 +246,13 @@ static int judge_step(struct tracer *tracer, const struct packet *packet,
 		      struct step *step)
 {
 	const struct cuckoo_attach_ext *attach = step->attach;
-	struct view *view = &tracer->views[attach - tracer->list.at];
+	struct view *view = &tracer->cache[attach - tracer->list.at].view;
 	int error = 0;
 
 	if (!view->spec.fields[0])
 		error = view_open(view, attach->set.name, tracer->change);
 	step->spec = &view->spec;
+	step->empty = view_is_empty(view);
 	if (!error && attach->match == CUCKOO_MATCH_BOTH)
 		error = look_up_both(tracer, view, packet, step);
 	else if (!error)
@@ -267,24 +300,40 @@ static bool is_as_wide(const struct step *earlier, const struct step *later)
 	       !memcmp(a->dports, b->dports, sizeof(b->dports));
 }
 
-/* Past input and forward the ways part, and meet those of the host's packets. */
-static bool leads_to(__u32 hook, __u32 later)
+/* Whether all packets at @later came by @hook, of those that pass only @hooks. */
+static bool leads_to(unsigned int hooks, __u32 hook, __u32 later)
 {
-	return hook == later ||
-	       (!cuckoo_hook_is_outgoing(later) && hook != CUCKOO_HOOK_INPUT);
+	if (hook == later || hook == CUCKOO_HOOK_POSTROUTING)
+		return true;
+	if (hook == CUCKOO_HOOK_OUTPUT)
+		return !(hooks & HOOK_BIT(FORWARD));
+	return hook != CUCKOO_HOOK_INPUT &&
+	       !(cuckoo_hook_is_outgoing(later) && hooks & HOOK_BIT(OUTPUT));
 }
 
-static bool ends_before(const struct step *earlier, struct step *later)
+static bool may_accept(const struct step *step)
+{
+	if (step->outcome != STEP_UNKNOWN)
+		return step_action(step) == CUCKOO_ACTION_ACCEPT;
+	return !(step->attach->flags & CUCKOO_ATTACH_DRY_RUN) &&
+	       (step->attach->miss.type == CUCKOO_ACTION_ACCEPT ||
+		(step->spec->action.type == CUCKOO_ACTION_ACCEPT &&
+		 !step->empty));
+}
+
+static bool ends_before(const struct packet *packet, const struct step *earlier,
+			struct step *later)
 {
 	if (step_drops(earlier))
-		return leads_to(earlier->attach->hook, later->attach->hook) &&
+		return leads_to(packet->hooks, earlier->attach->hook,
+				later->attach->hook) &&
 		       !(earlier->conditions & IF_NOT_ACCEPTED) &&
 		       is_as_wide(earlier, later);
-	if (step_action(earlier) != CUCKOO_ACTION_ACCEPT ||
+	if (!may_accept(earlier) ||
 	    !cuckoo_attach_same_chain(earlier->attach, later->attach))
 		return false;
 	later->conditions |= IF_NOT_ACCEPTED;
-	return is_as_wide(earlier, later);
+	return earlier->outcome != STEP_UNKNOWN && is_as_wide(earlier, later);
 }
 
 /* A frame climbs its stack of devices coming in, and descends it going out. */
@@ -313,7 +362,7 @@ int tracer_follow(struct tracer *tracer, const struct packet *packet)
 	struct step *from = steps; /* no step before it ends a way */
 
 	for (size_t i = 0; i < tracer->list.count; i++) {
-		place_step(&steps[i], &tracer->list.at[i], packet);
+		place_step(tracer, &steps[i], &tracer->list.at[i], packet);
 		steps[i].stage = step_stage(&steps[i], &packet->stack);
 	}
 	qsort(steps, tracer->list.count, sizeof(*steps), compare_steps);
@@ -323,14 +372,13 @@ int tracer_follow(struct tracer *tracer, const struct packet *packet)
 
 		if (step->outcome == STEP_SKIPPED)
 			continue;
-		while (earlier < step && !ends_before(earlier, step))
+		while (earlier < step && !ends_before(packet, earlier, step))
 			earlier++;
 		if (earlier < step)
 			continue;
 		if (judge_step(tracer, packet, step))
 			return STATUS_ERROR;
-		while (from < step && !step_drops(from) &&
-		       step_action(from) != CUCKOO_ACTION_ACCEPT)
+		while (from < step && !step_drops(from) && !may_accept(from))
 			from++;
 		if (step->outcome != STEP_HIT || step->conditions ||
 		    !step_action(step))
@@ -349,18 +397,19 @@ int tracer_probe(struct tracer *tracer, const struct cuckoo_attach_ext *attach,
 	const struct cuckoo_attach_ext *at = tracer->list.at;
 	struct step earlier;
 
-	place_step(step, attach, packet);
+	place_step(tracer, step, attach, packet);
 	if (step->outcome != STEP_SKIPPED && judge_step(tracer, packet, step))
 		return STATUS_ERROR;
 	for (; at < attach && step_drops(step); at++) {
 		if (!cuckoo_attach_same_chain(at, attach))
 			continue;
-		place_step(&earlier, at, packet);
+		place_step(tracer, &earlier, at, packet);
 		if (earlier.outcome == STEP_SKIPPED)
 			continue;
 		if (judge_step(tracer, packet, &earlier))
 			return STATUS_ERROR;
-		if (!step_drops(&earlier) && ends_before(&earlier, step))
+		if (!step_drops(&earlier) &&
+		    ends_before(packet, &earlier, step))
 			*step = (struct step){ attach,
 					       .outcome = STEP_UNREACHED };
 	}

@@ -49,16 +49,17 @@ struct step {
 	char comment[CUCKOO_TEXT_SIZE];
 	struct cuckoo_action action; /* of a hit or a miss */
 	unsigned int conditions;
+	bool empty; /* its set is */
 };
 
+struct cached;
 struct written;
 
 struct tracer {
 	struct attachments list; /* sorted */
 	const struct change *change;
-	struct view *views;
-	struct step
-		*steps; /* one for each attachment, as the packet meets them */
+	struct cached *cache;
+	struct step *steps; /* one an attachment, as the packet meets them */
 	struct written *written; /* the keys that traced packets have added */
 	size_t written_count; /* set it to 0 to forget them */
 	size_t lookups; /* so far */

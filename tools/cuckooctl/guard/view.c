@@ -29,7 +29,11 @@ int view_open(struct view *view, const char *set, const struct change *change)
 		view->entries = info.entries;
 	}
 	for (; change; change = change->next) {
-		if (is_about(change, view) && change->spec) {
+		if (!is_about(change, view))
+			continue;
+		view->filling |= change->kind == CHANGE_ADD ||
+				 change->kind == CHANGE_MERGE;
+		if (change->spec) {
 			view->spec = *change->spec;
 			error = error == ENOENT ? 0 : error;
 		}

@@ -19,18 +19,18 @@ struct change {
 	const char *set;
 	struct entry *entries; /* added or deleted */
 	size_t count;
-	const struct cuckoo_spec_ext
-		*spec; /* NULL if it stays; @set may be new */
-	struct attachments
-		*attachments; /* NULL if they stay; in the first only */
+	/* NULL if it stays. With it, @set may be new. */
+	const struct cuckoo_spec_ext *spec;
+	/* NULL if they stay. Only the first change gives them. */
+	struct attachments *attachments;
 	const struct change *next; /* made along with this one */
 };
 
 struct view {
-	struct cuckoo_target
-		set; /* what holds its entries; no name if it is new */
+	struct cuckoo_target set; /* holds its entries; no name if it is new */
 	struct cuckoo_spec_ext spec;
 	uint64_t entries; /* roughly, and without the change */
+	bool filling; /* the change adds to it */
 	const struct change *changes;
 	const char *name;
 };
@@ -40,6 +40,12 @@ int view_open(struct view *view, const char *set, const struct change *change);
 /* The entry's action is never the default. Its comment lasts until the next call. */
 int view_get(const struct view *view, const struct key *key,
 	     struct entry *entry);
+
+static inline bool view_is_empty(const struct view *view)
+{
+	return !view->entries && !view->filling &&
+	       !(view->spec.flags & CUCKOO_SET_METER);
+}
 
 /* Steps @info, which starts as zeros, through the live sets. It waits for no sweep. */
 bool view_next_set(struct cuckoo_info_ext *info);

@@ -127,32 +127,37 @@ static void warn_of_networks(struct review *review,
 	freeifaddrs(addresses);
 }
 
-#define SERVICE(flow_kind, ...)                                     \
-	{                                                           \
-		.key = { __VA_ARGS__ }, .known = FLOW_FIELDS,       \
-		.hooks = INCOMING_HOOKS, .kind = PACKET_##flow_kind \
+#define SERVICE(way, flow_kind, ...)                             \
+	{                                                        \
+		.key = { __VA_ARGS__ }, .known = FLOW_FIELDS,    \
+		.hooks = way##_HOOKS, .kind = PACKET_##flow_kind \
 	}
 #define LINK_LOCAL                                      \
 	.family = 6, .saddr = { 0xfe, 0x80, [15] = 1 }, \
 	.daddr = { 0xfe, 0x80, [15] = 2 }
 
-/* What comes from senders that no list has in mind. */
+/* What has addresses that no list has in mind. */
 static const struct service {
 	const char *name;
-	const char *source; /* to accept; NULL if it may be any */
+	const char *source; /* the far end, to accept; NULL if it may be any */
 	bool inside; /* it comes from the LAN only */
 	struct packet packet;
 } services[] = {
 	{ "DHCP discovery", "0.0.0.0", true,
-	  SERVICE(FIRST, .family = 4, .daddr = { 255, 255, 255, 255 },
+	  SERVICE(INCOMING, FIRST, .family = 4, .daddr = { 255, 255, 255, 255 },
 		  .proto = IPPROTO_UDP, .sport = 68, .dport = 67) },
 	{ "DHCPv6", "fe80::/10", false,
-	  SERVICE(FIRST, LINK_LOCAL, .proto = IPPROTO_UDP, .sport = 547,
-		  .dport = 546) },
+	  SERVICE(INCOMING, FIRST, LINK_LOCAL, .proto = IPPROTO_UDP,
+		  .sport = 547, .dport = 546) },
+	{ "DHCPv6 requests", "ff02::/16", false,
+	  SERVICE(OUTGOING, FIRST, .family = 6,
+		  .saddr = { 0xfe, 0x80, [15] = 2 },
+		  .daddr = { 0xff, 0x02, [13] = 1, [15] = 2 },
+		  .proto = IPPROTO_UDP, .sport = 546, .dport = 547) },
 	{ "neighbour discovery", "fe80::/10", false,
-	  SERVICE(DISCOVERY, LINK_LOCAL, .proto = IPPROTO_ICMPV6) },
+	  SERVICE(INCOMING, DISCOVERY, LINK_LOCAL, .proto = IPPROTO_ICMPV6) },
 	{ "ICMP \"packet too big\"", NULL, false,
-	  SERVICE(ANSWERED, .family = 6, .saddr = { 1, [15] = 1 },
+	  SERVICE(INCOMING, ANSWERED, .family = 6, .saddr = { 1, [15] = 1 },
 		  .daddr = { 1, [15] = 2 }, .proto = IPPROTO_ICMPV6) },
 };
 
@@ -167,6 +172,9 @@ static bool warn_of_services(struct review *review,
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++) {
 		const struct service *service = &services[i];
 
+		if (attach->flags & CUCKOO_ATTACH_NEIGHBOURS &&
+		    !service->source)
+			continue;
 		if ((service->inside && is_on_uplink(review, attach)) ||
 		    !probe_drops(review, attach, &service->packet, &step) ||
 		    (!service->source && step.outcome == STEP_HIT))
@@ -188,13 +196,15 @@ static bool warn_of_services(struct review *review,
 		return false;
 
 	buffer_add(&text, "; ");
-	if (inside && !attach->dev[0])
+	if (inside && !attach->dev[0] && attach->hook != CUCKOO_HOOK_BRIDGE)
 		advise_uplink(&text, review);
 	if (replies)
 		buffer_add(&text, cuckoo_hook_sees_frames(attach->hook) ?
 					  "narrow it with --proto" :
 					  "spare replies with --state new");
-	if (sources.length)
+	if (attach->flags & CUCKOO_ATTACH_NEIGHBOURS)
+		buffer_printf(&text, "add %s to the set", sources.text);
+	else if (sources.length)
 		buffer_printf(&text, "%saccept %s in an earlier set",
 			      replies ? ", and " : "", sources.text);
 	warning("%s", text.text);
@@ -207,8 +217,7 @@ static bool warn_if_empty(const struct attachments *list,
 	struct view view;
 
 	if (!cuckoo_action_drops(attach->miss.type) ||
-	    view_open(&view, attach->set.name, NULL) || view.entries ||
-	    view.spec.flags & CUCKOO_SET_METER)
+	    view_open(&view, attach->set.name, NULL) || !view_is_empty(&view))
 		return false;
 	for (size_t i = 0; i < list->count; i++)
 		if (!strcmp(list->at[i].add_to, attach->set.name))

@@ -35,14 +35,6 @@ static struct sum sum_steps(const struct tracer *tracer)
 	return sum;
 }
 
-static const struct holder *find_ruled(const struct inquiry *inquiry)
-{
-	for (size_t i = 0; i < inquiry->count; i++)
-		if (inquiry->holders[i].info.rules)
-			return &inquiry->holders[i];
-	return NULL;
-}
-
 /* " for tcp to port 22". The step's place names its device. */
 static void add_conditions(struct buffer *out, const struct step *step)
 {
@@ -79,10 +71,51 @@ static void add_entry_cells(struct grid *grid,
 
 static void add_comment(struct buffer *out, const char *comment)
 {
+	DECLARE_BUFFER(clean, BUFFER_LINE);
+
 	if (*comment) {
+		text_clean(&clean, comment);
 		buffer_add(out, "  comment=");
-		word_quote(out, comment);
+		word_quote(out, clean.text);
 	}
+}
+
+/* What it does beside the action. */
+static void add_effects(struct buffer *out, const struct step *step)
+{
+	const struct cuckoo_attach_ext *attach = step->attach;
+	bool writes = step->outcome == STEP_HIT && step_action(step);
+
+	if (attach->flags & CUCKOO_ATTACH_NEIGHBOURS)
+		buffer_add(out, ", ARP and discovery too");
+	if (attach->log.count && cuckoo_action_is_told(step->action.type))
+		buffer_add(out, ", logged");
+	if (writes && !step->cause &&
+	    step->entry.timeout != CUCKOO_TIMEOUT_NEVER &&
+	    attach->flags & (CUCKOO_ATTACH_LEARN | CUCKOO_ATTACH_REFRESH))
+		buffer_add(out, ", restarts its time");
+	if (writes && attach->add_to[0])
+		buffer_printf(out, ", adds it to %s", attach->add_to);
+	buffer_add(out, step_action(step) ? "" : " (dry run)");
+}
+
+/* What the ENTRY column says beside the key, or in place of one. */
+static const char *entry_note(char *out, const struct step *step)
+{
+	struct buffer note = buffer_on(out, TEXT_MAX);
+	char rate[TEXT_MAX];
+
+	rate_format(rate, &step->spec->rate);
+	if (step->spec->flags & CUCKOO_SET_METER)
+		buffer_printf(&note, " (%s %s)",
+			      step->outcome == STEP_HIT ? "over" : "within",
+			      rate);
+	else if (step->outcome == STEP_HIT && step->cause)
+		buffer_add(&note, " (would be added)");
+	else if (step->empty && step->outcome == STEP_MISS &&
+		 cuckoo_action_drops(step->action.type))
+		buffer_add(&note, " (the set is empty)");
+	return out;
 }
 
 static void add_idleness(struct buffer *out, const struct step *step)
@@ -102,10 +135,15 @@ static void add_idleness(struct buffer *out, const struct step *step)
 	} else if (attach->flags & CUCKOO_ATTACH_WAITING) {
 		buffer_add(out, "waiting for its device");
 	} else {
-		const char *blind = link_blinds(attach);
+		struct link_role role = link_role(attach);
 
-		buffer_printf(out, blind ? "skipped: %s %s" : "skipped",
-			      DEV(attach->dev), blind);
+		buffer_add(out, "skipped");
+		if (role.unseen)
+			buffer_printf(out, ": %s is %s port of %s",
+				      DEV(attach->dev),
+				      role.hidden_by[0] ? "a" : "no",
+				      role.hidden_by[0] ? DEV(role.hidden_by) :
+							  "a bridge");
 	}
 }
 
@@ -121,16 +159,17 @@ static void add_step_row(struct grid *grid, const struct step *step)
 		  attach->set.name, attach->name);
 	if (step->outcome == STEP_HIT) {
 		add_entry_cells(grid, step->spec, &step->entry,
-				step->cause ? " (would be added)" : "");
+				entry_note(TEXT_BUFFER, step));
 	} else {
-		grid_cell(grid, STYLE_PLAIN, "%s", judged ? "none" : "-");
+		grid_cell(grid, STYLE_PLAIN, judged ? "none%s" : "-%s",
+			  judged ? entry_note(TEXT_BUFFER, step) : "");
 		grid_cell(grid, STYLE_PLAIN, "-");
 	}
 	if (judged) {
 		buffer_put(&result, action,
 			   action_format(action, &step->action));
 		add_conditions(&result, step);
-		buffer_add(&result, step_action(step) ? "" : " (dry run)");
+		add_effects(&result, step);
 		add_comment(&result, step->comment);
 	} else {
 		add_idleness(&result, step);
@@ -158,7 +197,6 @@ static void print_verdict(const struct inquiry *inquiry,
 {
 	const struct step *steps = tracer->steps;
 	const struct step *end = steps + tracer->list.count;
-	const struct holder *ruled = find_ruled(inquiry);
 	struct sum sum = sum_steps(tracer);
 	const char *before = "";
 	char mark[TEXT_MAX];
@@ -170,10 +208,9 @@ static void print_verdict(const struct inquiry *inquiry,
 			before = ", ";
 		}
 	}
-	if (!sum.drop && ruled)
+	if (!sum.drop && *inquiry->ruling)
 		printf("%sup to the iptables rules that use %s",
-		       sum.doubtful ? "; otherwise " : "",
-		       ruled->info.set.name);
+		       sum.doubtful ? "; otherwise " : "", inquiry->ruling);
 	else if (!sum.drop)
 		printf("%s%spass%s%s", sum.doubtful ? "; otherwise " : "",
 		       style_code(STYLE_GREEN), style_code(STYLE_PLAIN),
@@ -193,6 +230,7 @@ static void print_way(struct inquiry *inquiry, const char *direction,
 		      const struct packet *packet, const struct tracer *tracer)
 {
 	struct grid grid = { .align = "lllll", .indent = 2 };
+	const char *dev = packet->stack.layers->dev;
 
 	if (tracer->list.count) {
 		printf("%sPackets %s %s", strcmp(direction, "to") ? "" : "\n",
@@ -201,7 +239,7 @@ static void print_way(struct inquiry *inquiry, const char *direction,
 			printf(", on %s",
 			       packet->stack.loopback ?
 				       "the loopback device" :
-				       DEV(packet->stack.layers->dev));
+				       DEV(*dev ? dev : packet->stack.vrf));
 		puts(":");
 		grid_headings(&grid, "HOOK|SET|ENTRY|TIME LEFT|RESULT");
 	}
@@ -220,17 +258,22 @@ static void print_way(struct inquiry *inquiry, const char *direction,
 	print_verdict(inquiry, tracer);
 }
 
-static void print_rules(const struct holder *holder)
+static void print_rules(const struct inquiry *inquiry)
 {
-	printf("\n%u iptables rule%s use%s %s%s\n", holder->info.rules,
-	       plural(holder->info.rules), holder->info.rules == 1 ? "s" : "",
-	       holder->info.set.name, holder->rule_count ? ":" : ".");
-	for (size_t i = 0; i < holder->rule_count; i++) {
-		DECLARE_BUFFER(rule, BUFFER_LINE);
+	if (inquiry->rule_count)
+		printf("\nRules that use these sets, or match what a set lacks:\n");
+	for (size_t i = 0; i < inquiry->rule_count; i++) {
+		const struct iptables_rule *rule = &inquiry->rules[i];
+		DECLARE_BUFFER(text, BUFFER_LINE);
 
-		buffer_escape(&rule, holder->rules[i].text, "");
-		printf("  %s\n", rule.text);
+		text_clean(&text, rule->text);
+		printf("  ip%stables %s\n", rule->family == 6 ? "6" : "",
+		       text.text);
 	}
+	for (size_t i = 0; i < inquiry->count; i++)
+		if (inquiry->holders[i].unread)
+			printf("\nRules use %s, and iptables-save did not show them.\n",
+			       inquiry->holders[i].info.set.name);
 }
 
 static void print_holders(const struct inquiry *inquiry)
@@ -259,9 +302,7 @@ static void print_holders(const struct inquiry *inquiry)
 	}
 	if (grid.count)
 		grid_print(&grid);
-	for (size_t i = 0; i < inquiry->count; i++)
-		if (inquiry->holders[i].info.rules)
-			print_rules(&inquiry->holders[i]);
+	print_rules(inquiry);
 }
 
 const struct why_form why_text = { print_way, print_holders };
@@ -304,7 +345,7 @@ static void put_way(struct inquiry *inquiry, const char *direction,
 {
 	json_t *way = json_object(), *steps = json_array(), *member;
 	struct sum sum = sum_steps(tracer);
-	bool open = sum.doubtful || sum.unknown || find_ruled(inquiry);
+	bool open = sum.doubtful || sum.unknown || *inquiry->ruling;
 	const char *name;
 
 	for (size_t i = 0; i < tracer->list.count; i++)
@@ -314,6 +355,9 @@ static void put_way(struct inquiry *inquiry, const char *direction,
 			    json_text(open ? "depends" : "pass"));
 	json_put(way, "mark",
 		 sum.mark.type && !sum.drop ? json_integer(sum.mark.mark) :
+					      json_null());
+	json_put(way, "mask",
+		 sum.mark.type && !sum.drop ? json_integer(sum.mark.mask) :
 					      json_null());
 	json_put(way, "steps", steps);
 	if (!strcmp(direction, "to")) {
@@ -329,14 +373,12 @@ static void put_way(struct inquiry *inquiry, const char *direction,
 
 static void put_holders(const struct inquiry *inquiry)
 {
-	json_t *sets = json_array();
+	json_t *sets = json_array(), *rules = json_array();
 
 	for (size_t i = 0; i < inquiry->count; i++) {
 		const struct holder *holder = &inquiry->holders[i];
-		json_t *set = json_object(), *rules = json_array();
+		json_t *set = json_object();
 
-		for (size_t j = 0; j < holder->rule_count; j++)
-			json_add(rules, json_text(holder->rules[j].text));
 		json_put(set, "name", json_text(holder->info.set.name));
 		json_put(set, "entry",
 			 commented_json(&holder->info.spec, holder->entry,
@@ -344,10 +386,19 @@ static void put_holders(const struct inquiry *inquiry)
 		json_put(set, "attachments",
 			 json_integer(holder->info.attachments));
 		json_put(set, "rules", json_integer(holder->info.rules));
-		json_put(set, "iptables", rules);
 		json_add(sets, set);
 	}
+	for (size_t i = 0; i < inquiry->rule_count; i++) {
+		json_t *rule = json_object();
+
+		json_put(rule, "set", json_text(inquiry->rules[i].set));
+		json_put(rule, "family",
+			 json_integer(inquiry->rules[i].family));
+		json_put(rule, "rule", json_text(inquiry->rules[i].text));
+		json_add(rules, rule);
+	}
 	reply_put("sets", sets);
+	reply_put("iptables", rules);
 }
 
 const struct why_form why_json = { put_way, put_holders };

@@ -11,15 +11,19 @@ struct holder {
 	struct cuckoo_info_ext info;
 	struct entry entry; /* its comment is in @comment */
 	char comment[CUCKOO_TEXT_SIZE];
-	struct iptables_rule *rules;
-	size_t rule_count;
 	bool shown; /* as a hit */
+	bool unread; /* iptables rules use it, which could not be read */
 };
 
 struct inquiry {
 	char key[TEXT_MAX];
 	struct holder *holders;
 	size_t count;
+	/* Those that use a holder, and those that match what a set lacks. */
+	struct iptables_rule *rules;
+	size_t rule_count;
+	/* A set by which such a rule may decide, or "". */
+	char ruling[CUCKOO_NAME_SIZE];
 };
 
 struct why_form {

@@ -8,10 +8,6 @@
 	"is not a hook; write prerouting, input, forward, output, postrouting, ingress, egress or bridge"
 #define TOO_MANY_PORTS \
 	"has over 32 ports and ranges; join some into ranges such as 8000-8080"
-#define NO_VLAN \
-	"the key has a VLAN, which the IP hooks do not see; use --hook ingress, egress or bridge"
-#define NO_MAC \
-	"the key has a MAC, which packets lack at output and postrouting; use --hook egress"
 
 #define LOG_DEFAULT "5/s"
 
@@ -42,16 +38,17 @@ void attach_init(struct cuckoo_attach_ext *attach)
 	};
 }
 
-static const char *parse_hook(void *object, const char *text)
+const char *hook_parse(const char *text, __u32 *hook)
 {
-	struct cuckoo_attach_ext *attach = object;
-
-	for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++) {
-		attach->hook = i;
-		if (!strcasecmp(text, hook_names[i]))
+	for (*hook = 0; *hook < ARRAY_SIZE(hook_names); ++*hook)
+		if (!strcasecmp(text, hook_names[*hook]))
 			return NULL;
-	}
 	return NOT_HOOK;
+}
+
+static const char *parse_hook(void *attach, const char *text)
+{
+	return hook_parse(text, &((struct cuckoo_attach_ext *)attach)->hook);
 }
 
 static const char *parse_dev(void *dev, const char *text)

@@ -12,6 +12,8 @@
 extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];
 extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];
 
+const char *hook_parse(const char *text, __u32 *hook);
+
 /* Gives every option its default. */
 void attach_init(struct cuckoo_attach_ext *attach);
 
