@@ -10,7 +10,7 @@ import signal
 import subprocess
 
 from abi import Call
-from frames import DST, frame
+from frames import DST, TCP, frame
 from harness import TOP, TestCase
 from integration import needs_daemons
 from netns import DROPPED
@@ -228,6 +228,22 @@ class Apply(TestCase):
                           map(json.loads, self.ctl("list s --sort --json").splitlines())],
                          [("drop", True, None), ("pass", False, None), ("drop", True, "b")])
         self.assertEqual(self.show("s")["source"], f"{self.tmp}/a {self.tmp}/b")
+
+    def test_a_set_that_packets_write_keeps_its_keys_and_can_stop_being_one(self):
+        path = self.path()
+        text = ("create bans --limit 9 --timeout 1h\nadd bans 192.0.2.1 --timeout 0\n"
+                "create m --rate 1/h\nattach bans --learn --proto tcp\n"
+                "attach m --name a --add-to bans\nattach m --name b --proto sctp\n")
+        self.apply(text)
+        self.assertDrops(path, frame("192.0.2.7", proto=TCP))
+        self.assertEqual(self.apply(text), "")
+        self.assertEqual(self.apply(text + "add bans 192.0.2.2\n"), "fill 'bans': 1 came, 0 went\n")
+        self.apply(text + f"load bans {self.file('192.0.2.3')}\n", error=":7: packets write")
+        self.apply("create bans\nattach bans\ncreate m --rate 2/h\n"
+                   "attach m --name a --dry-run\nattach m --name b --dry-run\n")
+        self.assertEqual(self.ctl("list bans --sort").count("192.0.2."), 3)
+        self.assertEqual([(s["limit"], s["rate"]) for s in self.show()],
+                         [(None, None), (1000000, "2/h")])
 
     def test_a_file_that_would_drop_the_session_changes_nothing(self):
         self.peer()

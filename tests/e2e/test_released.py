@@ -24,6 +24,23 @@ FURNITURE = (
     "attach empty --hook ingress --dev absent --dry-run --miss drop --malformed pass",
     "attach bans --hook forward --match dst --proto tcp --dport 22,80-90")
 
+# What it cannot, each with the commands that must not answer about it.
+NEWER = (
+    (["create s --action reject"], "show", "list s"),
+    (["create s --netmask 24,64"], "show", "list s"),
+    (["create s --rate 20/s"], "show", "list s"),
+    (["create s --limit 9 --timeout 1h --evict"], "show", "list s"),
+    (["create s --key dev,saddr"], "show", "list s"),
+    (["create s", "add s 192.0.2.7 --action reject"], "list s", "get s 192.0.2.7"),
+    (["create s --key saddr,proto,dport", "add s 10.0.0.0/8,tcp,443"], "list s"),
+    (["create s", "attach s --name second"], "show"),
+    (["create s", "attach s --state new"], "show"),
+    (["create s", "attach s --syn"], "show"),
+    (["create s", "attach s --proto tcp,udp"], "show"),
+    (["create s", "attach s --log"], "show"),
+    (["create s --action pass", "attach s --proto udp --miss reject"], "show"),
+    (["create s --limit 9 --timeout 1h", "attach s --learn --proto udp"], "show"))
+
 
 @unittest.skipUnless("RELEASED" in os.environ, "run by 'make test-released'")
 class Released(TestCase):
@@ -75,3 +92,43 @@ class Released(TestCase):
                         self.ctl("restore", input=saved)
                     self.assertCountEqual(self.as_released(), before)
                     self.assertFurnished(path)
+
+    def test_old_tool_refuses_what_it_cannot_express_and_keeps_the_saved_file(self):
+        saved = self.file("before", "state")
+        for setup, *questions in NEWER:
+            with self.subTest(setup[-1]), self.namespace():
+                self.batch(*setup)
+                with self.tool(old=True):
+                    for question in *questions, f"save {saved}":
+                        self.ctl(question, error="")
+                self.assertEqual(pathlib.Path(saved).read_text(), "before")
+
+    def test_old_tool_refuses_a_state_that_it_cannot_express(self):
+        for setup, *_ in NEWER:
+            with self.subTest(setup[-1]):
+                with self.namespace():
+                    self.batch(*setup)
+                    saved = self.ctl("save")
+                with self.tool(old=True):
+                    self.ctl("restore", input=saved, error="format version")
+                self.assertEqual(self.show(), [])
+
+    def test_comments_and_provenance_fail_no_call_of_the_old_tool(self):
+        listed = self.file("192.0.2.7\n")
+        self.batch("create s", f"load s {listed} --comment 'a feed'", "attach s")
+        with self.tool(old=True):
+            self.assertEqual(self.batch("list s", "get s 192.0.2.7"), "192.0.2.7\n" * 2)
+            self.assertIn("entry 192.0.2.7\n", self.ctl("save"))
+            self.assertEqual(len(self.show()), 1)
+
+    def test_new_tool_names_the_old_module_when_more_is_asked(self):
+        self.reload(old=True)
+        more = (["create s", "add s 192.0.2.7 --comment text"], ["create s", "zero s"],
+                ["create s", "change s --limit 9"], ["monitor"],
+                [f"apply {self.file('create s')}"])
+        for *before, asked in [setup for setup, *_ in NEWER] + list(more):
+            with self.subTest(asked), self.namespace():
+                self.batch(*before)
+                held = self.as_released()
+                self.ctl(asked, error="module")
+                self.assertEqual(self.as_released(), held)

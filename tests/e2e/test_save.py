@@ -12,6 +12,7 @@ from harness import TOP, TestCase
 from process import addresses, kills, running
 
 FIXTURE = TOP / "tests" / "e2e" / "fixtures" / "state-v1.txt"
+FIXTURE_2 = FIXTURE.with_name("state-v2.txt")
 
 
 def state(*lines, date=None):
@@ -85,6 +86,39 @@ class SavedState(TestCase):
         for port in range(1, 41):
             self.assertDrops(path, frame("203.0.113.1", "198.51.100.1", TCP, port, 443))
         self.assertPasses(path, frame("203.0.113.1", "198.51.100.1", TCP, 41, 443))
+
+    def test_fixture_of_version_2_restores_and_is_saved_as_it_was(self):
+        path = self.path()
+        self.ctl("restore", FIXTURE_2)
+        self.assertCountEqual(self.ctl("save").splitlines()[1:],
+                              FIXTURE_2.read_text().splitlines()[1:])
+        self.assertDrops(path, frame("192.0.2.7"), frame("2001:db8:7::1"),
+                         frame("203.0.113.9", proto=TCP, dport=443))
+        self.assertPasses(path, frame("192.0.2.130"), frame("203.0.113.9", dport=443))
+        self.ctl("get uplinks wan0,198.51.100.77")
+        self.ctl("get uplinks wan1,198.51.100.77", status=1)
+
+    def test_every_option_is_in_a_fixture_and_in_each_form_of_show(self):
+        self.batch(f"restore {FIXTURE}", "attach office --name a --match dst --malformed pass")
+        texts = [self.batch("save", "show", "show --prometheus"), self.ctl("show --json")]
+        with self.namespace():
+            self.ctl("restore", FIXTURE_2)
+            texts[0] += self.batch("save", "show", "show --prometheus")
+            texts[1] += self.ctl("show --json")
+        options = set(re.findall(r"^  --([a-z-]+)", self.batch("create --help", "attach --help"),
+                                 re.M)) - {"first", "json", "force", "quiet", "help"}
+        self.assertGreater(len(options), 25)
+        columns = {"key", "action", "hook", "dev", "priority"}
+        lines = texts[0].splitlines()
+        saved = [line for line in lines if line.startswith(("set ", "filter ", "attach "))]
+        metrics = [line for line in lines if line.startswith("cuckoo_")]
+        shown = [line for line in lines if line not in saved + metrics and line[:1] != "#"]
+        for option in options:
+            for form in [saved] if option in columns else [saved, metrics, shown]:
+                self.assertRegex("\n".join(form), rf"(?m)(^|[ \"]){option}\b")
+            name = {"dport": "dports", "malformed": "on_malformed"}.get(option, option)
+            self.assertRegex(texts[1], '"type": "filter"' if option == "filter"
+                             else f'"{name.replace("-", "_")}": (?!null|false)')
 
     def test_example_in_the_documentation_restores(self):
         example = (TOP / "docs" / "saved-state.md").read_text().split("```\n")[1]

@@ -12,6 +12,7 @@ import time
 
 import abi
 import harness
+from frames import frame
 from harness import TestCase, heavy, wait_until
 from process import running
 from test_save import state
@@ -136,26 +137,61 @@ class Busy(TestCase):
                 break
         return kept, filters, [*writers, come_and_go]
 
+    def written_by_packets(self, random):
+        """Sets that a flood writes to, and comments. Returns the writer."""
+        path, sources = self.path(), itertools.count()
+        listed = "".join(f"10.0.{n >> 8}.{n & 255},c{random.randrange(500)}\n" for n in range(2000))
+        self.batch(f"create bans --timeout 1d --limit {random.randint(50, 500)} --evict",
+                   "create learnt --limit 100000", "create meter --rate 1/h", "create noted",
+                   f"load noted {self.file(listed)} --comment-column 2",
+                   "attach meter --add-to learnt", "attach bans --learn")
+
+        def flood():
+            for n in itertools.islice(sources, 10):
+                for _ in range(2):
+                    path.send(frame(f"198.18.{n >> 8 & 255}.{n & 255}"))
+
+        for _ in range(50):
+            flood()
+        return flood
+
     @heavy
     def test_random_states_at_the_memory_cap_come_back_after_rmmod(self):
+        self.save_unload_and_restore(with_packets=False)
+
+    @heavy
+    def test_states_that_packets_write_to_come_back_too(self):
+        self.save_unload_and_restore(with_packets=True)
+
+    def save_unload_and_restore(self, with_packets):
         random = self.random()
         self.addCleanup(self.fresh_module)
-        for _ in range(int(os.environ.get("ROUNDS") or 2)):
-            cap = f"max_memory_mb={random.randint(4, 5)}"
-            harness.rmmod()
-            harness.insmod(cap)
-            with abi.Device() as dev:
-                kept, filters, writers = self.random_state(random, dev)
-                saved = self.save_during(*writers)
-            harness.rmmod()
-            harness.insmod(cap)
-            self.ctl(f"restore {saved}")
-            with abi.Device() as self.dev:
-                for name, image in filters.items():
-                    self.assertTrue(self.dev.image(name) == image, name)
-                for name, count in kept.items():
-                    self.assertEqual(self.dev.info(name).attachments, name.startswith("full"))
-                    self.assertHolds(name, count)
+        for _ in range(int(os.environ.get("ROUNDS") or 1)):
+            with self.namespace():
+                self.one_round(random, with_packets)
+
+    def one_round(self, random, with_packets):
+        cap = f"max_memory_mb={random.randint(4, 5) + with_packets}"
+        harness.rmmod()
+        harness.insmod(cap)
+        floods = [self.written_by_packets(random)] if with_packets else []
+        listed = self.batch("list learnt", "list noted").splitlines() if floods else []
+        with abi.Device() as dev:
+            kept, filters, writers = self.random_state(random, dev)
+            saved = self.save_during(*writers, *floods)
+        harness.rmmod()
+        harness.insmod(cap)
+        self.ctl(f"restore {saved}")
+        if floods:
+            self.assertGreater(len(listed), 2400)
+            after = self.batch("list learnt", "list noted").splitlines()
+            self.assertEqual(set(listed) - set(after), set())
+        with abi.Device() as self.dev:
+            for name, image in filters.items():
+                self.assertTrue(self.dev.image(name) == image, name)
+            for name, count in kept.items():
+                self.assertEqual(self.dev.info(name).attachments, name.startswith("full"))
+                self.assertHolds(name, count)
 
     def test_restore_sends_only_the_attachments_that_differ(self):
         self.batch("create s", *(f"attach s --dev d{n} --dport 22 -q" for n in range(20)))

@@ -147,6 +147,15 @@ class Target(Backend):
         self.assertPasses(path, *(frame(*ends, dport=2) for ends in zip(LISTED, OTHERS)))
         self.assertEqual(self.keys(), sorted(LISTED))
 
+    def test_apply_keeps_what_a_rule_added_and_prunes_no_set_in_use(self):
+        text = f"create t --limit 4 --timeout 1h\nadd t {LISTED[0]}\n"
+        self.both("-A INPUT -j CUCKOO --add-set t src")
+        self.assertPasses(self.path("input"), frame(OTHERS[0]))
+        self.ctl("apply -", input=text)
+        self.ctl("apply -", input=text + "load t list.txt\n", error="packets write")
+        self.ctl("apply - --prune", error="an iptables rule uses it")
+        self.assertEqual(self.keys(), [LISTED[0], OTHERS[0]])
+
     def test_a_packet_without_the_key_writes_nothing(self):
         self.ctl("create ends --key smac,daddr,dport --limit 9")
         self.shell("iptables -t raw -A PREROUTING -j CUCKOO --add-set ends src")

@@ -16,21 +16,35 @@ static void blame(const struct apply *apply, uint64_t line)
 	message_set_place(line ? apply->file.name : NULL, line);
 }
 
-static bool is_written(const struct apply *apply, const struct set_plan *plan)
+/* How many of the attachments write to the set, or with no @dry_runs really do. */
+static unsigned int count_writers(const struct attachments *list,
+				  const char *set, bool dry_runs)
 {
-	const struct attachments *list = &apply->file.attachments;
-	const char *set = plan->set->name;
+	const __u32 writing = CUCKOO_ATTACH_LEARN | CUCKOO_ATTACH_REFRESH;
+	unsigned int count = 0;
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct cuckoo_attach_ext *attach = &list->at[i];
 
-		if (!strcmp(attach->add_to, set) ||
-		    (!strcmp(attach->set.name, set) &&
-		     attach->flags &
-			     (CUCKOO_ATTACH_LEARN | CUCKOO_ATTACH_REFRESH)))
-			return true;
+		if (!dry_runs && attach->flags & CUCKOO_ATTACH_DRY_RUN)
+			continue;
+		count += !strcmp(attach->add_to, set) ||
+			 (attach->flags & writing &&
+			  !strcmp(attach->set.name, set));
 	}
-	return spec_is_meter(&plan->spec) || apply_others_add_to(apply, set);
+	return count;
+}
+
+/* By an iptables rule, or by an attachment that the file has no say in. */
+static bool is_written_by_others(const struct apply *apply,
+				 const struct cuckoo_info_ext *live)
+{
+	const char *set = live->set.name;
+
+	return apply_others_add_to(apply, set) ||
+	       (live->rules &&
+		live->writers >
+			count_writers(&apply->live.attachments, set, false));
 }
 
 static int refuse_new_identity(const struct set_plan *plan)
@@ -59,14 +73,18 @@ static int refuse_new_identity(const struct set_plan *plan)
 static int survey_set(const struct apply *apply, struct set_plan *plan)
 {
 	const struct described_set *set = plan->set;
+	bool by_others;
 
 	plan->live = overview_find(&apply->live, set->name);
 	plan->spec = set->spec;
-	plan->written = is_written(apply, plan);
+	by_others = plan->live && is_written_by_others(apply, plan->live);
+	plan->written =
+		by_others || spec_is_meter(&set->spec) ||
+		count_writers(&apply->file.attachments, set->name, true);
 	blame(apply, set->line);
 	if (plan->live && refuse_new_identity(plan))
 		return STATUS_ERROR;
-	if (!set->spec.limit && apply_others_add_to(apply, set->name))
+	if (by_others && plan->live->spec.limit && !set->spec.limit)
 		return fail(
 			"packets add to set '%s', so it needs a --limit; keep one",
 			set->name);
