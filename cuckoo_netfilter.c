@@ -15,6 +15,10 @@
 #include "hook/monitor.h"
 #include "hook/place.h"
 
+/* If half the packets must visit, one in 130,000 starts such a streak. */
+#define STREAK_MIN 16
+#define STREAK_PERIOD 1024
+
 static __always_inline bool has_effects(const struct cuckoo_attachment *at,
 					const struct cuckoo_verdict *verdict,
 					const struct nf_hook_state *state)
@@ -48,8 +52,13 @@ static __always_inline int judge_usual(struct cuckoo_attachment *at,
 		usual = cuckoo_packet_plain4(skb, fields & CUCKOO_PORTS, &view);
 	if (unlikely(!usual || !cuckoo_contents_direct(contents) ||
 		     !cuckoo_verdict_find(&verdict, contents, &view, at->swap,
-					  &at->miss, fields) ||
-		     has_effects(at, &verdict, state)))
+					  &at->miss, fields)))
+		return cuckoo_judge(at, skb, state);
+	if (verdict.outcome == CUCKOO_MISS &&
+	    likely(cuckoo_miss_only_counts(at)))
+		return cuckoo_act(at, skb, CUCKOO_MISS,
+				  (struct cuckoo_action){ CUCKOO_ACTION_PASS });
+	if (unlikely(has_effects(at, &verdict, state)))
 		return cuckoo_judge(at, skb, state);
 	if (verdict.outcome == CUCKOO_MISS)
 		return cuckoo_act(at, skb, CUCKOO_MISS, verdict.action);
@@ -124,7 +133,7 @@ naming_of(const struct cuckoo_attachment *at,
 }
 
 /* The lanes that may hold a packet's address. An unusual packet gets them all. */
-static __always_inline u32 packet_lanes(const struct cuckoo_chain *chain,
+static __always_inline u32 packet_lanes(const struct cuckoo_steps *steps,
 					const struct cuckoo_step *step,
 					const struct sk_buff *skb, __be16 type)
 {
@@ -132,11 +141,11 @@ static __always_inline u32 packet_lanes(const struct cuckoo_chain *chain,
 
 	if (type == htons(ETH_P_IP) && cuckoo_packet_plain4(skb, false, &view))
 		return cuckoo_summary_lanes(
-			chain->summary, step->swap ? view.daddr : view.saddr,
+			steps->summary, step->swap ? view.daddr : view.saddr,
 			false);
 	if (type == htons(ETH_P_IPV6) && cuckoo_packet_plain6(skb, &view))
 		return cuckoo_summary_lanes(
-			chain->summary, step->swap ? view.daddr : view.saddr,
+			steps->summary, step->swap ? view.daddr : view.saddr,
 			true);
 	return U32_MAX;
 }
@@ -172,16 +181,19 @@ static __always_inline unsigned int run_pass(const struct cuckoo_steps *steps,
 }
 
 /*
- * The summary is asked again after each visit, so that a key that has meanwhile
- * been moved to a later set is found there.
+ * One answer of the summary serves several runs. It is asked again after a visit,
+ * so that a key that has meanwhile been moved to a later set is found there.
  */
-static noinline unsigned int
-run_steps(const struct cuckoo_chain *chain, const struct cuckoo_steps *steps,
-	  struct sk_buff *skb, const struct nf_hook_state *state,
-	  const struct net_device *dev, __be16 type)
+static noinline unsigned int run_steps(const struct cuckoo_steps *steps,
+				       struct sk_buff *skb,
+				       const struct nf_hook_state *state,
+				       const struct net_device *dev,
+				       __be16 type)
 {
 	struct cuckoo_position place = { dev };
+	const struct cuckoo_step *asked = NULL;
 	unsigned int i = 0;
+	u32 lanes = 0;
 
 	if (unlikely(!cuckoo_dev_is_plain(dev) || netif_is_l3_slave(dev))) {
 		cuckoo_position_find(&place, skb, state);
@@ -195,8 +207,10 @@ run_steps(const struct cuckoo_chain *chain, const struct cuckoo_steps *steps,
 		int verdict;
 
 		if (run_applies(step, &place)) {
-			i = run_pass(steps, i,
-				     packet_lanes(chain, step, skb, type));
+			if (!asked || asked->swap != step->swap)
+				lanes = packet_lanes(steps, step, skb, type);
+			asked = step;
+			i = run_pass(steps, i, lanes);
 			if (i == step->end)
 				continue;
 		}
@@ -211,14 +225,69 @@ run_steps(const struct cuckoo_chain *chain, const struct cuckoo_steps *steps,
 			verdict = judge_packet(at, skb, state, type);
 		if (verdict != CUCKOO_GO_ON)
 			return verdict;
+		asked = NULL;
 	}
 	return NF_ACCEPT;
 }
 
+/* A chain of one step needs no loop, and so no registers saved across the lookup. */
+static __always_inline unsigned int
+chain_visit(const struct cuckoo_steps *steps, struct sk_buff *skb,
+	    const struct nf_hook_state *state, const struct net_device *dev,
+	    __be16 type)
+{
+	if (steps->count > 1)
+		return run_steps(steps, skb, state, dev, type);
+	return judge_packet(READ_ONCE(steps->step->at), skb, state, type) ==
+			       NF_DROP ?
+		       NF_DROP :
+		       NF_ACCEPT;
+}
+
+/* Nor does one run, for a packet that is in none of its sets. */
+static __always_inline unsigned int chain_ask(const struct cuckoo_steps *steps,
+					      struct sk_buff *skb,
+					      const struct nf_hook_state *state,
+					      const struct net_device *dev,
+					      __be16 type)
+{
+	if (packet_lanes(steps, steps->step, skb, type) & steps->step->lanes) {
+		raw_cpu_inc(steps->passed->streak);
+		return chain_visit(steps, skb, state, dev, type);
+	}
+	raw_cpu_write(steps->passed->streak, 0);
+	cuckoo_steps_pass(steps, 0, CUCKOO_ONWARD);
+	return NF_ACCEPT;
+}
+
+static noinline unsigned int chain_ask4(const struct cuckoo_steps *steps,
+					struct sk_buff *skb,
+					const struct nf_hook_state *state,
+					const struct net_device *dev)
+{
+	return chain_ask(steps, skb, state, dev, htons(ETH_P_IP));
+}
+
+static noinline unsigned int chain_ask6(const struct cuckoo_steps *steps,
+					struct sk_buff *skb,
+					const struct nf_hook_state *state,
+					const struct net_device *dev)
+{
+	return chain_ask(steps, skb, state, dev, htons(ETH_P_IPV6));
+}
+
 /*
- * A chain of one step needs no loop, and so no registers saved across the lookup.
- * Nor does one run, for a packet that is in none of its sets.
+ * In a flood from listed sources asking first only adds to the cost. So after a
+ * streak of such packets, the rest of a period go straight to the steps.
  */
+static __always_inline bool streak_goes_on(const struct cuckoo_steps *steps)
+{
+	if (raw_cpu_read(steps->passed->streak) % STREAK_PERIOD < STREAK_MIN)
+		return false;
+	raw_cpu_inc(steps->passed->streak);
+	return true;
+}
+
 static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
 					      struct sk_buff *skb,
 					      const struct nf_hook_state *state,
@@ -227,23 +296,18 @@ static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
 {
 	const struct cuckoo_steps *steps = rcu_dereference(chain->steps);
 	const struct cuckoo_step *first = steps->step;
-	struct cuckoo_attachment *at;
 
-	if (!steps->count || (steps->count > 1 && first->end < steps->count) ||
-	    !cuckoo_dev_is_plain(dev))
-		return run_steps(chain, steps, skb, state, dev, type);
-	at = READ_ONCE(first->at);
-	if (!first->any_dev && READ_ONCE(at->ifindex) != dev->ifindex)
-		return run_steps(chain, steps, skb, state, dev, type);
-	if (first->lane &&
-	    !(packet_lanes(chain, first, skb, type) & first->lanes)) {
-		cuckoo_steps_pass(steps, 0, CUCKOO_ONWARD);
-		return NF_ACCEPT;
+	if (unlikely(!steps->simple || !cuckoo_dev_is_plain(dev)) ||
+	    (!first->any_dev &&
+	     READ_ONCE(READ_ONCE(first->at)->ifindex) != dev->ifindex))
+		return run_steps(steps, skb, state, dev, type);
+	if (first->lane && !streak_goes_on(steps)) {
+		if (type == htons(ETH_P_IP))
+			return chain_ask4(steps, skb, state, dev);
+		if (type == htons(ETH_P_IPV6))
+			return chain_ask6(steps, skb, state, dev);
 	}
-	if (steps->count > 1)
-		return run_steps(chain, steps, skb, state, dev, type);
-	return judge_packet(at, skb, state, type) == NF_DROP ? NF_DROP :
-							       NF_ACCEPT;
+	return chain_visit(steps, skb, state, dev, type);
 }
 
 static unsigned int hook_ip_in(void *chain, struct sk_buff *skb,

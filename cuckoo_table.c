@@ -73,7 +73,7 @@ bool cuckoo_table_retry(const struct cuckoo_table *table, const u32 *key,
 	int found;
 
 	for (pass = 1; pass < CUCKOO_PASSES; pass++) {
-		found = cuckoo_shard_pass(shard, hash, keyed, key,
+		found = cuckoo_shard_pass(shard, hash, keyed, false, key,
 					  table->key_words, value);
 		if (likely(found != CUCKOO_AGAIN))
 			return !found;
@@ -81,7 +81,7 @@ bool cuckoo_table_retry(const struct cuckoo_table *table, const u32 *key,
 	spin_lock_bh(lock);
 	keyed = shard->array.keyed;
 	found = cuckoo_shard_pass(shard, cuckoo_table_hash(table, key, keyed),
-				  keyed, key, table->key_words, value);
+				  keyed, false, key, table->key_words, value);
 	spin_unlock_bh(lock);
 	return !found;
 }

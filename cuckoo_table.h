@@ -112,7 +112,8 @@ static __always_inline void cuckoo_shard_view(const struct cuckoo_shard *shard,
  */
 static __always_inline int cuckoo_shard_pass(const struct cuckoo_shard *shard,
 					     u64 hash, bool keyed,
-					     const u32 *key, unsigned int words,
+					     bool expected, const u32 *key,
+					     unsigned int words,
 					     struct cuckoo_value *value)
 {
 	unsigned int seq = raw_seqcount_begin(&shard->seq);
@@ -125,6 +126,8 @@ static __always_inline int cuckoo_shard_pass(const struct cuckoo_shard *shard,
 		     view.keyed != keyed))
 		return CUCKOO_AGAIN;
 	cuckoo_array_candidates(&view, hash, &candidates);
+	if (expected)
+		cuckoo_array_prefetch(&view, &candidates);
 	index = cuckoo_array_find(&view, &candidates, key, words);
 	if (index == CUCKOO_NOWHERE)
 		return read_seqcount_retry(&shard->seq, seq) ? CUCKOO_AGAIN :
@@ -137,15 +140,17 @@ static __always_inline int cuckoo_shard_pass(const struct cuckoo_shard *shard,
  * The first pass of a lookup: 0, CUCKOO_ABSENT, or CUCKOO_AGAIN, on which call
  * cuckoo_table_lookup(). Never loop: for a table that packets add to it is the only
  * answer. @words is the table's key length; pass a constant where speed matters.
+ * If the key is @expected, a hit waits for memory once and not twice.
  */
 static __always_inline int cuckoo_table_try(const struct cuckoo_table *table,
 					    const u32 *key, unsigned int words,
+					    bool expected,
 					    struct cuckoo_value *value)
 {
 	u64 hash = cuckoo_hash(&table->secret, key, words);
 
 	return cuckoo_shard_pass(&table->shards[cuckoo_shard_of(hash)], hash,
-				 false, key, words, value);
+				 false, expected, key, words, value);
 }
 
 /* The passes after the first. */
@@ -156,25 +161,11 @@ static __always_inline bool
 cuckoo_table_lookup(const struct cuckoo_table *table, const u32 *key,
 		    unsigned int words, struct cuckoo_value *value)
 {
-	int found = cuckoo_table_try(table, key, words, value);
+	int found = cuckoo_table_try(table, key, words, false, value);
 
 	if (unlikely(found == CUCKOO_AGAIN))
 		return cuckoo_table_retry(table, key, value);
 	return !found;
-}
-
-/* Ahead of a lookup that will probably hit. A torn view only wastes it. */
-static __always_inline void
-cuckoo_table_prefetch(const struct cuckoo_table *table, const u32 *key,
-		      unsigned int words)
-{
-	u64 hash = cuckoo_hash(&table->secret, key, words);
-	struct cuckoo_candidates candidates = {};
-	struct cuckoo_array view = {};
-
-	cuckoo_shard_view(&table->shards[cuckoo_shard_of(hash)], &view);
-	cuckoo_array_candidates(&view, hash, &candidates);
-	cuckoo_array_prefetch(&view, &candidates);
 }
 
 /* Returns an empty table or ERR_PTR(). */

@@ -57,4 +57,13 @@ static inline struct mem_cgroup *cuckoo_set_task_memcg(struct mem_cgroup *memcg)
 #endif
 
 #endif /* __KERNEL__ */
+/* INIT_STACK_ALL_ZERO takes longer to clear a large variable than a lookup takes. */
+#ifndef __uninitialized
+#if __has_attribute(__uninitialized__)
+#define __uninitialized __attribute__((__uninitialized__))
+#else
+#define __uninitialized
+#endif
+#endif
+
 #endif

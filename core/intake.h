@@ -110,8 +110,8 @@ static inline bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
 static __always_inline int cuckoo_claim_peek(const struct cuckoo_claim *claim,
 					     struct cuckoo_value *value)
 {
-	return cuckoo_shard_pass(claim->shard, claim->hash, true, claim->key,
-				 claim->table->key_words, value);
+	return cuckoo_shard_pass(claim->shard, claim->hash, true, false,
+				 claim->key, claim->table->key_words, value);
 }
 
 static inline void cuckoo_claim_release(struct cuckoo_claim *claim)

@@ -156,7 +156,6 @@ static struct cuckoo_chain *chain_new(struct cuckoo_net *cn,
 	if (IS_ERR(chain))
 		return chain;
 	RCU_INIT_POINTER(chain->steps, &cuckoo_no_steps);
-	chain->summary = &cn->summary;
 	chain->ops.hook = cuckoo_netfilter_hook(options->hook);
 	chain->ops.priv = chain;
 	chain->ops.pf = hooks[options->hook].pf;

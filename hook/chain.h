@@ -17,7 +17,6 @@
 
 struct cuckoo_chain {
 	struct cuckoo_steps __rcu *steps;
-	const struct cuckoo_summary *summary; /* the namespace's */
 	struct nf_hook_ops ops;
 	bool hooked;
 	bool counted; /* for cuckoo_chain_count() */

@@ -188,7 +188,7 @@ static void tell_verdict(const struct hearing *h)
 int cuckoo_judge(struct cuckoo_attachment *at, struct sk_buff *skb,
 		 const struct nf_hook_state *state)
 {
-	struct hearing h;
+	struct hearing h __uninitialized;
 	struct cuckoo_verdict *verdict = &h.verdict;
 	int ret;
 

@@ -29,9 +29,10 @@ static void runs_find(struct cuckoo_steps *steps)
 	struct cuckoo_step *step = steps->step;
 	unsigned int i;
 
-	steps->passed = __alloc_percpu_gfp(
-		steps->count * CUCKOO_STRETCHES * sizeof(local64_t),
-		__alignof__(local64_t), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	steps->passed = __alloc_percpu_gfp(struct_size(steps->passed, counts,
+						       steps->count),
+					   __alignof__(struct cuckoo_passes),
+					   GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!steps->passed)
 		return;
 	for (i = 0; i < steps->count; i++) {
@@ -77,6 +78,8 @@ struct cuckoo_steps *cuckoo_steps_new(struct cuckoo_net *cn,
 	}
 	if (lanes)
 		runs_find(steps);
+	steps->summary = &cn->summary;
+	steps->simple = count == 1 || steps->step->end == count;
 	return steps;
 }
 
@@ -123,8 +126,8 @@ static u64 stretch_read(const struct cuckoo_steps *steps, unsigned int i,
 	u64 sum = 0;
 
 	for_each_possible_cpu(cpu)
-		sum += local64_read(per_cpu_ptr(steps->passed, cpu) +
-				    i * CUCKOO_STRETCHES + stretch);
+		sum += local64_read(
+			&per_cpu_ptr(steps->passed, cpu)->counts[i][stretch]);
 	return sum;
 }
 

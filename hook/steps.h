@@ -45,13 +45,21 @@ enum cuckoo_stretch {
 	CUCKOO_STRETCHES,
 };
 
+/* One for each CPU. */
+struct cuckoo_passes {
+	unsigned int streak; /* packets in a row that had to visit; only a hint */
+	local64_t counts[][CUCKOO_STRETCHES]; /* by step */
+};
+
 struct cuckoo_steps {
-	unsigned int count;
-	local64_t __percpu *passed; /* by step and stretch; NULL with no runs */
 	union {
 		struct rcu_head rcu;
 		struct list_head retired;
 	};
+	const struct cuckoo_summary *summary; /* the namespace's */
+	struct cuckoo_passes __percpu *passed; /* NULL with no runs */
+	unsigned int count;
+	bool simple; /* one step, or one run */
 	struct cuckoo_step step[];
 };
 
@@ -62,17 +70,21 @@ static __always_inline void cuckoo_steps_pass(const struct cuckoo_steps *steps,
 					      unsigned int i,
 					      enum cuckoo_stretch stretch)
 {
-	local64_inc(get_cpu_ptr(steps->passed) + i * CUCKOO_STRETCHES +
-		    stretch);
+	local64_inc(&get_cpu_ptr(steps->passed)->counts[i][stretch]);
 	put_cpu_ptr(steps->passed);
+}
+
+static __always_inline bool
+cuckoo_miss_only_counts(const struct cuckoo_attachment *at)
+{
+	return at->miss.type == CUCKOO_ACTION_PASS &&
+	       !(at->effects & BIT(CUCKOO_MISS));
 }
 
 /* Whether an attachment can be in a run, and so wants a lane. */
 static inline bool cuckoo_step_can_run(const struct cuckoo_attachment *at)
 {
-	return at->quick == CUCKOO_QUICK_ADDRESS &&
-	       at->miss.type == CUCKOO_ACTION_PASS &&
-	       !(at->effects & BIT(CUCKOO_MISS));
+	return at->quick == CUCKOO_QUICK_ADDRESS && cuckoo_miss_only_counts(at);
 }
 
 /* These need attach_lock, and do not wait for packets. */

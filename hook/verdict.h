@@ -41,6 +41,9 @@ cuckoo_verdict_find(struct cuckoo_verdict *verdict,
 
 	if (fields) {
 		const struct cuckoo_map *map = &contents->maps[view->v6];
+		/* A summary keeps away most packets that would miss. */
+		bool expected = cuckoo_fields_one_address(fields) &&
+				READ_ONCE(map->member);
 		u32 key[CUCKOO_KEY_WORDS] = {};
 		unsigned int words;
 		int found;
@@ -52,9 +55,11 @@ cuckoo_verdict_find(struct cuckoo_verdict *verdict,
 			words = cuckoo_key_pack(key, fields, view, view->v6,
 						false);
 		if (fields & CUCKOO_ADDRS)
-			found = cuckoo_map_try(map, key, words, 0, value);
+			found = cuckoo_map_try(map, key, words, expected,
+					       value);
 		else
-			found = cuckoo_map_try_host(map, key, words, value);
+			found = cuckoo_map_try_host(map, key, words, expected,
+						    value);
 		if (unlikely(found == CUCKOO_AGAIN))
 			return false;
 		hit = found >= 0;

@@ -55,7 +55,7 @@ static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
 	const struct cuckoo_contents *contents =
 		rcu_dereference(info->set->contents);
 	bool swap = info->flags & XT_CUCKOO_DST;
-	struct cuckoo_packet packet;
+	struct cuckoo_packet packet __uninitialized;
 	int ret = rule_read(skb, par, contents, swap, &packet);
 
 	if (ret == CUCKOO_MALFORMED) {
@@ -72,7 +72,7 @@ static unsigned int cuckoo_tg(struct sk_buff *skb,
 	const struct xt_cuckoo_info *info = par->targinfo;
 	struct cuckoo_contents *contents = rcu_dereference(info->set->contents);
 	bool swap = info->flags & XT_CUCKOO_DST;
-	struct cuckoo_packet packet;
+	struct cuckoo_packet packet __uninitialized;
 	struct cuckoo_value value;
 
 	if (rule_read(skb, par, contents, swap, &packet))

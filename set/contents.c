@@ -7,13 +7,37 @@
 #include "set/kind.h"
 #include "set/meter.h"
 
+/* The commonest key gets a lookup with its length built in. */
+static __always_inline int address_try(const struct cuckoo_contents *contents,
+				       const u8 *address, bool v6,
+				       struct cuckoo_value *value)
+{
+	u32 key[4] = {};
+
+	cuckoo_put_address(key, address, v6);
+	return cuckoo_map_try(&contents->maps[v6], key,
+			      cuckoo_address_words(v6), false, value);
+}
+
 bool cuckoo_contents_lookup(const struct cuckoo_contents *contents,
 			    const struct cuckoo_view *view, bool swap,
 			    struct cuckoo_value *value)
 {
-	u32 key[CUCKOO_KEY_WORDS];
+	u32 key[CUCKOO_KEY_WORDS] __uninitialized;
+	u16 fields = contents->layout.fields;
 	unsigned int words;
 
+	if (contents->direct && cuckoo_fields_one_address(fields)) {
+		const u8 *address = (fields == CUCKOO_SADDR) != swap ?
+					    view->saddr :
+					    view->daddr;
+		int found =
+			view->v6 ? address_try(contents, address, true, value) :
+				   address_try(contents, address, false, value);
+
+		if (likely(found != CUCKOO_AGAIN))
+			return found >= 0;
+	}
 	words = cuckoo_key_from_view(key, &contents->layout, view, swap);
 	if (contents->meter) {
 		*value = (struct cuckoo_value){};

@@ -11,6 +11,7 @@
 #ifndef CUCKOO_MAP_H
 #define CUCKOO_MAP_H
 
+#include "core/compat.h"
 #include "set/prefix.h"
 #include "set/value.h"
 
@@ -25,6 +26,7 @@ struct cuckoo_member;
 struct cuckoo_map {
 	struct cuckoo_table *hosts; /* each table is made once, when needed */
 	struct cuckoo_index __rcu *index; /* NULL while there are no prefixes */
+	const struct cuckoo_member *member; /* is told of changes; may be NULL */
 	u32 generation; /* moves before a live prefix comes or goes */
 	u8 words;
 	u8 address_words; /* those of the key that a prefix applies to */
@@ -32,7 +34,6 @@ struct cuckoo_map {
 	struct cuckoo_table *prefixes;
 	unsigned long prefix_count;
 	struct mutex lock; /* the prefixes, and making a table */
-	const struct cuckoo_member *member; /* is told of changes; may be NULL */
 };
 
 /* What the holder of a cursor may do with the key that it sought. */
@@ -68,7 +69,7 @@ static __always_inline int cuckoo_map_finish(const struct cuckoo_map *map,
 
 	if (index) {
 		/* With copies here, the caller's stay in registers. */
-		u32 scratch[CUCKOO_KEY_WORDS];
+		u32 scratch[CUCKOO_KEY_WORDS] __uninitialized;
 		struct cuckoo_value copy;
 		unsigned int i;
 
@@ -83,15 +84,17 @@ static __always_inline int cuckoo_map_finish(const struct cuckoo_map *map,
 	return generation != READ_ONCE(map->generation) ? CUCKOO_AGAIN : found;
 }
 
-/* A short cut, for keys that cannot be prefixes. */
+/* A short cut, for keys that cannot be prefixes. @expected is the table's hint. */
 static __always_inline int cuckoo_map_try_host(const struct cuckoo_map *map,
 					       const u32 *key,
 					       unsigned int words,
+					       bool expected,
 					       struct cuckoo_value *value)
 {
 	const struct cuckoo_table *hosts = cuckoo_map_table(&map->hosts);
-	int found = hosts ? cuckoo_table_try(hosts, key, words, value) :
-			    CUCKOO_ABSENT;
+	int found =
+		hosts ? cuckoo_table_try(hosts, key, words, expected, value) :
+			CUCKOO_ABSENT;
 
 	return !found && cuckoo_value_expired(value) ? CUCKOO_ABSENT : found;
 }
@@ -99,17 +102,15 @@ static __always_inline int cuckoo_map_try_host(const struct cuckoo_map *map,
 /* A short cut for any key. After CUCKOO_AGAIN, call cuckoo_map_lookup(). */
 static __always_inline int cuckoo_map_try(const struct cuckoo_map *map,
 					  const u32 *key, unsigned int words,
-					  unsigned int host_bits,
+					  bool expected,
 					  struct cuckoo_value *value)
 {
 	u32 generation = cuckoo_map_begin(map);
-	int found = CUCKOO_ABSENT;
+	int found = cuckoo_map_try_host(map, key, words, expected, value);
 
-	if (!host_bits)
-		found = cuckoo_map_try_host(map, key, words, value);
 	if (found != CUCKOO_ABSENT)
 		return found;
-	return cuckoo_map_finish(map, generation, key, words, host_bits, value);
+	return cuckoo_map_finish(map, generation, key, words, 0, value);
 }
 
 /*

@@ -125,6 +125,8 @@ static __always_inline u32 cuckoo_sieve_lanes(const struct cuckoo_sieve *sieve,
 		const u32 *block = cuckoo_sieve_block(sieve, hash);
 		unsigned int i;
 
+		OPTIMIZER_HIDE_VAR(
+			block); /* or each address is worked out anew */
 #pragma GCC unroll 8
 		for (i = 0; i < CUCKOO_BLOCK_WORDS; i++, hash >>= 5)
 			narrow &= ror32(READ_ONCE(block[i]), hash & 31);

@@ -68,6 +68,8 @@ cuckoo_value_unpack(const struct cuckoo_value *value)
 	struct cuckoo_value rest = *value;
 	struct cuckoo_attrs attrs = {};
 
+	if (!rest.words[0])
+		return attrs;
 	if (cuckoo_value_expiry(&rest))
 		attrs.expiry = cuckoo_value_shift(&rest);
 	if ((rest.words[0] & CUCKOO_WORD_OWN) == CUCKOO_WORD_CELL)

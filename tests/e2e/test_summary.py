@@ -232,3 +232,21 @@ class Upkeep(TestCase):
         self.assertRegex(self.ctl("show feed"), r"\nsummary +[\d.]+ KiB")
         self.dev.detach("feed")
         self.assertEqual(self.dev.info("feed").bytes, self.alone)
+
+    def test_it_follows_the_keys_as_they_come_and_go(self):
+        def fits(keys):
+            return self.dev.info("feed", form=abi.InfoExt).summary_bytes in range(keys, 3 * keys)
+
+        self.dev.delete("feed", abi.hosts(18_000))
+        wait_until(lambda: fits(2000), "a smaller summary")
+        self.dev.add("feed", abi.hosts(50_000))
+        wait_until(lambda: fits(50_000), "a larger summary")
+
+    def test_counts_stay_exact_through_a_flood_of_hits(self):
+        path, hit, miss = self.path(), frame("10.0.0.7"), frame()
+        for names in ["feed", "s"], ["feed"]:
+            for built in [hit] * 40 + [miss] * 1000 + [hit] * 20:
+                path.inject(built)
+            self.assertEqual([(*at.packets[:2], at.dropped) for at in self.dev.attachments()],
+                             [(60, 1000, 60), (0, 1000, 0)][:len(names)])
+            self.batch("zero", f"detach {names[-1]}")
