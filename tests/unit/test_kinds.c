@@ -134,6 +134,20 @@ TEST(a_length_under_its_own_name_makes_a_prefix)
 	LOADS("ip", "address,prefixlen\n" A ",24\n", A);
 }
 
+TEST(a_length_counts_to_the_end_of_a_long_file)
+{
+	static char text[10000];
+	char *at = stpcpy(text, "network,len\n");
+
+	for (int i = 0; i < 200; i++)
+		at = stpcpy(at, A ",32\n");
+	stpcpy(at, "198.51.100.0,24\n");
+	EXPECT(strstr(load("ip", text), NET));
+	memcpy(text, "network,cnt", strlen("network,cnt"));
+	EXPECT(strstr(load("ip", text), " 198.51.100.0") &&
+	       !last_report.widest.host_bits);
+}
+
 TEST(where_keeps_rows_by_their_columns)
 {
 	static const char file[] = "network,country,kind\n" A ",DE,a\n" B

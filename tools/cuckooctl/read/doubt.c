@@ -2,7 +2,6 @@
 /* Where a list can be read in two ways: the advice, and what its rows give away. */
 #include "read/reader.h"
 
-#define SAMPLE_ROWS 100
 #define SAMPLE_COLUMNS 16
 
 /* As in "sshd: A, B" and nft's "{ A, B,": the keys are items, not columns. */

@@ -158,6 +158,23 @@ static bool read_folded(struct reader *reader)
 	return read_line(reader, whole.text, whole.length);
 }
 
+/* Most lines of most lists are an IPv4 address, and perhaps a count. */
+static bool is_plain(const struct reader *reader, struct span text, __u8 *bytes)
+{
+	const struct evidence *evidence = &reader->evidence;
+	uint64_t count;
+
+	text.start = ipv4_scan(text, bytes);
+	if (!text.start || *reader->groups.current || reader->disabled)
+		return false;
+	return span_empty(text) ||
+	       (evidence->addresses == SAMPLE_ROWS &&
+		!evidence->length_column &&
+		(is_blank(*text.start) || *text.start == ',') &&
+		span_number(span_between(text.start + 1, text.end), 10,
+			    UINT64_MAX, &count));
+}
+
 static bool read_lines(struct reader *reader)
 {
 	const struct list_options *options = reader->options;
@@ -172,9 +189,7 @@ static bool read_lines(struct reader *reader)
 	while (good && lines_next(reader->lines, line)) {
 		struct span text = { line->text, line->text + line->length };
 
-		/* Most lines of most lists are an IPv4 address and no more. */
-		if (unaided && ipv4_scan(text, bytes) == text.end &&
-		    !*reader->groups.current)
+		if (unaided && is_plain(reader, text, bytes))
 			good = row_emit(reader, &plain);
 		else if (is_continued(line) && span_starts(text, "add "))
 			good = read_folded(reader);

@@ -8,6 +8,8 @@
 
 #include "read/parts.h"
 
+#define SAMPLE_ROWS 100
+
 /* What earlier rows of the file have shown. */
 struct evidence {
 	unsigned int stance; /* of the first row that had one */

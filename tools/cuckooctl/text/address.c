@@ -7,18 +7,29 @@
 	"is not an IP address; write one like 192.0.2.7 or 2001:db8::7"
 
 /* inet_pton() refuses leading zeros, and inet_aton() reads them as octal. */
+static inline bool take_digit(const char **at, const char *end,
+			      unsigned int *value)
+{
+	if (*at == end || !is_digit(**at))
+		return false;
+	*value = *value * 10 + *(*at)++ - '0';
+	return true;
+}
+
+/* Most of the time that it takes to read a list is spent here. */
 const char *ipv4_scan(struct span text, __u8 *bytes)
 {
 	const char *at = text.start;
 
 	for (int i = 0; i < 4; i++) {
-		unsigned int value = 0, digits = 0;
+		unsigned int value = 0;
 
-		if (i && (at == text.end || *at++ != '.'))
+		if ((i && (at == text.end || *at++ != '.')) ||
+		    !take_digit(&at, text.end, &value))
 			return NULL;
-		for (; at < text.end && is_digit(*at) && digits < 4; digits++)
-			value = value * 10 + *at++ - '0';
-		if (!digits || digits > 3 || value > 255)
+		if (take_digit(&at, text.end, &value) &&
+		    take_digit(&at, text.end, &value) &&
+		    (value > 255 || take_digit(&at, text.end, &value)))
 			return NULL;
 		bytes[i] = value;
 	}

@@ -67,6 +67,9 @@ static inline const char *span_find(struct span text, char c)
 
 static inline const char *span_search(struct span text, const char *piece)
 {
+	/* On a short line memmem() takes longer to set up than this to run. */
+	if (!span_find(text, *piece))
+		return NULL;
 	return memmem(text.start, span_length(text), piece, strlen(piece));
 }
 
