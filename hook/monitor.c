@@ -154,7 +154,7 @@ static struct listener *listener_find(struct net *net, u32 portid)
 	return NULL;
 }
 
-static struct listener *listener_new(const struct genl_info *info)
+static struct listener *listener_new(struct genl_info *info)
 {
 	struct listener *listener =
 		kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
