@@ -189,6 +189,7 @@ class Hypervisor:
         self.assertEqual(self.whereabouts(), (forger.mac, forger.mac, forger.port))
 
     def test_every_forgery_is_dropped(self):
+        """Of every tenth guest, or with $ALL_GUESTS of each."""
         def dropped():
             return sum(each["dropped"] for each in self.show("guests")["attachments"])
 

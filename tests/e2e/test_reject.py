@@ -89,6 +89,11 @@ class Silence(TestCase):
         for source, target in (SRC, DST), (SRC6, DST6):
             self.assertEqual(self.answers(b"\xff" * 6 + tcp(source, target, SYN)[6:]), 0)
 
+    def test_nothing_answers_a_wrong_checksum(self):
+        for source, target in (SRC, DST), (SRC6, DST6):
+            self.assertEqual(self.answers(*(summed(source, target, proto, transport(proto))[:-1]
+                                            + b"!" for proto in (TCP, UDP))), 0)
+
     def test_nothing_answers_a_later_fragment(self):
         for proto in TCP, UDP:
             # These would pass for whole packets, checksum and all.
