@@ -6,13 +6,13 @@
 
 #include <assert.h>
 #include <endian.h>
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <linux/icmpv6.h>
 #include <linux/if_ether.h>
-#include <linux/in.h>
 
 typedef __u8 u8;
 typedef __u16 u16;
@@ -25,6 +25,8 @@ typedef __s16 s16;
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
 
+#undef htons
+#undef ntohs
 #define htons(value) htobe16(value)
 #define ntohs(value) be16toh(value)
 #define cpu_to_be32(value) htobe32(value)
@@ -41,7 +43,10 @@ typedef __s16 s16;
 #define NEXTHDR_FRAGMENT 44
 #define NEXTHDR_DEST 60
 #define NDISC_ROUTER_SOLICITATION 133
+#define NDISC_NEIGHBOUR_ADVERTISEMENT 136
 #define NDISC_REDIRECT 137
+#define ND_OPT_SOURCE_LL_ADDR 1
+#define ND_OPT_TARGET_LL_ADDR 2
 
 struct net_device {
 	unsigned short type;
