@@ -139,6 +139,11 @@ def datagram(sender, saddr, receiver, daddr, sport=0, dport=0):
             return DROPPED
 
 
+def close_abruptly(end):
+    """A TCP socket whose FIN is dropped would hold its namespace for minutes."""
+    end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+
 def connects(client, saddr, daddr, port, server, local_port=None):
     """Whether TCP from @client to @daddr reaches a listener in the namespace @server."""
     family = socket.AF_INET6 if ":" in saddr else socket.AF_INET
@@ -147,6 +152,8 @@ def connects(client, saddr, daddr, port, server, local_port=None):
     with client:
         caller = socket.socket(family, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
     with listener, caller:
+        for end in listener, caller:
+            close_abruptly(end)
         caller.bind((saddr, 0))
         with delivered():
             caller.connect_ex((daddr, port))

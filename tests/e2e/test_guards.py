@@ -3,13 +3,12 @@
 
 import os
 import socket
-import struct
 import subprocess
 
 from frames import ICMP6, ether, frame, ipv6
 from harness import TestCase
 from integration import Integration
-from netns import DROPPED, datagram, delivered, ip, sysctl
+from netns import DROPPED, close_abruptly, datagram, delivered, ip, sysctl
 from process import addresses
 from test_xtables import Match
 
@@ -36,8 +35,7 @@ class Connected(Integration):
             self.server = self.closing(listener.accept()[0])
         for end in self.client, self.server:
             end.setblocking(False)
-            # One that is cut off would hold its namespace for a minute after closing.
-            end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            close_abruptly(end)
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def alive(self):

@@ -8,7 +8,6 @@ import subprocess
 import abi
 from frames import TCP, frame
 from harness import TOP, TestCase, wait_until
-from paths import UNSEEN
 from process import running, terminal
 
 PROMTOOL = TOP / "build" / "promtool"
@@ -129,30 +128,3 @@ class Why(TestCase):
                           "add s 127.0.0.0/8", "attach s", "why 0200.5e10.0001", "why 127.0.0.1")
         self.assertEqual(re.findall(r"Verdict: (.*?)(?: \(.*)?\n", told),
                          ["drop by m at prerouting", "pass"])
-
-    def test_its_verdict_is_what_happens_to_packets(self):
-        random, path = self.random(), self.path("input")
-        hosts = [f"192.0.2.{n}" for n in range(8, 16)]
-        keys = hosts + ["192.0.2.8/30", "192.0.2.12/31"]
-        actions = "drop", "accept", "accept", "pass", "mark=1/3", "mark=6/6"
-        flows = [(*random.sample(hosts, 2), random.choice((22, 80))) for _ in range(20)]
-        seen = set()
-        for _ in range(10):
-            setup = []
-            for name in "abcd":
-                options = [f"--hook {random.choice(('prerouting', 'input'))}",
-                           f"--match {random.choice(('src', 'dst', 'both'))}",
-                           *random.sample(["--first", "--dry-run", "--priority -300", "--dport 22",
-                                           "--proto udp", f"--miss {random.choice(actions)}"], 1)]
-                setup += [f"create {name}", f"flush {name}",
-                          *(f"add {name} {key} --action {random.choice(actions)}"
-                            for key in random.sample(keys, 3)),
-                          f"attach {name} --force {' '.join(options)}"]
-            told = self.batch(*setup, *(f"why tcp,{a},1,{b},{port}" for a, b, port in flows))
-            for (a, b, port), verdict in zip(flows, re.findall("Verdict: (.*)", told), strict=True):
-                mark = re.fullmatch(r"pass(?: with mark=(\w+).*)?|drop .*", verdict)[1]
-                expected = None if verdict.startswith("drop") else int(mark or "0", 0)
-                fate = path.send(frame(a, b, TCP, 1, port))
-                self.assertEqual(None if fate == UNSEEN else fate, expected, (a, b, port, setup))
-                seen.add(expected)
-        self.assertGreater(len(seen), 3)

@@ -195,6 +195,22 @@ static void add_cure(struct buffer *out, const struct trial *trial,
 		buffer_add(out, "have that address in the allowlist");
 }
 
+/* Whether it may find what the first trial, which @tracer has had, did not. */
+static bool trial_matters(const struct trial *trial,
+			  const struct tracer *tracer,
+			  const struct packet *session)
+{
+	__u32 flags = 0;
+
+	if (trial->pace)
+		return tracer->metered;
+	if (trial->kind == PACKET_DISCOVERY)
+		return session->stack.discovers;
+	for (size_t i = 0; i < tracer->list.count; i++)
+		flags |= tracer->list.at[i].flags;
+	return flags & (CUCKOO_ATTACH_SYN | CUCKOO_ATTACH_STATE_NEW);
+}
+
 static int guard_attachments(const struct change *change,
 			     const struct packet *session)
 {
@@ -207,8 +223,7 @@ static int guard_attachments(const struct change *change,
 	if (tracer_open(&future, change))
 		return STATUS_ERROR;
 	for (size_t i = 0; i < ARRAY_SIZE(trials); i++) {
-		if (trials[i].kind == PACKET_DISCOVERY &&
-		    !session->stack.discovers)
+		if (i && !trial_matters(&trials[i], &future, session))
 			continue;
 		if (find_drop(&future, session, &trials[i], &after))
 			return STATUS_ERROR;

@@ -207,6 +207,7 @@ static int look_up_end(struct tracer *tracer, const struct view *view,
 	    !(end->attach->flags & CUCKOO_ATTACH_NEIGHBOURS))
 		return 0;
 	tracer->lookups++;
+	tracer->metered |= !!(view->spec.flags & CUCKOO_SET_METER);
 	error = view_get(view, &key, &end->entry);
 	if (error == ENODATA && find_cause(tracer, view, packet, &key, end)) {
 		key_cut(&key, end->spec);

@@ -63,6 +63,7 @@ struct tracer {
 	struct written *written; /* the keys that traced packets have added */
 	size_t written_count; /* set it to 0 to forget them */
 	size_t lookups; /* so far */
+	bool metered; /* one of them was in a meter */
 };
 
 #define DECLARE_TRACER(name) struct tracer name __cleanup(tracer_close) = {}
