@@ -70,6 +70,7 @@
 #define __ffs64(x) ((unsigned long)__builtin_ctzll(x))
 #define __fls(x) ((unsigned long)(63 - __builtin_clzl(x)))
 #define ilog2(x) __fls(x)
+#define __uninitialized
 #define OPTIMIZER_HIDE_VAR(x) __asm__("" : "+r"(x))
 #define abs(x) labs(x)
 #define div64_u64(n, d) ((u64)(n) / (u64)(d))
