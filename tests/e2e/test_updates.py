@@ -9,7 +9,7 @@ import abi
 import calls
 from abi import F_CARRY, F_RESTORE, F_STAGED, SET_COUNTERS, Call, long_entry, target
 from frames import SRC, frame
-from harness import Child, TestCase, heavy, wait_until
+from harness import PARAMETERS, Child, TestCase, heavy, wait_until
 
 
 class Staged(TestCase):
@@ -109,6 +109,17 @@ class Merge(Staged):
         self.stage(abi.hosts(40, 60), abi.spec())
         self.dev.merge("s")
         self.assertEqual(self.dev.info("s").entries, 100)
+
+    def test_at_the_cap_it_says_how_far_it_got_and_can_be_repeated(self):
+        self.fresh_module()
+        self.dev.create("s")
+        self.stage(abi.hosts(40_000, timeout=3600))
+        self.tune(PARAMETERS / "max_memory_mb", 1)
+        batch = abi.Batch(target("s"))
+        self.assertEqual(self.dev.attempt(Call.MERGE, batch), ENOBUFS)
+        self.assertEqual(self.dev.info("s").entries, batch.done)
+        (PARAMETERS / "max_memory_mb").write_text("8")
+        self.assertEqual(self.dev.merge("s").changed, 40_000 - batch.done)
 
     def test_a_set_that_was_made_again_is_stale(self):
         self.dev.create("s")

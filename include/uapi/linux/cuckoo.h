@@ -764,8 +764,9 @@ struct cuckoo_attachments {
  * Adds the entries that are staged under the name to the live set, and discards
  * them. They are an exact set with the same fields, also for a filter. No signal
  * stops it once it has begun, and too many are refused before the first is added.
- * If it fails they stay staged. @done and @changed come out as from CUCKOO_ADD, and
- * @entries and @count are zero.
+ * If it fails they stay staged, and for want of memory or of a place, some may have
+ * been added. @done and @changed come out as from CUCKOO_ADD, and @entries and
+ * @count are zero.
  */
 #define CUCKOO_MERGE _IOWR(CUCKOO_IOC, 0x94, struct cuckoo_batch)
 /*
