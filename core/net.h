@@ -11,13 +11,12 @@
 
 /* The module's share of a network namespace. */
 struct cuckoo_net {
-	struct mutex lock; /* the next three; nothing slow runs under it */
+	struct mutex lock; /* the next three, and the sets' definitions */
 	struct list_head sets; /* by id */
 	unsigned int set_count;
 	u64 last_id;
 
-	struct mutex
-		change_lock; /* held to attach or detach; may wait for packets */
+	struct mutex change_lock; /* to attach or detach; waits for packets */
 	struct mutex attach_lock; /* the next two; inside @change_lock or RTNL */
 	struct list_head attachments; /* in the order that they run */
 	unsigned int attachment_count;

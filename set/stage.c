@@ -134,8 +134,8 @@ int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 	if (!err) {
 		fresh = stage_contents(
 			list_last_entry(stages, struct stage, link));
-		fresh->learning.intake.evict =
-			false; /* no load loses its own keys */
+		/* No load loses its own keys. */
+		fresh->learning.intake.evict = false;
 		if (target->flags & CUCKOO_F_RESTORE)
 			fresh->limit = LONG_MAX;
 		if (target->flags & CUCKOO_F_CARRY && !IS_ERR(live) &&
