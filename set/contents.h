@@ -37,6 +37,7 @@
  * @has_cells: entries may have counters, if only from an earlier definition
  * @ref: the set, and each call or listing that uses it
  * @writers: calls that add or delete share it, so that others can stop them
+ * @merging: under @writers, what is being merged in, and so is not evicted
  * @count: entries in the maps, expired or not
  * @limit: the most that @count may rise to
  * @expiry: when to sweep the maps
@@ -61,6 +62,7 @@ struct cuckoo_contents {
 
 	struct kref ref ____cacheline_aligned;
 	struct rw_semaphore writers;
+	const struct cuckoo_contents *merging;
 	atomic_long_t count;
 	long limit;
 	struct cuckoo_expiry expiry;

@@ -16,28 +16,42 @@ struct victim {
 	u32 choice; /* the entries that it was the earliest of */
 };
 
+static bool entry_is_being_merged(const struct cuckoo_visit *visit)
+{
+	const struct cuckoo_contents *staged = visit->contents->merging;
+	struct cuckoo_attrs twin;
+	bool found;
+
+	rcu_read_lock();
+	found = staged && cuckoo_exact_twin(visit, staged, &twin);
+	rcu_read_unlock();
+	return found;
+}
+
 static void victim_sample_part(struct victim *victim,
 			       struct cuckoo_contents *contents, u32 part,
 			       bool whole)
 {
 	struct cuckoo_map *map = &contents->maps[cuckoo_part_is_v6(part)];
 	u32 expiry, enough = victim->choice + CHOICE_IN_PART;
-	struct cuckoo_cursor cursor;
-	struct cuckoo_value value;
+	struct cuckoo_visit visit = { contents, .part = part };
+	struct cuckoo_cursor *cursor = &visit.cursor;
 
-	if (cuckoo_map_walk(map, part % CUCKOO_MAP_PARTS, &cursor) < 0)
+	if (cuckoo_map_walk(map, part % CUCKOO_MAP_PARTS, cursor) < 0)
 		return;
 	if (!whole)
-		cuckoo_cursor_skip(&cursor, CHOICE_IN_PART);
-	while (victim->choice < enough && cuckoo_cursor_next(&cursor, &value)) {
-		expiry = cuckoo_value_expiry(&value);
-		if (!expiry || (victim->choice++ && expiry >= victim->expiry))
+		cuckoo_cursor_skip(cursor, CHOICE_IN_PART);
+	while (victim->choice < enough &&
+	       cuckoo_cursor_next(cursor, &visit.value)) {
+		expiry = cuckoo_value_expiry(&visit.value);
+		if (!expiry || entry_is_being_merged(&visit) ||
+		    (victim->choice++ && expiry >= victim->expiry))
 			continue;
-		memcpy(victim->key, cursor.key, map->words * sizeof(u32));
+		memcpy(victim->key, cursor->key, map->words * sizeof(u32));
 		victim->part = part;
 		victim->expiry = expiry;
 	}
-	cuckoo_map_leave(map, &cursor);
+	cuckoo_map_leave(map, cursor);
 }
 
 static bool victim_sample(struct victim *victim,

@@ -22,6 +22,11 @@ int cuckoo_exact_walk_part(struct cuckoo_contents *contents, u32 part,
 int cuckoo_exact_walk(struct cuckoo_contents *contents, bool killable,
 		      cuckoo_visit_fn *fn, void *context);
 
+/* Finds the live entry of @other with the key of @visit. Needs rcu_read_lock(). */
+bool cuckoo_exact_twin(const struct cuckoo_visit *visit,
+		       const struct cuckoo_contents *other,
+		       struct cuckoo_attrs *attrs);
+
 /* Gives back all that an entry had, once it has left its table. Never sleeps. */
 void cuckoo_exact_release(struct cuckoo_contents *contents,
 			  const struct cuckoo_value *value);

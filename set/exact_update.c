@@ -3,10 +3,9 @@
 #include "set/exact.h"
 #include "set/listing.h"
 
-/* Finds the live entry of @other with the key of @visit. Needs rcu_read_lock(). */
-static bool twin_find(const struct cuckoo_visit *visit,
-		      const struct cuckoo_contents *other,
-		      struct cuckoo_attrs *attrs)
+bool cuckoo_exact_twin(const struct cuckoo_visit *visit,
+		       const struct cuckoo_contents *other,
+		       struct cuckoo_attrs *attrs)
 {
 	bool v6 = cuckoo_part_is_v6(visit->part);
 	unsigned int words = other->layout.words[v6];
@@ -54,7 +53,7 @@ static int difference_add(struct cuckoo_visit *visit, void *context)
 	if (cuckoo_value_expired(&visit->value))
 		return 0;
 	rcu_read_lock();
-	if (!twin_find(visit, difference->other, &twin)) {
+	if (!cuckoo_exact_twin(visit, difference->other, &twin)) {
 		difference->alone++;
 		difference->lasting += !own.expiry;
 	} else if (twins_differ(visit->contents, &own, difference->other,
@@ -114,7 +113,7 @@ static int counts_carry(struct cuckoo_visit *visit, void *context)
 	if ((!old.packets && !old.bytes) || cuckoo_value_expired(&visit->value))
 		return 0;
 	rcu_read_lock();
-	if (twin_find(visit, new, &twin) && twin.cell) {
+	if (cuckoo_exact_twin(visit, new, &twin) && twin.cell) {
 		cell = cuckoo_cells_at(&new->counters, twin.cell);
 		atomic64_add(old.packets, &cell->packets);
 		atomic64_add(old.bytes, &cell->bytes);

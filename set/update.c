@@ -76,8 +76,10 @@ static void merge_work(struct work_struct *work)
 	struct cuckoo_contents *live = merge->live;
 
 	down_write(&live->writers);
+	live->merging = merge->staged;
 	merge->err = live->kind->admit(live, merge->staged) ?:
 			     merge_entries(merge);
+	live->merging = NULL;
 	up_write(&live->writers);
 	set_active_memcg(before);
 }

@@ -248,11 +248,11 @@ class Evicting(WriteCase):
         self.assertEqual(self.counts("s"), (3, 200, 200, 0))
 
     def test_a_load_never_evicts_its_own_keys_and_an_append_evicts_others(self):
-        self.batch("create s --limit 2 --timeout 1h --evict", f"add s {SRC} --timeout 1m")
+        self.batch("create s --limit 2 --timeout 1h --evict", f"add s {SRC} {DST} --timeout 1d")
         three = "203.0.113.1\n203.0.113.2\n203.0.113.3\n"
         self.ctl("load s -", input=three, error="limit")
         self.ctl("load s - --append", input=three, error="limit")
-        self.assertEqual(self.keys("s"), {SRC})
+        self.assertEqual(self.keys("s"), {SRC, DST})
         self.ctl("load s - --append", input=three[12:])
         self.assertEqual(self.keys("s"), {"203.0.113.2", "203.0.113.3"})
 
@@ -293,11 +293,15 @@ class Refusals(WriteCase):
         self.assertEqual((self.info("s").writers, self.info("plain").writers), (1, 0))
         self.batch("attach plain", "destroy s")
 
+    def test_restore_names_the_set_whose_writers_need_more(self):
+        saved = self.tmp / "saved"
+        self.batch(f"save {saved}", "change plain --limit 5", "attach plain --learn")
+        self.ctl(f"restore {saved}", error=["'plain'", "limit"])
+
     def test_a_set_keeps_what_its_writers_need(self):
         self.batch("attach plain --add-to s", "attach s --refresh")
-        for unfit in abi.long_spec(timeout=HOUR), abi.long_spec(limit=10):
-            with self.assertErrno(errno.EBUSY):
-                self.dev.change("s", unfit)
+        self.ctl("change s --limit 0", error="--limit")
+        self.ctl("change s --timeout 0", error="--timeout")
         meter = self.info("m").spec
         for name, unfit in (("s", abi.spec(timeout=HOUR)), ("s", abi.filter_spec(10)),
                             ("s", meter), ("plain", meter)):

@@ -200,6 +200,10 @@ static int run_load(const struct args *args)
 
 	if (device_spec(args->set, &load.live))
 		return STATUS_ERROR;
+	if (spec_is_meter(&load.live.spec))
+		return fail(
+			"the keys of meter '%s' come from packets; load the list into another set",
+			args->set);
 	if (load.values->dry_run && !device_is_current())
 		return fail("--dry-run: %s", device_reason(E2BIG, args->set));
 	status = stage_empty(&load) ?: load_stage(args, NULL, &load.loaded);

@@ -168,6 +168,21 @@ static bool is_saved(const void *saved, const char *set)
 	return saved_find(saved, set);
 }
 
+/* What keeps the users of a set from going on with its saved definition. */
+static const char *unlike_saved(const struct cuckoo_info_ext *live,
+				const struct cuckoo_spec_ext *saved)
+{
+	if (memcmp(live->spec.fields, saved->fields, CUCKOO_FIELDS_MAX))
+		return "another key than the saved one";
+	if (spec_is_meter(&live->spec) != spec_is_meter(saved) ||
+	    (live->writers && spec_is_filter(saved)))
+		return "another type than the saved one";
+	if (live->writers && ((live->spec.limit && !saved->limit) ||
+			      (live->spec.timeout && !saved->timeout)))
+		return "a limit or timeout that packets need and the saved one lacks";
+	return NULL;
+}
+
 static int commit_sets(const struct saved *saved)
 {
 	int error = device_call(CUCKOO_COMMIT, NULL);
@@ -175,14 +190,16 @@ static int commit_sets(const struct saved *saved)
 	for (size_t i = 0; error == EBUSY && i < saved->set_count; i++) {
 		const struct cuckoo_define_ext *set = &saved->sets[i];
 		struct cuckoo_info_ext live;
+		const char *other;
 
-		if (!device_find(set->set.name, 0, &live) &&
-		    (live.attachments || live.rules) &&
-		    memcmp(live.spec.fields, set->spec.fields,
-			   CUCKOO_FIELDS_MAX))
+		if (device_find(set->set.name, 0, &live) ||
+		    !(live.attachments || live.rules))
+			continue;
+		other = unlike_saved(&live, &set->spec);
+		if (other)
 			return fail(
-				"set '%s' is in use with another key than the saved one; detach it, and delete the iptables rules that name it",
-				set->set.name);
+				"set '%s' is in use with %s; detach it, and delete the iptables rules that name it",
+				set->set.name, other);
 	}
 	reply_changed(!error && saved->set_count);
 	if (error == EBUSY)
