@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The packet path: the hooks, the walk down a chain, and short cuts for the usual
- * packet. It takes no lock, allocates nothing and logs nothing. It writes only
- * this CPU's tallies, the packet's mark and the counters of a set that asked for
- * them. Options that need more are in hook/judge.c.
+ * packet. It allocates nothing and logs nothing. Unless the set is a meter, it takes
+ * no lock and writes only this CPU's tallies, the packet's mark and the counters of
+ * a set that asked for them. Options that need more are in hook/judge.c.
  */
 #include <linux/etherdevice.h>
 #include <linux/netfilter_ipv4.h>
@@ -14,6 +14,7 @@
 #include "hook/judge.h"
 #include "hook/monitor.h"
 #include "hook/place.h"
+#include "set/meter.h"
 
 /* If half the packets must visit, one in 130,000 starts such a streak. */
 #define STREAK_MIN 16
@@ -101,6 +102,29 @@ static noinline int judge_mac(struct cuckoo_attachment *at, struct sk_buff *skb,
 	return judge_usual(at, skb, state, CUCKOO_SMAC, false);
 }
 
+/* A packet over the rate has spent nothing, and so can be judged again. */
+static noinline int judge_meter(struct cuckoo_attachment *at,
+				struct sk_buff *skb,
+				const struct nf_hook_state *state, __be16 type)
+{
+	struct cuckoo_contents *contents = rcu_dereference(at->set->contents);
+	bool v6 = type == htons(ETH_P_IPV6);
+	struct cuckoo_view view = {};
+	u32 key[4] = {};
+
+	if (v6 ? !cuckoo_packet_plain6(skb, &view) :
+		 type != htons(ETH_P_IP) ||
+			    !cuckoo_packet_plain4(skb, false, &view))
+		return cuckoo_judge(at, skb, state);
+	cuckoo_put_address(key, at->swap ? view.daddr : view.saddr, v6);
+	if (contents->layout.cut[v6])
+		cuckoo_key_cut(key, v6, contents->layout.cut[v6]);
+	if (cuckoo_meter_spend(contents->meter, v6, key))
+		return cuckoo_judge(at, skb, state);
+	return cuckoo_act(at, skb, CUCKOO_MISS,
+			  (struct cuckoo_action){ CUCKOO_ACTION_PASS });
+}
+
 static __always_inline int judge_packet(struct cuckoo_attachment *at,
 					struct sk_buff *skb,
 					const struct nf_hook_state *state,
@@ -116,6 +140,8 @@ static __always_inline int judge_packet(struct cuckoo_attachment *at,
 		return judge_flow6(at, skb, state);
 	if (at->quick == CUCKOO_QUICK_MAC)
 		return judge_mac(at, skb, state);
+	if (at->quick == CUCKOO_QUICK_METER)
+		return judge_meter(at, skb, state, type);
 	return cuckoo_judge(at, skb, state);
 }
 

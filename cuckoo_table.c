@@ -54,7 +54,8 @@
 #define LOAD_OPEN (CUCKOO_LOAD_MAX * 3 / 5)
 #define LOAD_LIMIT (CUCKOO_LOAD_MAX * 7 / 8)
 #define SPARE_MIN 256U
-#define SPARE_BURST 2048U
+#define SPARE_BURST 6144U
+#define SPARE_LEFT 1024U /* when packets ask for more */
 
 /* Only a broken hash fails this many salts, each with more room than the last. */
 #define REBUILD_TRIES 8
@@ -122,7 +123,7 @@ static unsigned int shard_least_words(const struct cuckoo_cursor *cursor)
 	       (cursor->intake ? READ_ONCE(cursor->intake->value_words) : 0);
 }
 
-/* Packets ask for growth with half of a burst's room left, or an eighth of all. */
+/* Packets ask for growth while there is room for a burst, or an eighth of all. */
 static void shard_plan_growth(struct cuckoo_cursor *cursor)
 {
 	struct cuckoo_shard *shard = cursor->held;
@@ -130,7 +131,7 @@ static void shard_plan_growth(struct cuckoo_cursor *cursor)
 	u32 quota = shard_quota(cursor->intake), spare;
 
 	spin_lock_bh(&shard->lock);
-	spare = min(slots * 3 / 8, SPARE_BURST / 2);
+	spare = min(slots * 3 / 8, SPARE_LEFT);
 	shard->grow_at = slots - max(spare, slots / 8);
 	if (slots >= slots_at(quota, LOAD_LIMIT))
 		shard->grow_at = max(shard->grow_at, quota + 1);

@@ -38,6 +38,7 @@
  * @cursor: in a table that packets write, the cursor that holds the shard
  * @grow_at: in one that they add to, the count at which it should grow
  * @crowded: and whether packets have asked for that
+ * @throttling: in a meter, the last packet to take @lock was over the rate
  */
 struct cuckoo_shard {
 	seqcount_t seq;
@@ -46,6 +47,7 @@ struct cuckoo_shard {
 	struct cuckoo_cursor *cursor;
 	u32 grow_at;
 	bool crowded;
+	bool throttling;
 	unsigned long direct; /* inserts that moved nothing */
 } ____cacheline_aligned;
 

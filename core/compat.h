@@ -9,6 +9,15 @@
 
 #include <linux/unaligned.h>
 
+/* For large locals on the packet path, which INIT_STACK_ALL_ZERO would clear. */
+#ifndef __uninitialized
+#if __has_attribute(__uninitialized__)
+#define __uninitialized __attribute((__uninitialized__))
+#else
+#define __uninitialized
+#endif
+#endif
+
 #ifdef __KERNEL__
 #include <linux/string.h>
 

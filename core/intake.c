@@ -146,43 +146,12 @@ static bool victim_erase_sampled(struct cuckoo_intake *intake,
 	return same;
 }
 
-/* A torn view only wastes the prefetch. */
-void cuckoo_claim_prepare(struct cuckoo_table *table, const u32 *key,
-			  struct cuckoo_claim *claim)
-{
-	struct cuckoo_array view = {};
-	unsigned int way;
-	u32 bucket;
-
-	claim->table = table;
-	claim->shard = &table->shards[cuckoo_table_shard(table, key)];
-	claim->key = key;
-	claim->hash = cuckoo_table_hash(table, key, true);
-	cuckoo_shard_view(claim->shard, &view);
-	cuckoo_array_candidates(&view, claim->hash, &claim->candidates);
-	for (way = 0; way < CUCKOO_WAYS; way++) {
-		bucket = claim->candidates.buckets[way];
-		prefetch(&view.tags[bucket]);
-		prefetch(cuckoo_array_slot(&view, bucket * CUCKOO_SLOTS));
-		prefetch(cuckoo_array_slot(&view,
-					   (bucket + 1) * CUCKOO_SLOTS - 1));
-	}
-}
-
-bool cuckoo_claim_lock(struct cuckoo_claim *claim, struct cuckoo_value *value)
+bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
+		      struct cuckoo_claim *claim, struct cuckoo_value *value)
 	__acquires(&claim->shard->lock)
 {
-	const struct cuckoo_array *array = &claim->shard->array;
-	unsigned int words = claim->table->key_words;
-
-	spin_lock_bh(&claim->shard->lock);
-	cuckoo_array_candidates(array, claim->hash, &claim->candidates);
-	claim->index =
-		cuckoo_array_find(array, &claim->candidates, claim->key, words);
-	if (claim->index == CUCKOO_NOWHERE)
-		return false;
-	cuckoo_array_value(array, claim->index, words, value);
-	return true;
+	cuckoo_claim_prepare(table, key, table->key_words, claim);
+	return cuckoo_claim_lock(claim, table->key_words, value);
 }
 
 /* Takes a place in the set's count. */
@@ -201,7 +170,7 @@ static bool claim_insert(struct cuckoo_claim *claim, const u32 *slot)
 {
 	struct cuckoo_shard *shard = claim->shard;
 	const struct cuckoo_cursor *cursor = shard->cursor;
-	struct cuckoo_hop hops[CUCKOO_SHORT_HOPS];
+	struct cuckoo_hop hops[CUCKOO_SHORT_HOPS] __uninitialized;
 	struct cuckoo_path path = cuckoo_path_within(hops, ARRAY_SIZE(hops));
 
 	/* With no room to search in, only a free slot will do. */
@@ -259,7 +228,7 @@ int cuckoo_claim_add(struct cuckoo_claim *claim,
 	struct cuckoo_table *table = claim->table;
 	struct cuckoo_shard *shard = claim->shard;
 	unsigned int words = shard->array.slot_words;
-	u32 slot[CUCKOO_SLOT_WORDS];
+	u32 slot[CUCKOO_SLOT_WORDS] __uninitialized;
 	int err = 0;
 
 	if (claim_is_pinned(claim)) {

@@ -16,7 +16,7 @@
 
 #include <linux/workqueue.h>
 
-#include "cuckoo_table.h"
+#include "core/shard.h"
 
 #define CUCKOO_NO_DEADLINE U64_MAX
 
@@ -89,21 +89,56 @@ void cuckoo_table_share(struct cuckoo_table *table);
 void cuckoo_table_renew(struct cuckoo_table *table, const u32 *key,
 			u32 deadline);
 
-/* Hashes the key and asks for its buckets, which arrive during other work. */
-void cuckoo_claim_prepare(struct cuckoo_table *table, const u32 *key,
-			  struct cuckoo_claim *claim);
-/* Then locks its shard, and fills @value if it is there, lapsed or not. */
-bool cuckoo_claim_lock(struct cuckoo_claim *claim, struct cuckoo_value *value)
+/* Locks the key's shard, and fills @value if it is there, lapsed or not. */
+bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
+		      struct cuckoo_claim *claim, struct cuckoo_value *value)
 	__acquires(&claim->shard->lock);
 
-/* Both at once. */
-static inline bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
-				    struct cuckoo_claim *claim,
-				    struct cuckoo_value *value)
+/*
+ * The same in two steps, for a constant key length. The first asks for the key's
+ * buckets, which arrive during other work. A torn view only wastes that.
+ */
+static __always_inline void cuckoo_claim_prepare(struct cuckoo_table *table,
+						 const u32 *key,
+						 unsigned int words,
+						 struct cuckoo_claim *claim)
+{
+	u64 hash = cuckoo_hash(&table->secret, key, words);
+	struct cuckoo_candidates candidates = {};
+	struct cuckoo_array view = {};
+	u32 way, bucket;
+
+	claim->table = table;
+	claim->shard = &table->shards[cuckoo_shard_of(hash)];
+	claim->key = key;
+	claim->hash = cuckoo_table_hash(table, key, true);
+	cuckoo_shard_view(claim->shard, &view);
+	cuckoo_array_candidates(&view, claim->hash, &candidates);
+#pragma GCC unroll 4
+	for (way = 0; way < CUCKOO_WAYS; way++) {
+		bucket = candidates.buckets[way];
+		prefetch(&view.tags[bucket]);
+		prefetch(cuckoo_array_slot(&view, bucket * CUCKOO_SLOTS));
+		prefetch(cuckoo_array_slot(&view,
+					   (bucket + 1) * CUCKOO_SLOTS - 1));
+	}
+}
+
+static __always_inline bool cuckoo_claim_lock(struct cuckoo_claim *claim,
+					      unsigned int words,
+					      struct cuckoo_value *value)
 	__acquires(&claim->shard->lock)
 {
-	cuckoo_claim_prepare(table, key, claim);
-	return cuckoo_claim_lock(claim, value);
+	const struct cuckoo_array *array = &claim->shard->array;
+
+	spin_lock_bh(&claim->shard->lock);
+	cuckoo_array_candidates(array, claim->hash, &claim->candidates);
+	claim->index =
+		cuckoo_array_find(array, &claim->candidates, claim->key, words);
+	if (claim->index == CUCKOO_NOWHERE)
+		return false;
+	cuckoo_array_value(array, claim->index, words, value);
+	return true;
 }
 
 /* Between the two: one pass of a lookup, as cuckoo_table_try(). */

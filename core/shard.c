@@ -127,13 +127,15 @@ static bool slot_is_wide(const struct cuckoo_array *array, u32 index)
 static void slot_fill(struct cuckoo_array *array, u32 index, u8 tag,
 		      const u32 *from, unsigned int words)
 {
-	u32 *slot = cuckoo_array_slot(array, index);
-	unsigned int i;
+	u32 word = 0, *slot = cuckoo_array_slot(array, index);
+	unsigned int i, width = array->slot_words;
 
-	for (i = 0; i < array->slot_words; i++)
-		WRITE_ONCE(slot[i], i < words ? from[i] : 0);
 	tag_set(array, index, tag);
-	array->wide += slot_is_wide(array, index);
+	for (i = 0; i < width; i++) {
+		word = i < words ? from[i] : 0;
+		WRITE_ONCE(slot[i], word);
+	}
+	array->wide += !!word;
 	WRITE_ONCE(array->count, array->count + 1);
 }
 

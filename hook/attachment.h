@@ -26,6 +26,7 @@ enum cuckoo_quick {
 	CUCKOO_QUICK_ADDRESS,
 	CUCKOO_QUICK_MAC,
 	CUCKOO_QUICK_FLOW,
+	CUCKOO_QUICK_METER, /* of one address */
 };
 
 /* Packets see only @ifindex change. New options make a new attachment. */

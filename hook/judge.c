@@ -39,13 +39,24 @@ static void scope_init(struct cuckoo_scope *scope,
 				!(fields & CUCKOO_MACS);
 }
 
+/* Once a token is spent, nothing may be left to ask or to do. */
+static bool meter_is_plain(const struct cuckoo_attachment *at, u16 fields)
+{
+	return cuckoo_fields_one_address(fields) &&
+	       at->miss.type == CUCKOO_ACTION_PASS &&
+	       !(at->options.flags & CUCKOO_ATTACH_STATE_NEW);
+}
+
 static void choose_short_cut(struct cuckoo_attachment *at, u16 fields)
 {
 	/* A key of one field has the same bytes as source and as destination. */
 	at->swap = at->options.match == CUCKOO_MATCH_DST;
 	if (fields == CUCKOO_DADDR || fields == CUCKOO_DMAC)
 		at->swap = !at->swap;
-	if (cuckoo_fields_one_address(fields))
+	if (at->meters)
+		at->quick = meter_is_plain(at, fields) ? CUCKOO_QUICK_METER :
+							 CUCKOO_QUICK_NONE;
+	else if (cuckoo_fields_one_address(fields))
 		at->quick = CUCKOO_QUICK_ADDRESS;
 	else if (fields == CUCKOO_SMAC || fields == CUCKOO_DMAC)
 		at->quick = CUCKOO_QUICK_MAC;
@@ -82,7 +93,7 @@ void cuckoo_judge_prepare(struct cuckoo_attachment *at,
 	if (cuckoo_attach_narrows(options))
 		cuckoo_scope_narrow(scope, options);
 	else if (options->match != CUCKOO_MATCH_BOTH && !scope->neighbours &&
-		 scope->layer != CUCKOO_LAYER_FRAME_OUT && !at->meters &&
+		 scope->layer != CUCKOO_LAYER_FRAME_OUT &&
 		 !(options->flags & CUCKOO_ATTACH_LEARN))
 		choose_short_cut(at, fields);
 }

@@ -8,6 +8,7 @@
  * the key furthest from its limit: a forged source, seen once, goes long before a
  * heavy sender, and a light sender that is forgotten only gains a token.
  */
+#include <linux/jiffies.h>
 #include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/memcontrol.h>
@@ -22,6 +23,13 @@
 #define SWEEP_SECONDS_MIN 2
 #define SWEEP_KEYS_A_SECOND 200000
 
+/*
+ * The time of the last tick is far cheaper to read. It serves a meter whose bucket
+ * takes this many ticks to refill: a token may come a tick early or late, and that
+ * error never adds up.
+ */
+#define COARSE_TICKS 64
+
 static u64 bucket_full_at(const struct cuckoo_value *value)
 {
 	return (u64)value->words[0] << 32 | value->words[1];
@@ -33,21 +41,30 @@ static bool bucket_is_empty(const struct cuckoo_meter *meter, u64 full_at,
 	return full_at > now + READ_ONCE(meter->tolerance);
 }
 
-bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
+static u64 meter_now(const struct cuckoo_meter *meter)
+{
+	return READ_ONCE(meter->coarse) ? ktime_get_coarse_boottime_ns() :
+					  ktime_get_boottime_ns();
+}
+
+static __always_inline bool key_spend(struct cuckoo_meter *meter,
+				      struct cuckoo_table *table,
+				      const u32 *key, unsigned int words)
 {
 	u64 now, full_at, interval = READ_ONCE(meter->interval);
-	struct cuckoo_claim claim;
-	struct cuckoo_value value;
+	struct cuckoo_claim claim __uninitialized;
+	struct cuckoo_value value __uninitialized;
 	bool over = false;
 
-	cuckoo_claim_prepare(meter->intake.tables[v6], key, &claim);
-	now = ktime_get_boottime_ns();
+	cuckoo_claim_prepare(table, key, words, &claim);
+	now = meter_now(meter);
 	/* Most of a flood from one source ends here, having written nothing. */
-	if (!cuckoo_claim_peek(&claim, &value) &&
+	if (READ_ONCE(claim.shard->throttling) &&
+	    !cuckoo_claim_peek(&claim, &value) &&
 	    bucket_is_empty(meter, bucket_full_at(&value), now))
 		return true;
 
-	if (cuckoo_claim_lock(&claim, &value)) {
+	if (cuckoo_claim_lock(&claim, words, &value)) {
 		full_at = bucket_full_at(&value);
 		over = bucket_is_empty(meter, full_at, now);
 		if (!over)
@@ -58,15 +75,24 @@ bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
 		value = (struct cuckoo_value){ { full_at >> 32, full_at } };
 		cuckoo_claim_add(&claim, &value, now);
 	}
+	WRITE_ONCE(claim.shard->throttling, over);
 	cuckoo_claim_release(&claim);
 	return over;
+}
+
+bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
+{
+	struct cuckoo_table *table = meter->intake.tables[v6];
+
+	if (table->key_words == 1)
+		return key_spend(meter, table, key, 1);
+	return key_spend(meter, table, key, table->key_words);
 }
 
 bool cuckoo_meter_over(const struct cuckoo_meter *meter,
 		       const struct cuckoo_value *value)
 {
-	return bucket_is_empty(meter, bucket_full_at(value),
-			       ktime_get_boottime_ns());
+	return bucket_is_empty(meter, bucket_full_at(value), meter_now(meter));
 }
 
 bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
@@ -105,7 +131,7 @@ static void meter_sweep_table(struct cuckoo_meter *meter,
 		if (!changed && fatal_signal_pending(current))
 			break;
 		cuckoo_table_walk(table, shard, &cursor);
-		now = ktime_get_boottime_ns();
+		now = meter_now(meter);
 		while (cuckoo_cursor_next(&cursor, &value)) {
 			full_at = bucket_full_at(&value);
 			if ((full_at <= now ||
@@ -148,6 +174,8 @@ static void meter_define(struct cuckoo_meter *meter,
 
 	WRITE_ONCE(meter->interval, interval);
 	WRITE_ONCE(meter->tolerance, interval * (params->burst - 1));
+	WRITE_ONCE(meter->coarse,
+		   meter->tolerance >= (u64)COARSE_TICKS * TICK_NSEC);
 	WRITE_ONCE(meter->intake.limit, min_t(u64, params->limit, LONG_MAX));
 }
 

@@ -50,6 +50,9 @@ class Meters(WriteCase):
         self.batch("create m --rate 1/h --action mark=5", "attach m --match dst --miss mark=6")
         self.assertPasses(path, frame(SRC), frame(SRC, "203.0.113.9"), mark=6)
         self.assertPasses(path, frame("192.0.2.8"), mark=5)
+        self.batch("flush m", "attach m --match dst")
+        self.assertPasses(path, frame(SRC), frame(SRC, "203.0.113.9"))
+        self.assertEqual(self.keys("m"), {DST, "203.0.113.9"})
 
     def test_tokens_come_back_at_the_rate_whatever_is_turned_away(self):
         path = self.path()

@@ -41,14 +41,14 @@ struct bucket {
 };
 
 static bool bucket_passes(struct bucket *bucket,
-			  const struct cuckoo_meter_params *params)
+			  const struct cuckoo_meter_params *params, u64 now)
 {
 	__uint128_t token = params->seconds * SECOND;
 
 	bucket->credit +=
-		(__uint128_t)(shim_clock - bucket->filled_at) * params->count;
+		(__uint128_t)(now - bucket->filled_at) * params->count;
 	bucket->credit = min(bucket->credit, token * params->burst);
-	bucket->filled_at = shim_clock;
+	bucket->filled_at = now;
 	if (bucket->credit < token)
 		return false;
 	bucket->credit -= token;
@@ -60,18 +60,20 @@ static bool bucket_passes(struct bucket *bucket,
 
 /*
  * Spells of packets from far under the rate to far over it. Where a token takes
- * whole nanoseconds every verdict must agree, and elsewhere the totals.
+ * whole nanoseconds every verdict must agree, by the meter's clock. The totals
+ * must always agree with a bucket that has the exact time.
  */
 static bool rate_agrees(const struct cuckoo_meter_params *params)
 {
 	u64 interval = params->seconds * SECOND / params->count, gap = 0;
 	bool exact = interval * params->count == params->seconds * SECOND;
-	long passed = 0, expected = 0, differ = 0;
+	long passed = 0, expected = 0, ideal = 0, differ = 0;
 	struct cuckoo_meter *meter = meter_new(params);
-	struct bucket buckets[KEYS];
+	struct bucket buckets[KEYS], ideals[KEYS];
 
 	for (u32 key = 0; key < KEYS; key++)
 		buckets[key] = (struct bucket){ ~(__uint128_t)0 >> 1 };
+	memcpy(ideals, buckets, sizeof(ideals));
 	for (u32 n = 0; n < ARRIVALS; n++) {
 		u32 key = get_random_u32() % KEYS;
 		bool ours, theirs;
@@ -86,16 +88,20 @@ static bool rate_agrees(const struct cuckoo_meter_params *params)
 		else
 			shim_clock += get_random_u64() % (gap + 1);
 		ours = passes(meter, key % 2, key / 2);
-		theirs = bucket_passes(&buckets[key], params);
+		theirs = bucket_passes(&buckets[key], params,
+				       meter->coarse ?
+					       ktime_get_coarse_boottime_ns() :
+					       shim_clock);
+		ideal += bucket_passes(&ideals[key], params, shim_clock);
 		passed += ours;
 		expected += theirs;
 		differ += ours != theirs;
 	}
 	cuckoo_meter_free(meter);
-	if (exact ? !differ : abs(passed - expected) <= expected / 500 + KEYS)
+	if ((!exact || !differ) && abs(passed - ideal) <= ideal / 500 + KEYS)
 		return expected < ARRIVALS || params->burst > 100;
 	printf("# %u in %u s, burst %u: %ld passed for %ld, and %ld differ\n",
-	       params->count, params->seconds, params->burst, passed, expected,
+	       params->count, params->seconds, params->burst, passed, ideal,
 	       differ);
 	return false;
 }

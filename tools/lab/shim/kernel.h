@@ -31,6 +31,7 @@
 
 #define __rcu
 #define __force
+#define __uninitialized
 #define __acquires(...)
 #define __releases(...)
 #define __acquire(...) ((void)0)
@@ -175,6 +176,9 @@ static inline u64 ktime_get_boottime_ns(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
+#define TICK_NSEC (NSEC_PER_SEC / 100)
+#define ktime_get_coarse_boottime_ns() \
+	(ktime_get_boottime_ns() / TICK_NSEC * TICK_NSEC)
 #define ktime_get_boottime_seconds() \
 	((s64)(ktime_get_boottime_ns() / NSEC_PER_SEC))
 
