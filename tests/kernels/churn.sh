@@ -28,7 +28,7 @@ churn_reload() {
 churn_entries() {
 	local list=extra$((RANDOM % 3)).list
 
-	ctl load block --append "$list"
+	ctl load block --append "$list" --comment "list $((RANDOM % 5))"
 	ctl load block --append extra0.list --timeout 1 --action mark=1
 	xargs cuckooctl del --quiet block <"$list"
 }
@@ -53,6 +53,66 @@ churn_filter_and_flows() {
 	xargs cuckooctl del --quiet flows <extra.flows
 }
 
+# Other sets come and go in the chain, around the one that holds the stable keys.
+churn_feeds() {
+	local feed=feed$((RANDOM % 3))
+
+	ctl batch <<-EOF
+		load $feed extra$((RANDOM % 2)).list --force
+		add $feed 10.6.$((RANDOM % 6)).0/24 2001:db8:f6::/$((112 + RANDOM % 8))
+		load feed3 feed.list extra0.list
+		detach $feed
+		attach $feed --first
+		flush feed$((RANDOM % 3))
+		load feed3 feed.list --force
+	EOF
+}
+
+# A key counts from the moment that "add" returns, whatever sums up the chain.
+churn_new_keys() {
+	local feed=feed$((4 + RANDOM % 2)) n=$((RANDOM % 250 + 1))
+	local keys=("10.13.$n.1" "2001:db8:e$n::1" "10.14.$n.1")
+
+	ctl flush "$feed"
+	ctl add "$feed" "${keys[@]:0:2}" "10.14.$n.0/24"
+	printf "$BY_NEW_KEY %s\n" "${keys[@]}" | traffic tx "$n" 10 >>sent.new
+	ctl check "$feed"
+}
+
+churn_definitions() {
+	ctl batch <<-EOF
+		change block --action reject --limit 1000000
+		change nets --counters
+		change seen --timeout $((1 + RANDOM % 3))s --limit $((500 + RANDOM % 2 * 100))
+		change trap --timeout $((1 + RANDOM % 3))h
+		zero block
+		change block --action drop
+	EOF
+}
+
+# Writes to the sets that packets write, and makes the trap rebuild its shards.
+churn_written_sets() {
+	local written=(bans meter)
+
+	ctl load trap --append extra1.list
+	xargs cuckooctl del --quiet trap <extra1.list
+	ctl batch >/dev/null <<-EOF
+		check trap
+		check seen
+		check bans
+		list seen
+		list meter
+		load seen extra0.list --force
+		del seen 10.5.0.1 10.6.0.1
+		flush ${written[RANDOM % 2]}
+		save /dev/null
+	EOF
+}
+
+churn_monitor() {
+	timeout 2 cuckooctl monitor >/dev/null 2>&1 || (($? == 124))
+}
+
 churn_readers() {
 	cuckooctl list block >listing
 	cut -d' ' -f1 listing | grep -Fxf stable.list | sort | cmp - stable.list
@@ -70,7 +130,7 @@ churn_sets() {
 		attach scratch --hook ingress --dev rx --first
 		load scratch stable.list
 		attach block --malformed pass
-		attach block --priority -320
+		attach block --priority -320 --state new
 		flush scratch
 		attach block
 		detach scratch
@@ -85,6 +145,8 @@ churn_iptables() {
 
 	ctl create ruled
 	"${command[@]}" -A "${rule[@]}"
+	"${command[@]}" -A PREROUTING -m cuckoo --match-cuckoo ruled src \
+		-j CUCKOO --add-set seen src
 	ctl load ruled extra0.list
 	"${command[@]}" -F
 	# nf_tables lets go of a deleted rule in the background.
@@ -95,7 +157,7 @@ churn_iptables() {
 
 # Attachments wait for the names "roam" and "roam-new".
 churn_devices() {
-	ip link add name roam-tx up type veth peer name roam
+	ip link add name roam-tx up type veth peer name roam address "$RECEIVER"
 	ip link set roam up
 	start_noise roam-tx
 	ip -batch - <<-EOF
@@ -113,7 +175,7 @@ churn_devices() {
 # The namespace dies with its sets attached and entries about to expire.
 churn_namespaces() {
 	unshare --net bash -ec '
-		ip link add name a up type veth peer name b
+		ip link add name a up type veth peer name b address '"$RECEIVER"'
 		ip link set dev b up
 		cuckooctl restore --quiet namespace.state
 		cuckooctl load --quiet inner extra0.list --timeout 1

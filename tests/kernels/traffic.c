@@ -4,7 +4,7 @@
  *
  * Each line of SOURCES is "PORT ADDRESS". Sends UDP from those addresses to
  * those ports in random order, until SIGTERM or for so many packets. Then it
- * prints "PORT COUNT" for what the device accepted.
+ * prints "PORT COUNT" for what the device accepted. Frames go to RECEIVER.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -24,6 +24,7 @@
 #define PORTS 16
 #define SOURCES_MAX 65536
 #define SOURCE_PORT 40000
+#define RECEIVER "\x02\x00\x5e\x10\x00\x01"
 
 struct packet {
 	unsigned int port;
@@ -114,7 +115,7 @@ int main(int argc, char **argv)
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	srandom(strtoul(argv[2], NULL, 0));
 	left = argc > 3 ? strtoul(argv[3], NULL, 0) : -1UL;
-	memset(to.sll_addr, 0xff, ETH_ALEN);
+	memcpy(to.sll_addr, RECEIVER, ETH_ALEN);
 	to.sll_ifindex = if_nametoindex(argv[1]);
 	fd = socket(AF_PACKET, SOCK_DGRAM, 0);
 	if (!to.sll_ifindex || fd < 0)

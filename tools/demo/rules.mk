@@ -2,6 +2,6 @@
 
 .PHONY: demo
 
-demo: cuckooctl ## drop and mark packets in a UML guest; LIST=FILE blocks your own list
-	@$(NEED) netcat-openbsd nftables
-	@$(RUN) tools/demo/demo "$(or $(LIST),tools/demo/blocklist.txt)"
+demo: build-deps cuckooctl ## drop, mark and limit packets in a guest; LIST=FILE blocks your own list
+	@$(NEED) iputils-ping netcat-openbsd nftables
+	@CPUS=1 $(RUN) -k 6.1 tools/demo/demo "$(or $(LIST),tools/demo/blocklist.txt)"
