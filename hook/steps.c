@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched.h>
+
 #include "core/memory.h"
 #include "core/net.h"
 #include "hook/steps.h"

@@ -4,6 +4,8 @@
  * sleep: it takes a wider sample, prefixes included, and finds a victim if the set
  * has any. In a set of a few dozen entries that is the very next to expire.
  */
+#include <linux/sched.h>
+
 #include "set/exact.h"
 
 #define CHOICE 64

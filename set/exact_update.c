@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The operations on all the entries of an exact set, or of two. */
+#include <linux/sched.h>
+
 #include "set/exact.h"
 #include "set/listing.h"
 
