@@ -4,8 +4,12 @@
 # function. Every command must succeed. None may unblock a stable key, or block
 # an allowed one.
 
+# A load that a "change" overtakes is refused, and does nothing.
 ctl() {
-	cuckooctl "$@" --quiet
+	local errors
+
+	{ errors=$(cuckooctl "$@" --quiet 2>&1 >&3) && return; } 3>&1
+	[[ $errors ]] && ! grep -v 'redefined meanwhile' <<<"$errors" >&2
 }
 
 # start_noise DEVICE: packets whose fate is not judged, until stop_noise.
