@@ -91,6 +91,9 @@ int cuckoo_do_stage(struct cuckoo_call *call)
 	const struct cuckoo_spec_ext *spec = NULL;
 	int err = 0;
 
+	if (!call->long_form &&
+	    define->set.flags & (CUCKOO_F_CARRY | CUCKOO_F_RESTORE))
+		return -EINVAL;
 	if (define->set.flags & CUCKOO_F_DEFINE) {
 		spec = &define->spec;
 		err = spec_admit(call);

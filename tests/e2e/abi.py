@@ -312,8 +312,11 @@ class Device:
         return found
 
     def stage(self, name, definition=None, flags=0):
-        self.call(Call.STAGE, define(name, definition, flags | F_DEFINE) if definition
-                  else Define(target(name, flags)))
+        if definition:
+            flags |= F_DEFINE
+        if flags & (F_CARRY | F_RESTORE):
+            definition = lengthen(definition or Spec(), SpecExt)
+        self.call(Call.STAGE, define(name, definition or Spec(), flags))
 
     def merge(self, name):
         return self.call(Call.MERGE, Batch(target(name)))

@@ -95,9 +95,11 @@ def steps(command, *calls):
                 call = re.search(rb"ioctl\(\d+, 0x\w*cc(..)\b", line)
             elif b"--- stopped" in line:
                 pid = int(line.split()[0])
-                if call and int(call[1], 16) in wanted:
-                    yield pid
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGCONT)
+                try:
+                    if call and int(call[1], 16) in wanted:
+                        yield pid
+                finally:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGCONT)
         if process.wait():
             raise AssertionError(f"status {process.returncode}: {process.stderr.read().decode()}")

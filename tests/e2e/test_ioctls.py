@@ -128,7 +128,8 @@ class Arguments(Furnished):
         named = [call for call in WITH_ARGUMENT if call not in (Call.VERSION, Call.ATTACHMENTS)]
         self.refuses([
             *(self.case(call, EINVAL, about(call, **changes)) for call in named for changes in (
-                dict(reserved=1), dict(flags=128), dict(flags=1 << 31), dict(name=b"x" * 32),
+                dict(reserved=1), *(dict(flags=1 << n) for n in (5, 6, 7, 31)),
+                dict(name=b"x" * 32),
                 dict(name=b"-x" + b"x" * 10), dict(name=b"with a space"),
                 dict(name=b"escape\x1b[0m"), dict(name=b"caf\xc3\xa9-table"), dict(name=b""))),
             *((f"{call.name} unterminated", EINVAL, functools.partial(unterminated, call))

@@ -274,12 +274,12 @@ struct cuckoo_note {
 /* CUCKOO_INFO: do not wait while expired entries are swept; they may count. */
 #define CUCKOO_F_ROUGH (1U << 4)
 /*
- * CUCKOO_STAGE: at the commit, keys that stay keep their counts. A filter keeps its
- * seed, without which CUCKOO_COMPARE finds nothing in common.
+ * CUCKOO_STAGE_EXT: at the commit, keys that stay keep their counts. A filter keeps
+ * its seed, without which CUCKOO_COMPARE finds nothing in common.
  */
 #define CUCKOO_F_CARRY (1U << 5)
 /*
- * CUCKOO_STAGE, with CUCKOO_F_DEFINE: these contents were saved. They may hold
+ * CUCKOO_STAGE_EXT, with CUCKOO_F_DEFINE: these contents were saved. They may hold
  * more than their limit, as a listing of a busy set can, and whatever fitted
  * under max_memory_mb fits again, beside the contents that it replaces.
  */
