@@ -42,11 +42,12 @@ class Manual(TestCase):
         sections = dict(re.findall(r"^\.SS (.*)\n((?:(?!\.S[SH] ).*\n)*)", MANUAL, re.M))
         self.assertEqual(len(sections), self.ctl("--help").split("\n\n")[1].count("\n"))
         for usage, section in sections.items():
-            text = self.ctl(f"{usage.split()[0]} --help")
+            command = usage.split()[0]
+            text = self.ctl(f"{command} --help")
             self.assertIn(f"Usage: cuckooctl {usage} [OPTION...]", text)
             self.assertEqual(
                 {*re.findall(r"^\.T[PQ]\n\.B\w? (--[\w-]+)", section, re.M),
-                 "--force", "--quiet", "--help"},
+                 "--force", "--quiet", "--help", *["--json"] * (command not in ("save", "explain"))},
                 set(re.findall(r"^  (--[\w-]+)", text, re.M)), usage)
 
     def test_the_manuals_examples_run_as_written(self):
@@ -100,7 +101,7 @@ class Completion(TestCase):
     def test_commands_and_their_options(self):
         self.assertCompletes(
             ("de", "destroy del detach"), ("--quiet im", "import"), ("--v", "--version"),
-            ("load s --s", "--skip-bad --strict"), ("flush --", "--force --quiet --help"),
+            ("load s --s", "--skip-bad --strict"), ("flush --", "--force --quiet --help --json"),
             ("nonsense ", ""))
 
     def test_values(self):
@@ -108,11 +109,13 @@ class Completion(TestCase):
             ("attach s --hook in", "input ingress"), ("attach s --hook=e", "egress"),
             ("attach s --match ", "src dst both"), ("attach s --dev l", "lo"),
             ("create s --key vlan,sm", "vlan,smac"), ("add s --action m", "mark= nospace"),
-            ("add s --timeout ", ""))
+            ("add s --timeout ", ""), ("attach s --proto tcp,ud", "tcp,udp tcp,udplite"),
+            ("attach s --miss r", "reject"), ("attach s --lo", "--log --log-group"))
 
     def test_set_names_and_files(self):
         self.batch("create bans", "create block.v6", "create geo")
         self.assertCompletes(
             ("show ", "bans block.v6 geo"), ("add --action mark=7 b", "bans block.v6"),
-            ("attach --first g", "geo"), ("create ", ""), ("add geo 2001:db8::7 ", ""),
+            ("attach --first g", "geo"), ("attach geo --add-to ba", "bans"),
+            ("create ", ""), ("add geo 2001:db8::7 ", ""),
             ("load geo a.txt ", "default"), ("restore ", "default"), ("restore a ", ""))
