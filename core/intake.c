@@ -86,29 +86,44 @@ static void victim_erase(const struct victim *victim, u64 now)
 	slot_retire(victim->table, victim->shard, victim->index);
 }
 
+/* Looks at a locked shard's buckets, and returns what is left of @budget. */
+static u32 victim_sample_shard(struct victim *victim,
+			       struct cuckoo_table *table,
+			       struct cuckoo_shard *shard, u32 random,
+			       u32 enough, u32 budget)
+{
+	u32 buckets = cuckoo_array_buckets(&shard->array), left;
+	u32 bucket = cuckoo_scale(random, buckets);
+
+	for (left = buckets; left && budget && victim->choice < enough;
+	     left--, budget--) {
+		victim_consider(victim, table, shard, bucket);
+		bucket = bucket + 1 < buckets ? bucket + 1 : 0;
+	}
+	return budget;
+}
+
 /* Looks at shards from a random one on. It only tries for locks, holding @own. */
 static void victim_sample(struct victim *victim, struct cuckoo_table *table,
 			  const struct cuckoo_shard *own)
 {
 	u32 enough = victim->choice + VICTIM_CHOICE, budget = SAMPLE_BUCKETS;
-	u32 random = get_random_u32(), i, left, bucket, buckets;
+	u32 random = get_random_u32(), i;
 	struct cuckoo_shard *shard;
 
 	for (i = 0; i < CUCKOO_SHARDS && budget && victim->choice < enough;
 	     i++) {
 		shard = &table->shards[(random + i) % CUCKOO_SHARDS];
-		if (!READ_ONCE(shard->array.count) ||
-		    (shard != own && !spin_trylock_bh(&shard->lock)))
+		if (!READ_ONCE(shard->array.count))
 			continue;
-		buckets = cuckoo_array_buckets(&shard->array);
-		bucket = cuckoo_scale(random, buckets);
-		for (left = buckets; left && budget && victim->choice < enough;
-		     left--, budget--) {
-			victim_consider(victim, table, shard, bucket);
-			bucket = bucket + 1 < buckets ? bucket + 1 : 0;
-		}
-		if (shard != own)
+		if (shard == own) {
+			budget = victim_sample_shard(victim, table, shard,
+						     random, enough, budget);
+		} else if (spin_trylock_bh(&shard->lock)) {
+			budget = victim_sample_shard(victim, table, shard,
+						     random, enough, budget);
 			spin_unlock_bh(&shard->lock);
+		}
 	}
 }
 

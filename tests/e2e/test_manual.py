@@ -47,7 +47,8 @@ class Manual(TestCase):
             self.assertIn(f"Usage: cuckooctl {usage} [OPTION...]", text)
             self.assertEqual(
                 {*re.findall(r"^\.T[PQ]\n\.B\w? (--[\w-]+)", section, re.M),
-                 "--force", "--quiet", "--help", *["--json"] * (command not in ("save", "explain"))},
+                 "--force", "--quiet", "--help",
+                 *["--json"] * (command not in ("save", "explain"))},
                 set(re.findall(r"^  (--[\w-]+)", text, re.M)), usage)
 
     def test_the_manuals_examples_run_as_written(self):
