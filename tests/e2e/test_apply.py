@@ -13,7 +13,7 @@ from abi import Call
 from frames import DST, TCP, frame
 from harness import TOP, TestCase
 from integration import needs_daemons
-from netns import DROPPED
+from netns import DROPPED, nft
 from process import addresses, steps
 
 PAGE = (TOP / "docs/apply.md").read_text()
@@ -196,6 +196,44 @@ class Apply(TestCase):
         self.assertIn("move 'early'", self.apply(first))
         self.assertEqual(order(), ["office", "early", "feed", "f2b"])
         self.assertEqual(self.apply(first), "")
+
+    def test_an_accept_that_gets_a_device_or_a_name_keeps_its_place(self):
+        office = "create office --action accept\nadd office 192.0.2.7\nattach office"
+        self.apply(office)
+        self.batch("create f2b", "attach f2b")
+        for options in "--dev wan0", "--name lan":
+            self.apply(f"{office} {options}\n")
+            self.assertEqual(re.findall(r"^attach (\S+)", self.ctl("save"), re.M),
+                             ["office", "f2b"])
+
+    def test_after_a_refused_attachment_the_old_one_follows_its_set(self):
+        path = self.path()
+        self.apply("create bans\nattach bans\n")
+        nft("table ip6 t {" + "".join(f"chain c{n} {{ type filter hook forward priority 0; }}\n"
+                                      for n in range(1024)) + "}")
+        self.apply("create bans --counters\nattach bans --hook forward\ncreate t\nattach t\n",
+                   error="no room for another hook")
+        self.assertEqual({s["name"]: len(s["attachments"]) for s in self.show()},
+                         {"bans": 1, "t": 1})
+        self.ctl("add bans 192.0.2.7")
+        self.assertDrops(path, frame("192.0.2.7"))
+
+    def test_a_list_that_fails_does_not_turn_its_old_entries_around(self):
+        self.file("192.0.2.7\n")
+        self.apply("create geo\nload geo list.txt\nattach geo\n")
+        before = self.state()
+        self.apply("create geo --action pass\nload geo absent.txt\nattach geo --miss drop\n",
+                   status=2, warning="opposite action")
+        self.assertEqual(self.state(), before)
+
+    def test_force_on_one_list_leaves_the_others_guarded(self):
+        self.file("192.0.2.7\n", "feed.txt")
+        self.file("192.0.2.8\n", "mine.txt")
+        text = "create s\nload s mine.txt --force\nload s feed.txt\n"
+        self.apply(text)
+        self.file("0.0.0.0/1\n", "feed.txt")
+        self.apply(text, error="vast")
+        self.assertEqual(self.ctl("list s --sort"), "192.0.2.7\n192.0.2.8\n")
 
     def test_each_change_is_told_alike_when_checked_and_when_made(self):
         self.apply("create s\nadd s 192.0.2.1 192.0.2.2\nattach s\nattach s --hook input\n"

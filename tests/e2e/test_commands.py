@@ -266,6 +266,12 @@ class Batch(TestCase):
                            "add f 'tcp 192.0.2.7:1 -> 192.0.2.8:2'\r\n\tlist \"f\"")
         self.assertEqual(self.ctl("batch", script), "tcp,192.0.2.7,1,192.0.2.8,2\n")
 
+    def test_a_carriage_return_starts_no_command(self):
+        self.batch("create office", "add office 192.0.2.7")
+        self.ctl("batch", self.file("# note\rflush office\nadd office 192.0.2.8\n"),
+                 error="carriage return")
+        self.assertEqual(self.ctl("list office --sort"), "192.0.2.7\n192.0.2.8\n")
+
     def test_overlong_or_binary_line_is_skipped_whole(self):
         self.ctl("batch", status=2,
                  input=f"{' ' * (1 << 20)} create long\ncreate a\0create b\ncreate c\n")

@@ -8,7 +8,7 @@ import frames
 from frames import DMAC, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame
 from outcomes import FLOW, FLOW6, HIT, MISS, SKIPPED, OutcomeCase
 
-FIELDS = abi.FIELDS[1:]
+FIELDS = abi.FIELDS[1:abi.FIELDS.index("dev")]  # those that a frame has
 COMMON = dict(smac=SMAC, dmac=DMAC, vlan=100, proto=UDP, sport=40000, dport=443)
 PACKETS = (dict(COMMON, saddr=SRC, daddr=frames.DST), dict(COMMON, saddr=SRC6, daddr=frames.DST6))
 OTHER = dict(smac="02:00:5e:10:00:02", dmac="02:00:5e:10:00:fd", vlan=101, proto=TCP, sport=40001,

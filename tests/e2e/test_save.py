@@ -45,6 +45,18 @@ class SavedState(TestCase):
         return [(a.set.name.decode(), abi.HOOKS[a.hook])
                 for a in sorted(self.dev.attachments(), key=lambda a: a.hook)]
 
+    def test_a_meter_with_two_attachments_is_restored_out_of_a_dry_run(self):
+        self.batch("create m --rate 1200000/m", "attach m --dev a,b")
+        saved = self.ctl("save")
+        self.batch("detach m", "attach m --dev a,b --dry-run")
+        self.ctl("restore", input=saved)
+        self.assertEqual([a["dry_run"] for a in self.show("m")["attachments"]], [False, False])
+
+    def test_no_change_leaves_a_dry_run_that_could_not_be_saved(self):
+        self.batch("create t --limit 9", "attach t --learn --dry-run")
+        self.ctl("change t --limit 0", error="dry run")
+        self.assertIn("attach t", self.ctl("save"))
+
     def test_everything_comes_back_after_rmmod_and_insmod(self):
         path, saved = self.path(), self.tmp / "state"
         self.batch(

@@ -274,6 +274,12 @@ static int compare_set(const struct apply *apply, struct set_plan *plan)
 		return fail(
 			"without its list, set '%s' is empty and would let nobody in, so nothing was changed; mend the list",
 			set->name);
+	if (plan->failed && plan->live && count_live(plan) &&
+	    cuckoo_action_drops(plan->live->spec.action.type) !=
+		    cuckoo_action_drops(plan->spec.action.type))
+		return fail(
+			"without its list, set '%s' would give its old entries the opposite action, so nothing was changed; mend the list",
+			set->name);
 	if (!plan->staged)
 		return plan->live ? check_kept(plan) : stage_empty(plan);
 

@@ -30,6 +30,17 @@ static bool share_order(const struct cuckoo_attach_ext *a,
 	return a->hook == b->hook && a->priority == b->priority;
 }
 
+/* Whether a new attachment takes the place of one of its set's among @ahead. */
+static bool succeeds(const struct attachments *ahead,
+		     const struct cuckoo_attach_ext *attach)
+{
+	for (size_t i = 0; i < ahead->count; i++)
+		if (share_order(&ahead->at[i], attach) &&
+		    !strcmp(ahead->at[i].set.name, attach->set.name))
+			return true;
+	return false;
+}
+
 /* It stays behind all that it was behind, or an accept could lose its power over it. */
 static void place_other(struct attachments *wanted,
 			const struct attachments *live, size_t index)
@@ -43,7 +54,9 @@ static void place_other(struct attachments *wanted,
 
 		if (share_order(attach, &other) &&
 		    (attach->flags & CUCKOO_ATTACH_FIRST ||
-		     attachments_find(&ahead, attach)))
+		     attachments_find(&ahead, attach) ||
+		     (!attachments_find(live, attach) &&
+		      succeeds(&ahead, attach))))
 			break;
 	}
 	attachments_put(wanted, &other);
@@ -164,6 +177,35 @@ static int stand_aside(const struct apply *apply, bool *copied)
 	return put_in_force(apply, &interim);
 }
 
+/*
+ * After the kernel has refused a new attachment. The old ones that are still on a
+ * copy go back to their sets, or later bans and loads would go unheeded.
+ */
+static int leave_stand_ins(const struct apply *apply, const bool *copied)
+{
+	DECLARE_ATTACHMENTS(live);
+	DECLARE_ATTACHMENTS(kept);
+
+	if (attachments_read(&live))
+		return STATUS_ERROR;
+	for (size_t i = 0; i < live.count; i++) {
+		struct cuckoo_attach_ext attach = live.at[i];
+		const struct cuckoo_attach_ext *found;
+
+		for (size_t j = 0; j < apply->file.set_count; j++)
+			if (copied[j] &&
+			    !strcmp(attach.set.name,
+				    stand_in_of(&apply->sets[j]).name))
+				attach.set = device_target(
+					apply->sets[j].set->name, 0);
+		attach.flags &= ~CUCKOO_ATTACH_WAITING;
+		found = attachments_find(&live, &attach);
+		if (!found || found == &live.at[i])
+			attachments_put(&kept, &attach);
+	}
+	return put_in_force(apply, &kept);
+}
+
 static int destroy_set(struct cuckoo_target set)
 {
 	int error = device_call(CUCKOO_DESTROY, &set);
@@ -181,9 +223,12 @@ int apply_switch(struct apply *apply)
 
 	for (size_t i = 0; i < before->count; i++)
 		before->at[i].flags &= ~CUCKOO_ATTACH_WAITING;
-	/* If that fails, the old attachments stay, and so must their sets. */
-	if (put_in_force(apply, status ? before : &apply->wanted))
-		return STATUS_ERROR;
+	if (put_in_force(apply, status ? before : &apply->wanted)) {
+		status = STATUS_ERROR;
+		/* If that fails too, the copies are in force, and must stay. */
+		if (leave_stand_ins(apply, copied))
+			return status;
+	}
 	for (size_t i = 0; !status && i < apply->pruned_count; i++)
 		status = destroy_set(device_target(apply->pruned[i], 0));
 	for (size_t i = 0; i < apply->file.set_count; i++)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* create and change: the commands that define a set. */
 #include <errno.h>
+#include "client/attachments.h"
 #include "client/device.h"
 #include "commands/define.h"
 #include "guard/guard.h"
@@ -147,6 +148,27 @@ int definition_change(const char *set, const struct cuckoo_spec_ext *spec)
 	return error ? fail("%s", device_reason(error, set)) : 0;
 }
 
+/* The kernel guards only what writes, but "save" must be able to keep a dry run too. */
+static int check_dry_runs(const char *set, const struct cuckoo_spec_ext *spec)
+{
+	DECLARE_ATTACHMENTS(list);
+
+	if (attachments_read(&list))
+		return STATUS_ERROR;
+	for (size_t i = 0; i < list.count; i++) {
+		const struct cuckoo_attach_ext *at = &list.at[i];
+
+		if (at->flags & CUCKOO_ATTACH_DRY_RUN &&
+		    ((!strcmp(at->set.name, set) && attach_conflict(at, spec)) ||
+		     (!strcmp(at->add_to, set) &&
+		      attach_add_to_conflict(at, spec))))
+			return fail(
+				"the dry run of %s needs that limit or timeout; detach it first",
+				LABEL(at));
+	}
+	return 0;
+}
+
 static int run_change(const struct args *args)
 {
 	struct cuckoo_info_ext info;
@@ -175,7 +197,8 @@ static int run_change(const struct args *args)
 	reply_changed(false);
 	if (!memcmp(&spec, &info.spec, sizeof(spec)))
 		return 0;
-	if (guard_session(args, &change) || definition_change(args->set, &spec))
+	if (check_dry_runs(args->set, &spec) || guard_session(args, &change) ||
+	    definition_change(args->set, &spec))
 		return STATUS_ERROR;
 	reply_changed(true);
 	guard_warn(args, args->set);

@@ -64,7 +64,8 @@ static bool stage_entry(void *context, const struct entry *found, uint64_t line)
 		entry.action = template->action;
 	entry.timeout = entry.timeout ?: template->timeout;
 	entry.comment = entry.comment ?: template->comment;
-	if (is_vast_verdict(&staging->spec, &entry) && !loaded->vast.host_bits)
+	if (is_vast_verdict(&staging->spec, &entry) &&
+	    !loaded->vast.host_bits && !staging->args->force)
 		loaded->vast = entry.key;
 	if (loaded->seen) {
 		struct key cut = entry.key;
@@ -271,7 +272,7 @@ int load_guard(const struct args *args, const struct loaded *loaded)
 	struct cuckoo_image image;
 	char key[TEXT_MAX];
 
-	if (args->force || device_call(CUCKOO_INFO_EXT, &live) || !live.entries)
+	if (device_call(CUCKOO_INFO_EXT, &live) || !live.entries)
 		return 0;
 	if (device_info(args->set, CUCKOO_F_STAGED | CUCKOO_F_ROUGH, &staged) ||
 	    guard_shrink(args, live.entries, staged.entries))

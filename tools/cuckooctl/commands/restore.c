@@ -208,6 +208,32 @@ static int commit_sets(const struct saved *saved)
 	return error ? fail("%s", device_reason(error, "")) : 0;
 }
 
+/* A meter's attachments go in or out of a dry run together, so the old go first. */
+static int clear_meters(struct plan *plan, const struct attachments *wanted,
+			const struct saved *saved)
+{
+	bool cleared = false;
+
+	for (size_t i = 0; i < wanted->count; i++) {
+		const struct cuckoo_attach_ext *new = &wanted->at[i];
+
+		if (!spec_is_meter(&saved_find(saved, new->set.name)->spec))
+			continue;
+		for (size_t j = 0; j < plan->before.count; j++) {
+			if (!cuckoo_meter_conflict(&plan->before.at[j], new))
+				continue;
+			if (plan_detach_one(&plan->before.at[j]))
+				return STATUS_ERROR;
+			cleared = true;
+		}
+	}
+	if (!cleared)
+		return 0;
+	plan_free(plan);
+	*plan = (struct plan){};
+	return plan_make(plan, wanted, is_saved, saved);
+}
+
 /* The attachments are tried on a copy, while a refusal still changes nothing. */
 static int put_in_force(struct saved *saved, const struct args *args)
 {
@@ -217,11 +243,12 @@ static int put_in_force(struct saved *saved, const struct args *args)
 	struct change change = { .kind = CHANGE_COMMIT,
 				 .attachments = &plan.after };
 
-	return plan_make(&plan, &wanted, is_saved, saved) ?:
-		       guard_session(args, &change)	  ?:
-		       commit_sets(saved)		  ?:
-		       plan_attach(&plan)		  ?:
-							    plan_detach(&plan);
+	return plan_make(&plan, &wanted, is_saved, saved)  ?:
+		       guard_session(args, &change)	   ?:
+		       commit_sets(saved)		   ?:
+		       clear_meters(&plan, &wanted, saved) ?:
+		       plan_attach(&plan)		   ?:
+							     plan_detach(&plan);
 }
 
 static void summarise(const struct restore *restore)

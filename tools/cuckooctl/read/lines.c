@@ -294,10 +294,13 @@ static bool refuse_line(struct lines *lines, bool too_long)
 /* Returns where the next line ends, or NULL on failure. */
 static char *find_line_end(struct lines *lines)
 {
+	/* A feeder that looks only for LF must not start a command by a CR. */
+	const char *ends = lines->name ? "\r\n" : "\n";
+
 	if (lines->skipping && !skip_bad_line(lines))
 		return NULL;
 	for (;;) {
-		size_t length = strcspn(lines->next, "\r\n");
+		size_t length = strcspn(lines->next, ends);
 		char *at = lines->next + length;
 
 		if (length > lines->longest || (!*at && at < lines->end)) {
@@ -332,6 +335,12 @@ bool lines_next(struct lines *lines, struct text_line *line)
 		at++;
 	lines->bare_cr = *at == '\r';
 	lines->next = at + (at < lines->end);
+	while (line->length && line->text[line->length - 1] == '\r')
+		line->length--;
 	line->text[line->length] = '\0';
+	if (!lines->name && strchr(line->text, '\r'))
+		return lines_fail(
+			lines,
+			"the line has a carriage return in it; end lines with LF or CRLF");
 	return true;
 }

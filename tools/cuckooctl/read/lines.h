@@ -35,7 +35,7 @@ struct lines *lines_open(FILE *in, const char *name, uint64_t *bytes,
 			 char *error);
 /*
  * For commands: each line is given as soon as it has arrived, and there may be
- * no end to them. A failure's sentence names no place.
+ * no end to them. A CR alone is a failure. A failure's sentence names no place.
  */
 struct lines *lines_open_live(FILE *in, char *error);
 void lines_close(struct lines *lines);

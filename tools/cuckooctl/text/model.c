@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/param.h>
 #include "text/model.h"
 #include "text/field.h"
 #include "text/word.h"
@@ -233,7 +234,8 @@ void spec_complete(struct cuckoo_spec_ext *spec)
 	if (spec->action.type == CUCKOO_ACTION_DEFAULT)
 		spec->action.type = CUCKOO_ACTION_DROP;
 	if (spec_is_meter(spec)) {
-		spec->burst = spec->burst ?: spec->rate.count;
+		spec->burst = spec->burst ?:
+				      MIN(spec->rate.count, CUCKOO_RATE_MAX);
 		spec->limit = spec->limit ?: METER_LIMIT;
 	}
 }
