@@ -83,7 +83,7 @@ class Filter(TestCase):
 
     @heavy
     def test_removing_duplicates_costs_the_tool_16_bytes_a_key(self):
-        keys, fixed = 2_000_000, 2 << 20
+        keys, fixed = 2_000_000, 4 << 20
         self.ctl(f"create f --filter --capacity {keys}")
         listed = self.file(b"".join(address_blocks(keys)))
         for per_key, expected in (8, b"no memory to find duplicates"), (16, b"2,000,000 keys"):

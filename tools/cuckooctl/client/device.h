@@ -9,7 +9,7 @@
 #include "output/message.h"
 
 /* Entries in one call: few system calls, yet an array that stays in cache. */
-#define DEVICE_BATCH 4096
+#define DEVICE_BATCH 1024
 
 /* Opens the device unless it is open. device_call() needs that. */
 int device_open(void);
