@@ -43,6 +43,8 @@ static bool claim_is_pinned(const struct cuckoo_claim *claim)
 static u64 slot_deadline(const struct cuckoo_table *table,
 			 const struct cuckoo_shard *shard, u32 index)
 {
+	if (shard->array.slot_words == table->key_words)
+		return CUCKOO_NO_DEADLINE;
 	return cuckoo_intake_deadline(table->intake,
 				      cuckoo_array_slot(&shard->array, index) +
 					      table->key_words);

@@ -247,6 +247,13 @@ class Evicting(WriteCase):
         self.assertLessEqual({DST, source(199)}, self.keys("s"))
         self.assertEqual(self.counts("s"), (3, 200, 200, 0))
 
+    def test_packets_evict_nothing_from_a_set_with_no_timeouts(self):
+        path = self.path()
+        keys = {f"10.0.{n}.1" for n in range(1, 201)}
+        self.batch("create s --limit 200 --evict", "add s " + " ".join(keys), "attach s --learn")
+        self.assertEqual(self.flood(path, 200), 200)
+        self.assertEqual((self.keys("s"), self.counts("s")), (keys, (200, 0, 0, 200)))
+
     def test_a_load_never_evicts_its_own_keys_and_an_append_evicts_others(self):
         self.batch("create s --limit 2 --timeout 1h --evict", f"add s {SRC} {DST} --timeout 1d")
         three = "203.0.113.1\n203.0.113.2\n203.0.113.3\n"
