@@ -69,6 +69,26 @@ static bool entry_renew(struct cuckoo_map *map, u32 *key, u32 expiry,
 	return true;
 }
 
+static int entry_refuse(struct cuckoo_contents *contents, int err)
+{
+	atomic64_inc(&contents->learning.intake.refused);
+	return err;
+}
+
+static bool address_is_mapped(const u32 *address)
+{
+	return !address[0] && !address[1] &&
+	       address[2] == (__force u32)cpu_to_be32(0xffff);
+}
+
+/* As text, ::ffff:a.b.c.d means a.b.c.d, so such a key could not be restored. */
+static bool key_is_mapped(const u32 *key, u16 fields)
+{
+	return address_is_mapped(key) ||
+	       ((fields & CUCKOO_ADDRS) == CUCKOO_ADDRS &&
+		address_is_mapped(key + cuckoo_address_words(true)));
+}
+
 static int entry_add(struct cuckoo_contents *contents,
 		     struct cuckoo_claim *claim, u32 now,
 		     struct cuckoo_value *value)
@@ -78,10 +98,8 @@ static int entry_add(struct cuckoo_contents *contents,
 
 	if (cuckoo_contents_counts(contents)) {
 		attrs.cell = stock_take(contents);
-		if (!attrs.cell) {
-			atomic64_inc(&contents->learning.intake.refused);
-			return -ENOBUFS;
-		}
+		if (!attrs.cell)
+			return entry_refuse(contents, -ENOBUFS);
 	}
 	*value = cuckoo_value_pack(&attrs);
 	err = cuckoo_claim_add(claim, value, now);
@@ -106,6 +124,8 @@ int cuckoo_learn_add(struct cuckoo_contents *contents,
 	cuckoo_key_from_view(key, &contents->layout, view, swap);
 	if (entry_renew(map, key, expiry_from(contents, now), value))
 		return 0;
+	if (view->v6 && key_is_mapped(key, contents->layout.fields))
+		return entry_refuse(contents, -EINVAL);
 	if (!cuckoo_claim_key(map->hosts, key, &claim, value) ||
 	    cuckoo_value_expired(value))
 		ret = entry_add(contents, &claim, now, value);

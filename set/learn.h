@@ -33,7 +33,7 @@ struct cuckoo_learning {
 
 /*
  * Adds the key, unless an entry covers it: then it restarts that one's timeout.
- * Returns 1 or 0 for those, with @value filled, or an error if there is no room.
+ * Returns 1 or 0 for those, with @value filled, or an error if it is refused.
  */
 int cuckoo_learn_add(struct cuckoo_contents *contents,
 		     const struct cuckoo_view *view, bool swap,

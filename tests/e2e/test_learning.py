@@ -8,6 +8,7 @@ from abi import Call
 from frames import DST, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame, ipv4, summed, transport
 from harness import Child, heavy, memory_bytes, wait_until
 from monitor import Monitor
+from outcomes import FLOW6
 from writes import FRAMES, KEYS, WriteCase, source
 
 HOUR = 3600
@@ -124,6 +125,27 @@ class Learning(WriteCase):
                    "attach s --hook output --match dst --learn --add-to other")
         self.assertPasses(path, frame())
         self.assertEqual((self.keys("s"), self.keys("other")), ({DST}, {DST}))
+
+    def test_mapped_addresses_are_refused_and_the_state_restores(self):
+        path, saved, mapped = self.path("ingress"), self.tmp / "saved", f"::ffff:{SRC}"
+        for key in "ip", "flow":
+            self.batch(f"create {key} --key {key} {BANS} --action pass",
+                       f"attach {key} {path.where} --learn")
+        for ends in (mapped, SRC6), (SRC6, mapped), (SRC6,):
+            path.send(frame(*ends))
+        self.assertEqual((self.counts("ip"), self.counts("flow")), ((1, 1, 0, 1), (1, 1, 0, 2)))
+        self.batch(f"save {saved}", "flush ip", "flush flow", f"restore {saved}")
+        self.assertEqual((self.keys("ip"), self.keys("flow")), ({SRC6}, {FLOW6}))
+
+    def test_any_protocol_and_vlan_that_is_learnt_restores(self):
+        path, saved = self.path("ingress"), self.tmp / "saved"
+        self.batch(f"create s --key dev,vlan,proto,saddr,dport {BANS}",
+                   f"attach s {path.where} --learn")
+        for proto in range(256):
+            path.inject(ether(ipv4("0.0.0.0", DST, proto, b"\xff" * 20), tags=[4095]))
+        learnt = self.keys("s")
+        self.batch(f"save {saved}", "flush s", f"restore {saved}")
+        self.assertEqual((len(learnt), self.keys("s")), (256, learnt))
 
     def test_the_monitor_tells_of_each_key_once(self):
         path = self.path()
