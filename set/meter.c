@@ -43,8 +43,10 @@ static bool bucket_is_empty(const struct cuckoo_meter *meter, u64 full_at,
 
 static u64 meter_now(const struct cuckoo_meter *meter)
 {
-	return READ_ONCE(meter->coarse) ? ktime_get_coarse_boottime_ns() :
-					  ktime_get_boottime_ns();
+	if (!READ_ONCE(meter->coarse))
+		return ktime_get_boottime_ns();
+	return max_t(u64, ktime_get_coarse_boottime_ns(),
+		     READ_ONCE(meter->changed));
 }
 
 static __always_inline bool key_spend(struct cuckoo_meter *meter,
@@ -184,6 +186,8 @@ void cuckoo_meter_change(struct cuckoo_meter *meter,
 {
 	u64 window = meter->tolerance + meter->interval;
 
+	/* The last tick may be before a time that the exact clock has given. */
+	WRITE_ONCE(meter->changed, ktime_get_boottime_ns());
 	meter_define(meter, params);
 	if (meter->tolerance + meter->interval >= window)
 		return;

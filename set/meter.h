@@ -22,6 +22,7 @@ struct cuckoo_meter_params {
 struct cuckoo_meter {
 	u64 interval; /* the nanoseconds that a token takes to come back */
 	u64 tolerance; /* and all of a bucket's but one */
+	u64 changed; /* the time of the last change, which no tick undercuts */
 	bool coarse; /* its clock moves by ticks */
 	struct cuckoo_intake intake;
 	atomic_long_t count;

@@ -8,7 +8,7 @@ import abi
 from abi import Call
 from frames import DST, SRC, SRC6, frame
 from harness import wait_until
-from writes import FRAMES, KEYS, WriteCase
+from writes import FRAMES, KEYS, WriteCase, source
 
 
 def meter_spec(count=1, seconds=3600, **more):
@@ -111,6 +111,17 @@ class Meters(WriteCase):
         self.dev.change("m", meter_spec(1, 60))
         self.assertPasses(path, frame())
         self.assertDrops(path, frame())
+
+    def test_a_larger_burst_applies_within_the_tick_of_the_last_packet(self):
+        path = self.path()
+        self.batch("create m --rate 1/h", "attach m")
+        for n in range(50):
+            sent = frame(source(n))
+            self.dev.change("m", meter_spec())
+            path.inject(sent)
+            self.dev.change("m", meter_spec(burst=2))
+            path.inject(sent)
+        self.assertEqual(len(path.probe.news()[1]), 100)
 
     def test_its_definition_is_saved_and_its_keys_are_not(self):
         path, saved = self.path(), self.tmp / "saved"
