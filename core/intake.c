@@ -218,9 +218,13 @@ static int claim_add_new(struct cuckoo_claim *claim, const u32 *slot, u64 now)
 
 	/* A lapsed entry is room enough, and no reason to grow. */
 	if (victim.deadline >= now) {
-		if (!admitted && evict && victim.choice < VICTIM_CHOICE)
+		if (!admitted && evict && victim.choice < VICTIM_CHOICE) {
 			admitted = victim_erase_sampled(intake, victim, shard,
 							now);
+			/* A meter's @victim, one of so few, may be a heavy sender. */
+			if (!admitted && intake->long_deadlines)
+				return -EDQUOT;
+		}
 		if (admitted && crowded && !shard->crowded) {
 			WRITE_ONCE(shard->crowded, true);
 			queue_delayed_work(system_unbound_wq, &intake->grower,
