@@ -269,6 +269,19 @@ int cuckoo_stage_commit(struct net *net, struct list_head *stages)
 	return 0;
 }
 
+/* A meter's tables come with it, and not from the allocator that it is given. */
+static int stage_empty(struct list_head *stages,
+		       const struct cuckoo_info_ext *like)
+{
+	struct cuckoo_memory_scope scope;
+	int err;
+
+	cuckoo_memory_begin_restore(&scope);
+	err = stage_new(stages, like, cuckoo_memory_alloc_uncapped);
+	cuckoo_memory_end_restore(&scope);
+	return err;
+}
+
 /* Flushing is how to get back under the memory cap, so it works at the cap. */
 int cuckoo_stage_flush(struct net *net, const struct cuckoo_target *target)
 {
@@ -283,7 +296,7 @@ int cuckoo_stage_flush(struct net *net, const struct cuckoo_target *target)
 	if (live->kind->clear)
 		err = live->kind->clear(live);
 	else
-		err = stage_new(&stages, &like, cuckoo_memory_alloc_uncapped) ?:
+		err = stage_empty(&stages, &like) ?:
 			      cuckoo_stage_commit(net, &stages);
 	cuckoo_stage_discard(&stages, NULL);
 	cuckoo_contents_put(live);

@@ -75,6 +75,18 @@ class Meters(WriteCase):
             self.ctl(relief)
         self.assertPasses(path, frame())
 
+    def test_flush_works_at_the_memory_cap(self):
+        self.fresh_module(megabytes=1)
+        path = self.path()
+        self.batch("create m --rate 1/h --limit 1000", "attach m", "create filler")
+        self.assertPasses(path, frame())
+        with self.assertErrno(errno.ENOBUFS):
+            for first in range(0, 1 << 20, 1 << 14):
+                self.dev.add("filler", abi.hosts(1 << 14, first))
+        self.dev.flush("m")
+        self.assertPasses(path, frame())
+        self.assertDrops(path, frame())
+
     def test_a_source_over_the_rate_is_banned(self):
         path = self.path()
         self.batch("create bans --limit 10 --timeout 1h", "create m --rate 1/h --burst 2",
