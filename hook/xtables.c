@@ -28,7 +28,8 @@ static bool rule_finds(const struct cuckoo_contents *contents,
 	if (verdict.outcome != CUCKOO_HIT)
 		return false;
 	cuckoo_contents_count(contents, &verdict.value, skb->len);
-	return cuckoo_value_own_type(&verdict.value) != CUCKOO_ACTION_PASS;
+	return cuckoo_value_own_type(&verdict.value) != CUCKOO_ACTION_PASS ||
+	       READ_ONCE(contents->action)->type == CUCKOO_ACTION_PASS;
 }
 
 /* Returns as cuckoo_packet_parse() does. */

@@ -70,6 +70,14 @@ class Match(Backend):
         self.assertDrops(path, frame("198.51.100.7"))
         self.assertPasses(path, frame("198.51.100.8"), *map(frame, LISTED))
 
+    def test_a_set_whose_action_becomes_pass_has_no_holes_before_or_after_a_restore(self):
+        self.both("-A INPUT -m cuckoo --match-cuckoo s src -j DROP")
+        self.batch("add s 198.51.100.8 --action pass", "change s --action pass")
+        path, saved = self.path("input"), self.tmp / "saved"
+        self.assertDrops(path, frame("198.51.100.8"))
+        self.batch(f"save {saved}", f"restore {saved}")
+        self.assertDrops(path, frame("198.51.100.8"))
+
     def test_one_missing_set_fails_the_restore_of_a_whole_table(self):
         rules = "".join(f"-A INPUT -m cuckoo --match-cuckoo {name} src -j DROP\n"
                         for name in ("s", "missing"))
