@@ -313,8 +313,10 @@ void cuckoo_table_renew(struct cuckoo_table *table, const u32 *key,
 
 int cuckoo_claim_erase(struct cuckoo_claim *claim)
 {
-	if (claim_is_pinned(claim))
+	if (claim_is_pinned(claim)) {
+		atomic64_inc(&claim->table->intake->refused);
 		return -EBUSY;
+	}
 	cuckoo_shard_erase(claim->table, claim->shard, claim->index);
 	slot_retire(claim->table, claim->shard, claim->index);
 	atomic_long_dec(claim->table->intake->count);

@@ -34,7 +34,7 @@
  * @memcg: pays for that
  * @added: keys that packets added
  * @evicted: entries that made way before their deadline
- * @refused: keys that found no room
+ * @refused: keys that packets could not add, or could not erase
  */
 struct cuckoo_intake {
 	atomic_long_t *count;

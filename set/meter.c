@@ -106,16 +106,27 @@ bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
 	       cuckoo_meter_over(meter, &value);
 }
 
-bool cuckoo_meter_forget(struct cuckoo_meter *meter, bool v6, const u32 *key)
+void cuckoo_meter_forget(struct cuckoo_meter *meter, bool v6, const u32 *key)
 {
 	struct cuckoo_claim claim;
 	struct cuckoo_value value;
+
+	if (cuckoo_claim_key(meter->intake.tables[v6], key, &claim, &value))
+		cuckoo_claim_erase(&claim);
+	cuckoo_claim_release(&claim);
+}
+
+bool cuckoo_meter_del(struct cuckoo_meter *meter, bool v6, const u32 *key)
+{
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
 	bool known;
 
-	known = cuckoo_claim_key(meter->intake.tables[v6], key, &claim,
-				 &value) &&
-		!cuckoo_claim_erase(&claim);
-	cuckoo_claim_release(&claim);
+	known = cuckoo_table_seek(meter->intake.tables[v6], key, &cursor,
+				  &value);
+	if (known && cuckoo_cursor_erase(&cursor))
+		atomic_long_dec(&meter->count);
+	cuckoo_cursor_leave(&cursor);
 	return known;
 }
 

@@ -39,6 +39,8 @@ void cuckoo_meter_change(struct cuckoo_meter *meter,
 			 const struct cuckoo_meter_params *params);
 /* Forgets the keys whose buckets are full, as a worker does every few seconds. */
 void cuckoo_meter_sweep(struct cuckoo_meter *meter);
+/* Fills the key's bucket. Returns whether it was known. */
+bool cuckoo_meter_del(struct cuckoo_meter *meter, bool v6, const u32 *key);
 u64 cuckoo_meter_count(struct cuckoo_meter *meter);
 size_t cuckoo_meter_bytes(struct cuckoo_meter *meter);
 
@@ -50,7 +52,7 @@ bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
 /* The same again, for a value of one of its tables. */
 bool cuckoo_meter_over(const struct cuckoo_meter *meter,
 		       const struct cuckoo_value *value);
-/* Fills the key's bucket. Returns whether it was known. */
-bool cuckoo_meter_forget(struct cuckoo_meter *meter, bool v6, const u32 *key);
+/* Fills the key's bucket, unless a cursor is at it: that counts as refused. */
+void cuckoo_meter_forget(struct cuckoo_meter *meter, bool v6, const u32 *key);
 
 #endif

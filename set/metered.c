@@ -62,7 +62,7 @@ static int metered_add(struct cuckoo_contents *contents,
 static bool metered_del(struct cuckoo_contents *contents,
 			const struct cuckoo_packed *key)
 {
-	return cuckoo_meter_forget(contents->meter, key->v6, key->words);
+	return cuckoo_meter_del(contents->meter, key->v6, key->words);
 }
 
 static int metered_find(const struct cuckoo_contents *contents,

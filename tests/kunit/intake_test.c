@@ -229,7 +229,7 @@ static void packets_respect_a_cursor(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, packet_write(&other, 7), 0);
 	KUNIT_EXPECT_EQ(test, deadline_of(&other), 9);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&intake.refused), 1);
+	KUNIT_EXPECT_EQ(test, atomic64_read(&intake.refused), 2);
 	finish(test);
 }
 

@@ -344,7 +344,7 @@ struct cuckoo_info {
  * @rules: likewise
  * @added: keys that packets added
  * @evicted: keys that made way for others
- * @refused: keys that packets found no room for
+ * @refused: keys that packets could not add, or could not delete
  * @summary_bytes: of @bytes, its share of the summary that lets a packet pass
  *	many sets at once
  * @writers: attachments and rules whose packets add, delete or refresh its entries
