@@ -67,6 +67,17 @@ static inline bool cuckoo_hook_lacks(__u32 hook, __u8 field)
 	return field == CUCKOO_FIELD_VLAN;
 }
 
+#define CUCKOO_PRIORITY_DEFRAG (-400) /* netfilter's, in both families */
+
+/* Whether it may run before connection tracking has reassembled fragments. */
+static inline bool
+cuckoo_attach_precedes_defrag(const struct cuckoo_attach_ext *attach)
+{
+	return (attach->hook == CUCKOO_HOOK_PREROUTING ||
+		attach->hook == CUCKOO_HOOK_OUTPUT) &&
+	       attach->priority <= CUCKOO_PRIORITY_DEFRAG;
+}
+
 /* Identity and order */
 
 /* Whether attaching one replaces the other. */
@@ -210,6 +221,7 @@ enum cuckoo_conflict {
 	CUCKOO_CONFLICT_NO_VLAN, /* the hook lacks the field: EADDRNOTAVAIL */
 	CUCKOO_CONFLICT_NO_MAC, /* likewise */
 	CUCKOO_CONFLICT_STATE_HOOK, /* state new at a hook for frames */
+	CUCKOO_CONFLICT_STATE_PRIORITY, /* or ahead of reassembly */
 	CUCKOO_CONFLICT_SYN_PROTO, /* syn with a protocol that is not TCP */
 	CUCKOO_CONFLICT_NEIGHBOURS_HOOK, /* neighbours at an IP hook */
 	CUCKOO_CONFLICT_NEIGHBOURS_KEY, /* no saddr or smac; a proto or port */
@@ -312,6 +324,9 @@ cuckoo_attach_conflict(const struct cuckoo_attach_ext *attach,
 	if (flags & CUCKOO_ATTACH_STATE_NEW &&
 	    cuckoo_hook_sees_frames(attach->hook))
 		return CUCKOO_CONFLICT_STATE_HOOK;
+	if (flags & CUCKOO_ATTACH_STATE_NEW &&
+	    cuckoo_attach_precedes_defrag(attach))
+		return CUCKOO_CONFLICT_STATE_PRIORITY;
 	if (attach->match == CUCKOO_MATCH_BOTH &&
 	    cuckoo_attach_writes(attach, spec))
 		return CUCKOO_CONFLICT_BOTH_WRITES;

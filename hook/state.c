@@ -18,6 +18,8 @@
 
 #define ICMP_HEADER 8 /* in both families */
 
+static_assert(CUCKOO_PRIORITY_DEFRAG == NF_IP_PRI_CONNTRACK_DEFRAG);
+
 static struct {
 	typeof(nf_ct_netns_get) *nf_ct_netns_get;
 	typeof(nf_ct_netns_put) *nf_ct_netns_put;

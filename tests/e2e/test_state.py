@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """--state new and --syn judge only the packets that start something."""
 
+import errno
 import pathlib
 
+import abi
 import frames
 from frames import (ACK, DST, DST6, RST, SRC, SRC6, SYN, TCP, UDP, ether, frame, icmp_error, ipv4,
                     summed, tcp, transport)
@@ -98,6 +100,17 @@ class AheadOfTracking(State, TestCase):
         self.ctl("attach s")
         self.assertTrue(self.passes(udp(DST, SRC, 2, 53)))
         self.assertEqual(len(connections()), 1)
+
+    def test_a_priority_ahead_of_reassembly_is_refused(self):
+        for hook in "prerouting", "output":
+            self.ctl(f"attach s --hook {hook} --state new --priority -400",
+                     error=["--state new", "--priority"])
+            options = abi.attachment("s", hook, priority=-400, flags=abi.ATTACH_STATE_NEW)
+            self.assertEqual(
+                self.dev.attempt(abi.Call.ATTACH, abi.lengthen(options, abi.AttachExt)),
+                errno.EINVAL)
+            self.ctl(f"attach s --hook {hook} --state new --priority -399")
+        self.ctl("attach s --hook input --state new --priority -400")
 
 
 class BehindTracking(State, TestCase):

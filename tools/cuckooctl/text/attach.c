@@ -347,6 +347,8 @@ static const char *const conflicts[] = {
 		"the key has a MAC, which packets lack at output and postrouting; use --hook egress",
 	[CUCKOO_CONFLICT_STATE_HOOK] =
 		"--state new needs connection tracking, which frames do not have; use an IP hook such as prerouting, or --syn",
+	[CUCKOO_CONFLICT_STATE_PRIORITY] =
+		"--state new cannot tell the fragments of a reply until they are reassembled, at priority -400; use a --priority of -399 or more",
 	[CUCKOO_CONFLICT_SYN_PROTO] =
 		"--syn takes only TCP, and --proto names another protocol; use --state new, or leave that protocol out",
 	[CUCKOO_CONFLICT_NEIGHBOURS_HOOK] =
