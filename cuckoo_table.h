@@ -87,6 +87,7 @@ struct cuckoo_cursor {
 	u32 index; /* or CUCKOO_NOWHERE */
 	bool walking, seeking;
 	bool renewed; /* a packet has put off the deadline at @index */
+	u32 renewal; /* after a seek, to this, if it is a short one */
 };
 
 static __always_inline u32 cuckoo_shard_of(u64 hash)

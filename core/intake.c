@@ -277,8 +277,10 @@ static void slot_renew(struct cuckoo_table *table, struct cuckoo_shard *shard,
 		       u32 index, const u32 *deadline, unsigned int words)
 {
 	cuckoo_shard_rewrite(table, shard, index, deadline, words);
-	if (slot_is_pinned(shard, index))
+	if (slot_is_pinned(shard, index)) {
 		shard->cursor->renewed = true;
+		WRITE_ONCE(shard->cursor->renewal, *deadline);
+	}
 }
 
 void cuckoo_claim_renew(struct cuckoo_claim *claim, u64 deadline)
@@ -309,6 +311,14 @@ void cuckoo_table_renew(struct cuckoo_table *table, const u32 *key,
 	if (value.words[0] && value.words[0] < deadline)
 		slot_renew(table, shard, index, &deadline, 1);
 	spin_unlock_bh(&shard->lock);
+}
+
+void cuckoo_cursor_keep_renewal(struct cuckoo_cursor *cursor)
+{
+	u32 deadline = READ_ONCE(cursor->renewal);
+
+	if (deadline)
+		cuckoo_table_renew(cursor->table, cursor->key, deadline);
 }
 
 int cuckoo_claim_erase(struct cuckoo_claim *claim)

@@ -88,6 +88,8 @@ void cuckoo_table_share(struct cuckoo_table *table);
 /* Puts off the key's short deadline, if it has an earlier one. Not in a claim. */
 void cuckoo_table_renew(struct cuckoo_table *table, const u32 *key,
 			u32 deadline);
+/* After a store, repeats a renewal that a packet has made since the seek. */
+void cuckoo_cursor_keep_renewal(struct cuckoo_cursor *cursor);
 
 /* Locks the key's shard, and fills @value if it is there, lapsed or not. */
 bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,

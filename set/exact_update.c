@@ -157,6 +157,7 @@ static int entry_recount(struct cuckoo_contents *contents,
 		ret = cuckoo_cursor_store(&cursor, &value);
 		if (ret)
 			spare = attrs.cell;
+		cuckoo_cursor_keep_renewal(&cursor);
 	}
 	cuckoo_map_leave(map, &cursor);
 out:

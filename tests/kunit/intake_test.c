@@ -233,6 +233,28 @@ static void packets_respect_a_cursor(struct kunit *test)
 	finish(test);
 }
 
+/* The first store widens the shard, and the second is in place. */
+static void store_can_keep_a_renewal(struct kunit *test)
+{
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	u32 key = 1, deadline;
+
+	begin_open(test, 1, LONG_MAX);
+	KUNIT_EXPECT_EQ(test, packet_write(&key, 5), 0);
+	for (deadline = 6; deadline <= 7; deadline++) {
+		KUNIT_EXPECT_TRUE(test, cuckoo_table_seek(table, &key, &cursor,
+							  &value));
+		cuckoo_table_renew(table, &key, deadline);
+		value.words[1] = deadline;
+		KUNIT_EXPECT_EQ(test, cuckoo_cursor_store(&cursor, &value), 0);
+		cuckoo_cursor_keep_renewal(&cursor);
+		cuckoo_cursor_leave(&cursor);
+		KUNIT_EXPECT_EQ(test, deadline_of(&key), deadline);
+	}
+	finish(test);
+}
+
 static void lapsed_entries_make_way_and_live_ones_do_not(struct kunit *test)
 {
 	u32 key, added = 0;
@@ -332,6 +354,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(no_rebuild_loses_a_write),
 	KUNIT_CASE(shared_table_keeps_renewals_and_stays_small),
 	KUNIT_CASE(packets_respect_a_cursor),
+	KUNIT_CASE(store_can_keep_a_renewal),
 	KUNIT_CASE(lapsed_entries_make_way_and_live_ones_do_not),
 	KUNIT_CASE_SLOW(eviction_takes_early_deadlines_and_no_others),
 	KUNIT_CASE(chosen_keys_cannot_crowd_a_bucket),
