@@ -6,6 +6,9 @@ VM=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 TOP=${VM%/tools/vm}
 CACHE=${CUCKOO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cuckoo}
 
+# The makes that these scripts run are no part of one that ran them.
+export MAKEFLAGS=
+
 say() {
 	echo "$*" >&2
 }
