@@ -88,44 +88,58 @@ static void victim_erase(const struct victim *victim, u64 now)
 	slot_retire(victim->table, victim->shard, victim->index);
 }
 
-/* Looks at a locked shard's buckets, and returns what is left of @budget. */
-static u32 victim_sample_shard(struct victim *victim,
-			       struct cuckoo_table *table,
-			       struct cuckoo_shard *shard, u32 random,
-			       u32 enough, u32 budget)
+/* A look at some buckets, which ends at @enough candidates or with its @budget. */
+struct sample {
+	struct victim *victim;
+	struct cuckoo_table *table;
+	u32 random;
+	u32 enough;
+	u32 budget;
+};
+
+static bool sample_goes_on(const struct sample *sample)
+{
+	return sample->budget && sample->victim->choice < sample->enough;
+}
+
+static void sample_shard(struct sample *sample, struct cuckoo_shard *shard)
 {
 	u32 buckets = cuckoo_array_buckets(&shard->array), left;
-	u32 bucket = cuckoo_scale(random, buckets);
+	u32 bucket = cuckoo_scale(sample->random, buckets);
 
-	for (left = buckets; left && budget && victim->choice < enough;
-	     left--, budget--) {
-		victim_consider(victim, table, shard, bucket);
+	for (left = buckets; left && sample_goes_on(sample); left--) {
+		victim_consider(sample->victim, sample->table, shard, bucket);
 		bucket = bucket + 1 < buckets ? bucket + 1 : 0;
+		sample->budget--;
 	}
-	return budget;
+}
+
+static void sample_try_shard(struct sample *sample, struct cuckoo_shard *shard)
+{
+	if (!spin_trylock_bh(&shard->lock))
+		return;
+	sample_shard(sample, shard);
+	spin_unlock_bh(&shard->lock);
 }
 
 /* Looks at shards from a random one on. It only tries for locks, holding @own. */
 static void victim_sample(struct victim *victim, struct cuckoo_table *table,
 			  const struct cuckoo_shard *own)
 {
-	u32 enough = victim->choice + VICTIM_CHOICE, budget = SAMPLE_BUCKETS;
-	u32 random = get_random_u32(), i;
+	struct sample sample = { victim, table, get_random_u32(),
+				 victim->choice + VICTIM_CHOICE,
+				 SAMPLE_BUCKETS };
 	struct cuckoo_shard *shard;
+	u32 i;
 
-	for (i = 0; i < CUCKOO_SHARDS && budget && victim->choice < enough;
-	     i++) {
-		shard = &table->shards[(random + i) % CUCKOO_SHARDS];
+	for (i = 0; i < CUCKOO_SHARDS && sample_goes_on(&sample); i++) {
+		shard = &table->shards[(sample.random + i) % CUCKOO_SHARDS];
 		if (!READ_ONCE(shard->array.count))
 			continue;
-		if (shard == own) {
-			budget = victim_sample_shard(victim, table, shard,
-						     random, enough, budget);
-		} else if (spin_trylock_bh(&shard->lock)) {
-			budget = victim_sample_shard(victim, table, shard,
-						     random, enough, budget);
-			spin_unlock_bh(&shard->lock);
-		}
+		if (shard == own)
+			sample_shard(&sample, shard);
+		else
+			sample_try_shard(&sample, shard);
 	}
 }
 
