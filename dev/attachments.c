@@ -31,7 +31,8 @@ int cuckoo_do_attachments(struct cuckoo_call *call)
 	size_t size = min_t(size_t, list->entry_size, sizeof(*all));
 	int err = 0;
 
-	if (size != sizeof(*all) && size != sizeof(struct cuckoo_attach))
+	if ((size != sizeof(*all) && size != sizeof(struct cuckoo_attach)) ||
+	    list->entry_size > CUCKOO_ENTRY_SIZE_MAX)
 		return -EINVAL;
 	all = cuckoo_attach_list(call->client->net, &list->count);
 	if (!all)

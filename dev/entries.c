@@ -27,7 +27,9 @@ static int batch_in_chunks(struct cuckoo_call *call, chunk_fn *fn)
 	u32 before, most = min(batch->count, CHUNK_BYTES / size);
 	int err;
 
-	if (batch->entry_size < size || batch->count > CUCKOO_BATCH_MAX)
+	if (batch->entry_size < size ||
+	    batch->entry_size > CUCKOO_ENTRY_SIZE_MAX ||
+	    batch->count > CUCKOO_BATCH_MAX)
 		return -EINVAL;
 	chunk.array = kvmalloc_array(most, size, GFP_CALL);
 	if (!chunk.array)

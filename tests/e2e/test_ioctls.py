@@ -201,10 +201,12 @@ class Arguments(Furnished):
         images = Call.READ_IMAGE, Call.WRITE_IMAGE
         self.refuses([
             *(self.case(call, EINVAL, changes) for call in (Call.ADD, Call.DEL, Call.LIST)
-              for changes in ({"entry_size": 0}, {"entry_size": 87}, {"count": 2**32 - 1},
+              for changes in ({"entry_size": 0}, {"entry_size": 87}, {"entry_size": 4097},
+                              {"count": 2**32 - 1},
                               {"count": abi.BATCH_MAX + 1}, {"set.flags": abi.F_NEXT})),
             self.case(Call.ADD, EINVAL, {"set.flags": abi.F_START}),
             self.case(Call.ATTACHMENTS, EINVAL, {"entry_size": 8}),
+            self.case(Call.ATTACHMENTS, EINVAL, {"entry_size": 4097}),
             *(self.case(call, EINVAL, changes) for call in images for changes in (
                 {"reserved": 1}, {"offset": 1 << 20}, {"offset": 2**64 - 1},
                 {"length": 2**32 - 1})),

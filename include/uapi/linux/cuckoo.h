@@ -70,6 +70,7 @@
 #define CUCKOO_ATTACHMENTS_MAX 1024 /* in a namespace */
 #define CUCKOO_PORT_RANGES_MAX 32
 #define CUCKOO_BATCH_MAX 65536 /* entries in one call */
+#define CUCKOO_ENTRY_SIZE_MAX 4096 /* for any array's entry_size */
 #define CUCKOO_CAPACITY_MAX 4000000000ULL
 #define CUCKOO_TIMEOUT_MAX (3653 * 86400) /* any ten years, in seconds */
 #define CUCKOO_RATE_MAX 1000000 /* a second; the most for a burst too */
