@@ -13,7 +13,7 @@ stress-kernel: build-deps cuckooctl xtables build/kernels/traffic ## race packet
 	@$(RUN) -k $(STRESS_KERNEL) -m 2048 -t $$(($(STRESS_SECONDS) + 1800)) \
 		tests/kernels/stress $(STRESS_SECONDS) $(SEED)
 
-KERNELS ?= 5.10 6.1 6.12 6.12-rt 7
+KERNELS ?= $(if $(QUICK),5.10 6.1 6.12-rt,5.10 6.1 6.12 6.12-rt 7)
 MACHINES ?= arm64 armhf s390x
 SHORT_TESTS = $(shell grep '^test_' tests/kernels/short)
 

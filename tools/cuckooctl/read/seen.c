@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
+#include <unistd.h>
 #include "read/seen.h"
 
 #define TABLES 64
