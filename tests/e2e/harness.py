@@ -70,9 +70,19 @@ def insmod(*parameters, folder=None):
                    check=True)
 
 
-def rmmod():
+def try_rmmod():
     """Raises OSError when the kernel refuses."""
     abi.checked(abi.libc.delete_module(b"cuckoo", os.O_NONBLOCK))
+
+
+def rmmod():
+    """The kernel takes a while to free the namespaces of earlier tests, and their rules."""
+    def unloaded():
+        with contextlib.suppress(BlockingIOError):
+            try_rmmod()
+            return True
+
+    wait_until(unloaded, "the module to be unused")
 
 
 def memory_bytes():

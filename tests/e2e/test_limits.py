@@ -139,6 +139,13 @@ class Lan(Recipe):
         def time_left():
             return [entry.timeout for entry in self.dev.list("guests")]
 
+        def has_expired():
+            """The guest's own ARP and discovery may restart the timeout meanwhile."""
+            left = time_left()
+            if left and left[0] > 2:
+                self.ctl(f"add guests {guest.mac} --timeout 1s")
+            return not left
+
         self.recipe(heading)
         assertHeld()
         self.recipe(heading, 1)
@@ -146,6 +153,5 @@ class Lan(Recipe):
         self.ctl(f"add guests {guest.mac} --timeout 1m")
         self.assertEqual(datagram(guest, guest.ip4, world, world.ip4), 0)
         self.assertGreater(time_left()[0], 14 * 60)
-        self.ctl(f"add guests {guest.mac} --timeout 1s")
-        wait_until(lambda: not time_left(), "the entry to expire")
+        wait_until(has_expired, "the entry to expire")
         assertHeld()

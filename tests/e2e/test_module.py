@@ -7,7 +7,7 @@ import stat
 
 import abi
 from frames import SRC, frame
-from harness import TOP, TestCase, insmod, memory_bytes, rmmod, wait_until
+from harness import TOP, TestCase, insmod, memory_bytes, rmmod, try_rmmod, wait_until
 from netns import ip
 from paths import UNSEEN
 
@@ -31,7 +31,7 @@ class Module(TestCase):
     def test_rmmod_is_refused_while_the_device_is_open(self):
         self.dev.create("s")
         with self.assertErrno(errno.EWOULDBLOCK):
-            rmmod()
+            try_rmmod()
         self.assertEqual(self.dev.names(), ["s"])
 
     def test_rmmod_discards_the_sets_of_every_namespace_and_traffic_flows(self):

@@ -87,7 +87,7 @@ churn_definitions() {
 	ctl batch <<-EOF
 		change block --action reject --limit 1000000
 		change nets --counters
-		change seen --timeout $((1 + RANDOM % 3))s --limit $((500 + RANDOM % 2 * 100))
+		change seen --timeout $((1 + RANDOM % 3))s --limit 600
 		change trap --timeout $((1 + RANDOM % 3))h
 		zero block
 		change block --action drop
