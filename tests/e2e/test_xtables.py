@@ -7,7 +7,7 @@ import sysconfig
 
 import abi
 from frames import DST, SMAC, SRC, TCP, UDP, ether, frame, ipv4, transport
-from harness import TOP, rmmod, wait_until
+from harness import TOP, try_rmmod, wait_until
 from integration import Integration, examples
 from monitor import Monitor
 from netns import DROPPED
@@ -107,7 +107,7 @@ class Match(Backend):
     def test_rule_holds_its_set_and_the_module(self):
         self.shell("iptables -A INPUT -m cuckoo --match-cuckoo s src -j DROP")
         self.ctl("destroy s", error="iptables")
-        self.assertRaises(OSError, rmmod)
+        self.assertRaises(OSError, try_rmmod)
         self.shell("iptables -F")
         # nf_tables lets go of a deleted rule in the background.
         wait_until(lambda: not subprocess.run(["cuckooctl", "destroy", "s"],
