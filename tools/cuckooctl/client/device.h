@@ -9,7 +9,8 @@
 #include "output/message.h"
 
 /* Entries in one call: few system calls, yet an array that stays in cache. */
-#define DEVICE_BATCH 1024
+#define DEVICE_BATCH 4096
+#define DEVICE_LONG_BATCH 1024
 
 /* Opens the device unless it is open. device_call() needs that. */
 int device_open(void);
@@ -90,7 +91,7 @@ struct feed {
 	unsigned int entry_size;
 	union {
 		struct cuckoo_entry shorts[DEVICE_BATCH];
-		struct cuckoo_entry_ext longs[DEVICE_BATCH];
+		struct cuckoo_entry_ext longs[DEVICE_LONG_BATCH];
 	} entries;
 };
 

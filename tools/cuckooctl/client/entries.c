@@ -60,7 +60,7 @@ int device_get(const struct cuckoo_target *set, const struct key *key,
 
 static union {
 	struct cuckoo_entry shorts[DEVICE_BATCH];
-	struct cuckoo_entry_ext longs[DEVICE_BATCH];
+	struct cuckoo_entry_ext longs[DEVICE_LONG_BATCH];
 } listed;
 static int64_t listed_at;
 
@@ -71,7 +71,7 @@ static struct cuckoo_batch listing(const char *set, __u32 flags, bool is_long)
 		.entries = (uintptr_t)&listed,
 		.entry_size = is_long ? sizeof(*listed.longs) :
 					sizeof(*listed.shorts),
-		.count = DEVICE_BATCH,
+		.count = is_long ? DEVICE_LONG_BATCH : DEVICE_BATCH,
 	};
 }
 
@@ -181,7 +181,9 @@ int feed_put(struct feed *feed, const struct entry *entry, uint64_t line)
 	else
 		entry_export(&feed->entries.shorts[feed->count], entry);
 	feed->lines[feed->count++] = line;
-	return feed->count == DEVICE_BATCH ? feed_flush(feed) : 0;
+	if (feed->count < (is_long ? DEVICE_LONG_BATCH : DEVICE_BATCH))
+		return 0;
+	return feed_flush(feed);
 }
 
 int feed_flush(struct feed *feed)
