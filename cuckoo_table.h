@@ -130,7 +130,7 @@ static __always_inline int cuckoo_shard_pass(const struct cuckoo_shard *shard,
 		return CUCKOO_AGAIN;
 	cuckoo_array_candidates(&view, hash, &candidates);
 	if (expected)
-		cuckoo_array_prefetch(&view, &candidates);
+		cuckoo_array_prefetch(&view, &candidates, 0);
 	index = cuckoo_array_find(&view, &candidates, key, words);
 	if (index == CUCKOO_NOWHERE)
 		return read_seqcount_retry(&shard->seq, seq) ? CUCKOO_AGAIN :
@@ -162,9 +162,10 @@ bool cuckoo_table_retry(const struct cuckoo_table *table, const u32 *key,
 
 static __always_inline bool
 cuckoo_table_lookup(const struct cuckoo_table *table, const u32 *key,
-		    unsigned int words, struct cuckoo_value *value)
+		    unsigned int words, bool expected,
+		    struct cuckoo_value *value)
 {
-	int found = cuckoo_table_try(table, key, words, false, value);
+	int found = cuckoo_table_try(table, key, words, expected, value);
 
 	if (unlikely(found == CUCKOO_AGAIN))
 		return cuckoo_table_retry(table, key, value);

@@ -175,16 +175,16 @@ static __always_inline void cuckoo_array_value(const struct cuckoo_array *array,
 	}
 }
 
-/* Asks for the slots while the tags are still on their way. */
+/* Asks for one @slot of each bucket, while the tags are still on their way. */
 static __always_inline void
 cuckoo_array_prefetch(const struct cuckoo_array *array,
-		      const struct cuckoo_candidates *candidates)
+		      const struct cuckoo_candidates *candidates, u32 slot)
 {
 	unsigned int way;
 
 	for (way = 0; way < CUCKOO_WAYS; way++)
-		prefetch(cuckoo_array_slot(array, candidates->buckets[way] *
-							  CUCKOO_SLOTS));
+		prefetch(cuckoo_array_slot(
+			array, candidates->buckets[way] * CUCKOO_SLOTS + slot));
 }
 
 /* The words of @value up to the last that is not zero. */

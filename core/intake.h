@@ -108,7 +108,7 @@ static __always_inline void cuckoo_claim_prepare(struct cuckoo_table *table,
 	u64 hash = cuckoo_hash(&table->secret, key, words);
 	struct cuckoo_candidates candidates = {};
 	struct cuckoo_array view = {};
-	u32 way, bucket;
+	u32 way;
 
 	claim->table = table;
 	claim->shard = &table->shards[cuckoo_shard_of(hash)];
@@ -116,14 +116,10 @@ static __always_inline void cuckoo_claim_prepare(struct cuckoo_table *table,
 	claim->hash = cuckoo_table_hash(table, key, true);
 	cuckoo_shard_view(claim->shard, &view);
 	cuckoo_array_candidates(&view, claim->hash, &candidates);
-#pragma GCC unroll 4
-	for (way = 0; way < CUCKOO_WAYS; way++) {
-		bucket = candidates.buckets[way];
-		prefetch(&view.tags[bucket]);
-		prefetch(cuckoo_array_slot(&view, bucket * CUCKOO_SLOTS));
-		prefetch(cuckoo_array_slot(&view,
-					   (bucket + 1) * CUCKOO_SLOTS - 1));
-	}
+	for (way = 0; way < CUCKOO_WAYS; way++)
+		prefetch(&view.tags[candidates.buckets[way]]);
+	cuckoo_array_prefetch(&view, &candidates, 0);
+	cuckoo_array_prefetch(&view, &candidates, CUCKOO_SLOTS - 1);
 }
 
 static __always_inline bool cuckoo_claim_lock(struct cuckoo_claim *claim,

@@ -180,7 +180,7 @@ int cuckoo_key_from_abi(struct cuckoo_packed *packed,
 	bool v6 = key->family == 6;
 	unsigned int words = cuckoo_address_words(v6);
 	char dev_again[CUCKOO_DEV_SIZE];
-	struct cuckoo_key again;
+	struct cuckoo_key again __uninitialized;
 
 	dev = dev ?: no_dev;
 	packed->v6 = v6;

@@ -152,6 +152,50 @@ static __always_inline u32 node_bits(const struct node *node)
 	       ror32(READ_ONCE(*node->cells[1]), node->turns[1]);
 }
 
+/* Those of a level's bits that cover the key. */
+static __always_inline u32 level_bits(const struct cuckoo_index *index,
+				      const struct descent *descent,
+				      unsigned int address_words,
+				      unsigned int level)
+{
+	struct node node = node_at(index, descent, address_words, level);
+	u32 bits = node_bits(&node) & covering[node.nibble] &
+		   READ_ONCE(index->used[level]);
+
+	cuckoo_pause(CUCKOO_PAUSE_PROBE);
+	return bits;
+}
+
+/*
+ * Finds the deepest of @levels that has such bits, and returns them, or 0. Each
+ * level down to /64 has its own code, so short that their reads overlap.
+ */
+static __always_inline u32 level_find(const struct cuckoo_index *index,
+				      const struct descent *descent,
+				      unsigned int address_words, u32 levels,
+				      unsigned int *level)
+{
+	unsigned int i;
+	u32 bits;
+
+	for (; address_words > 1 && levels >> 16; levels ^= 1U << *level) {
+		*level = __fls(levels);
+		bits = level_bits(index, descent, address_words, *level);
+		if (bits)
+			return bits;
+	}
+#pragma GCC unroll 16
+	for (i = 16; i--;) {
+		if (i >= address_words * 8 || !(levels & 1U << i))
+			continue;
+		*level = i;
+		bits = level_bits(index, descent, address_words, i);
+		if (bits)
+			return bits;
+	}
+	return 0;
+}
+
 static __always_inline int index_lookup(const struct cuckoo_index *index,
 					u32 *key, unsigned int words,
 					unsigned int address_words,
@@ -162,21 +206,21 @@ static __always_inline int index_lookup(const struct cuckoo_index *index,
 	u32 levels = READ_ONCE(index->levels);
 
 	while (levels) {
-		unsigned int level = __fls(levels);
-		struct node node =
-			node_at(index, &descent, address_words, level);
-		u32 bits = node_bits(&node) & covering[node.nibble] &
-			   READ_ONCE(index->used[level]);
+		unsigned int level = 0;
+		u32 bits = level_find(index, &descent, address_words, levels,
+				      &level);
 
-		cuckoo_pause(CUCKOO_PAUSE_PROBE);
-		for (levels ^= 1U << level; bits; bits ^= 1U << __fls(bits)) {
+		if (!bits)
+			break;
+		levels &= (1U << level) - 1;
+		for (; bits; bits ^= 1U << __fls(bits)) {
 			unsigned int length = level * 4 + __fls(__fls(bits));
 			unsigned int host_bits = address_words * 32 - length;
 
 			if (host_bits < least)
 				continue;
 			prefix_encode(key, address_words, host_bits);
-			if (cuckoo_table_lookup(index->table, key, words,
+			if (cuckoo_table_lookup(index->table, key, words, true,
 						value) &&
 			    !cuckoo_value_expired(value))
 				return host_bits;
