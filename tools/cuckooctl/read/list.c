@@ -175,14 +175,29 @@ static bool is_plain(const struct reader *reader, struct span text, __u8 *bytes)
 			    UINT64_MAX, &count));
 }
 
+/* Or else a global IPv6 address, and nothing more. */
+static bool is_plain6(const struct reader *reader, struct span text,
+		      __u8 *bytes)
+{
+	struct address address;
+
+	if (*text.start != '2' || *reader->groups.current || reader->disabled ||
+	    reader->line.unfinished || !host_parse(text, &address) ||
+	    address.family != 6 || address.bytes[0] >> 4 != 2)
+		return false;
+	memcpy(bytes, address.bytes, sizeof(address.bytes));
+	return true;
+}
+
 static bool read_lines(struct reader *reader)
 {
 	const struct list_options *options = reader->options;
 	bool unaided = reader->lone_address && !reader->by_columns &&
 		       !wants_members(options);
-	struct entry plain = { .key.family = 4 };
-	__u8 *bytes = reader->mask == FIELD_BIT(SADDR) ? plain.key.saddr :
-							 plain.key.daddr;
+	struct entry plain = { .key.family = 4 }, plain6 = { .key.family = 6 };
+	bool source = reader->mask == FIELD_BIT(SADDR);
+	__u8 *bytes = source ? plain.key.saddr : plain.key.daddr;
+	__u8 *bytes6 = source ? plain6.key.saddr : plain6.key.daddr;
 	struct text_line *line = &reader->line;
 	bool good = true;
 
@@ -191,6 +206,8 @@ static bool read_lines(struct reader *reader)
 
 		if (unaided && is_plain(reader, text, bytes))
 			good = row_emit(reader, &plain);
+		else if (unaided && is_plain6(reader, text, bytes6))
+			good = row_emit(reader, &plain6);
 		else if (is_continued(line) && span_starts(text, "add "))
 			good = read_folded(reader);
 		else
