@@ -105,7 +105,7 @@ static u64 slots_at(u32 count, unsigned int load)
 static u64 shard_slots(const struct cuckoo_cursor *cursor, u32 count,
 		       unsigned int load)
 {
-	u64 slots;
+	u64 slots, most;
 
 	if (!cursor->intake)
 		return slots_at(count, load);
@@ -114,7 +114,10 @@ static u64 shard_slots(const struct cuckoo_cursor *cursor, u32 count,
 	slots = max(slots, slots_at(count, LOAD_OPEN));
 	if (count > shard_quota(cursor->intake))
 		return slots;
-	return min(slots, slots_at(shard_quota(cursor->intake), LOAD_LIMIT));
+	/* A short last step is not worth a rebuild of its own. */
+	most = slots_at(shard_quota(cursor->intake), LOAD_LIMIT);
+	return most > slots + min_t(u64, 8ULL * count, SPARE_BURST) ? slots :
+								      most;
 }
 
 static unsigned int shard_least_words(const struct cuckoo_cursor *cursor)
@@ -284,6 +287,8 @@ bool cuckoo_table_seek(struct cuckoo_table *table, const u32 *key,
 	cursor_enter(cursor, table, cuckoo_table_shard(table, key), false);
 	array = &cursor->held->array;
 	cuckoo_table_locate(table, array, key, &candidates);
+	/* Buckets fill from their first slot, so a new key likely takes a late one. */
+	cuckoo_array_prefetch(array, &candidates, CUCKOO_SLOTS * 3 / 4);
 	cuckoo_cursor_lock(cursor);
 	cursor->key = key;
 	cursor->seeking = true;
