@@ -74,14 +74,14 @@ def control(argument: bytearray | int) -> None:
 
 
 def free_memory() -> int:
-    """Once the kernel has freed all that it was going to."""
+    """With that of processes, once the kernel has freed all that it was going to."""
     def look() -> int:
         time.sleep(0.1)
         control(0)
         pathlib.Path("/proc/sys/vm/drop_caches").write_text("3")
         # Pages on a CPU's own free list are not counted as free.
         zones = pathlib.Path("/proc/zoneinfo").read_text()
-        pages = re.findall(r"^ +(?:pages free|count:) +(\d+)", zones, re.MULTILINE)
+        pages = re.findall(r"^ +(?:pages free|count:|nr_anon_pages) +(\d+)", zones, re.MULTILINE)
         return sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE")
 
     before, after = look(), look()
