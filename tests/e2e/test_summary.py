@@ -32,7 +32,7 @@ class Set:
     action: str
     netmask: tuple
     entries: dict = dataclasses.field(default_factory=dict)  # network: its own action or None
-    packets: collections.Counter = dataclasses.field(default_factory=collections.Counter)
+    lengths: dict = dataclasses.field(default_factory=dict)  # network: those of its packets
 
     def cut(self, key):
         longest = self.netmask[key.version == 6] if self.netmask else 128
@@ -62,7 +62,7 @@ class Attachment:
                 + f" --dev {self.dev}" * bool(self.dev)
                 + " --proto tcp" * self.tcp_only + " --dry-run" * self.dry_run)
 
-    def action(self, saddr, daddr, proto):
+    def action(self, saddr, daddr, proto, length):
         if self.dev == "eth1":
             return "pass"
         if self.tcp_only and proto != TCP:
@@ -73,7 +73,7 @@ class Attachment:
         action = self.set.entries[key] or self.set.action if key else self.miss
         self.counts["hit" if key else "miss"] += 1
         self.counts["dropped"] += action == "drop"
-        self.set.packets[key] += 1
+        self.set.lengths.setdefault(key, []).append(length)
         return "pass" if self.dry_run else action
 
 
@@ -113,7 +113,7 @@ class Model:
     def delete(self, s):
         key = self.random.choice([*s.entries, self.key()])
         s.entries.pop(s.cut(key), None)
-        s.packets.pop(s.cut(key), None)
+        s.lengths.pop(s.cut(key), None)
         return [f"del {s.name} {key}"]
 
     def load(self, s):
@@ -125,7 +125,7 @@ class Model:
         return [*emptied, f"load {s.name} {listed} --force"]
 
     def flush(self, s):
-        s.entries, s.packets = {}, collections.Counter()
+        s.entries, s.lengths = {}, {}
         return [f"flush {s.name}"]
 
     def attach(self, s):
@@ -159,11 +159,11 @@ class Model:
         saddr, daddr = self.random.choices(self.addresses[version], k=2)
         if self.random.random() < 0.3:
             saddr += self.random.getrandbits(saddr.max_prefixlen - 10)
-        built = frame(str(saddr), str(daddr), proto)
+        built = frame(str(saddr), str(daddr), proto, payload=bytes(self.random.randrange(500)))
         if version == 4 and self.random.random() < 0.1:  # no short cut takes this one
             built = ether(ipv4(str(saddr), str(daddr), proto, transport(proto), options=b"\1" * 4))
         for at in self.chain:
-            action = at.action(saddr, daddr, proto)
+            action = at.action(saddr, daddr, proto, len(built) - 14)
             if action in ("drop", "accept"):
                 return built, DROPPED if action == "drop" else mark
             if action != "pass":
@@ -178,8 +178,10 @@ class RandomChains(TestCase):
             [(at.set.name.decode(), *at.packets[:3], at.dropped) for at in self.dev.attachments()],
             [(at.set.name, *(at.counts[outcome] for outcome in OUTCOMES)) for at in model.chain])
         for s in model.sets:
-            self.assertEqual({listed(entry.key): entry.packets for entry in self.dev.list(s.name)},
-                             {key: s.packets[key] for key in s.entries}, s.name)
+            seen = {key: s.lengths.get(key, []) for key in s.entries}
+            self.assertEqual(
+                {listed(e.key): (e.packets, e.bytes) for e in self.dev.list(s.name)},
+                {key: (len(lengths), sum(lengths)) for key, lengths in seen.items()}, s.name)
 
     def agree(self, sets, rounds):
         path, model = self.path(), Model(self, self.random(), sets)

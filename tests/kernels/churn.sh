@@ -72,6 +72,18 @@ churn_feeds() {
 	EOF
 }
 
+# Each change makes new steps, which take over the counting from the old.
+churn_tallies() {
+	local i
+
+	for ((i = 0; i < 20; i++)); do
+		echo "detach tally$((i % 2 * 2))"
+		echo "attach tally$((i % 2 * 2)) $TALLY_CHAIN --first"
+		echo "attach tally$((1 + RANDOM % 2 * 2)) $TALLY_CHAIN --first"
+	done | ctl batch
+	ctl load tally0 "extra$((RANDOM % 2)).list" --force
+}
+
 # A key counts from the moment that "add" returns, whatever sums up the chain.
 churn_new_keys() {
 	local feed=feed$((4 + RANDOM % 2)) n=$((RANDOM % 250 + 1))
