@@ -7,7 +7,7 @@ test: ## run KUnit, the parsers' tests and the end-to-end tests, with KASAN and 
 
 # The longest come first. Races need every CPU, so they are steps of their own.
 SIDE_BY_SIDE := test-released test-kernels-short test-integrations test-shapes arrivals lab bench-user \
-	model fuzz test-bench test-musl
+	model fuzz test-bench test-musl deb
 
 test-more: ## run a short form of every other kind of test
 	@QUICK=1 tests/tally "$(SIDE_BY_SIDE)" stress mutations stress-kernel
