@@ -255,7 +255,7 @@ static int run_attach(const struct args *args)
 
 static const struct option attach_line_options[] = {
 	{ "hook", .from = attach_options, IN_LINE(attach) },
-	{ "dev", "DEVICE,...", "only packets that pass through these devices",
+	{ "dev", "DEVICE,...", "only at these devices, with an attachment each",
 	  parse_devs, .traits = OPTION_REPEATS },
 	{ .from = attach_options, IN_LINE(attach) },
 	{ "first", NULL, "run before the other sets there",

@@ -103,13 +103,13 @@ const struct command command_create = {
 		"timeout serve the entries that name none. The same create again succeeds.\n"
 		"\n"
 		"The fields of a key are dev smac dmac vlan proto saddr daddr sport dport.\n"
-		"ip is saddr, mac is smac, and flow is proto,saddr,sport,daddr,dport.\n"
+		"ip (default) is saddr, mac is smac, and flow is proto,saddr,sport,daddr,dport.\n"
 		"\n"
 		"A filter takes about 2 bytes a key, and matches a few keys that were never\n"
 		"added. It has a fixed capacity, and no prefixes, timeouts, counters or list.\n"
 		"\n"
-		"A meter has a token bucket for each key that packets bring, for up to --limit\n"
-		"keys (default 1,000,000). A packet over the rate is a hit.\n",
+		"--rate makes a meter, with a token bucket for each key that packets bring, for\n"
+		"up to --limit keys (default 1,000,000). --burst is by default the rate's N.\n",
 	.takes_set = true,
 	.min = 1,
 	.max = 1,
@@ -236,8 +236,9 @@ const struct command command_change = {
 	.usage = "SET",
 	.purpose = "change a set's definition in place",
 	.help = "Changes the options named, in one step, and loses no entry. Entries that have no\n"
-		"action of their own take the new one. A new timeout is for later adds, and\n"
-		"--limit 0 is no limit. The key, the netmask and the kind of set cannot change.\n",
+		"action of their own take the new one. A new timeout is for later adds, a new\n"
+		"rate keeps the old burst, and --limit 0 is no limit. The key, the netmask and\n"
+		"the kind of set cannot change.\n",
 	.takes_set = true,
 	.min = 1,
 	.max = 1,

@@ -33,7 +33,7 @@ static const char *parse_true(void *flag, const char *text)
 static const struct option common_options[] = {
 	{ "json", NULL, "print JSON", parse_true,
 	  OPTION_AT(struct args, json) },
-	{ "force", NULL, "lift the guards against locking yourself out",
+	{ "force", NULL, "lift the guards against lock-outs and bad downloads",
 	  parse_true, OPTION_AT(struct args, force) },
 	{ "quiet", NULL, "print no summary, progress or warning", parse_true,
 	  OPTION_AT(struct args, quiet) },

@@ -31,7 +31,8 @@ const struct command command_show = {
 		"one set it also prints the shape of its table.\n"
 		"\n"
 		"An attachment counts each packet once: a hit, a miss, skipped (it has no such\n"
-		"key, or is outside --proto and --dport) or malformed (it ends before the key).\n",
+		"key, or is outside --proto, --dport, --syn or --state) or malformed (it ends\n"
+		"before the key).\n",
 	.takes_set = true,
 	.max = 1,
 	.option_table = show_options,

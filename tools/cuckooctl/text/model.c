@@ -199,7 +199,7 @@ static const char *parse_burst(void *burst, const char *text)
 #define IN_SPEC(member) OPTION_AT(struct cuckoo_spec_ext, member)
 
 const struct option spec_options[] = {
-	{ "key", "FIELDS", "ip (default), mac, flow, or fields with commas",
+	{ "key", "FIELDS", "ip, mac, flow, or fields joined by commas",
 	  parse_fields, format_fields, IN_SPEC(fields),
 	  .traits = OPTION_COLUMN },
 	{ "action", "ACTION", ACTION_WORDS, parse_action, format_action,
@@ -214,9 +214,9 @@ const struct option spec_options[] = {
 	  IN_SPEC(flags), .bit = CUCKOO_SET_COUNTERS },
 	{ "netmask", "V4,V6", "cut the first address to these prefix lengths",
 	  parse_netmask, format_netmask, IN_SPEC(netmask) },
-	{ "rate", "N/s|m|h", "make a meter: a key over this rate is a hit",
+	{ "rate", "N/s|m|h", "a meter's rate: a key that is over it is a hit",
 	  parse_rate, format_rate },
-	{ "burst", "N", "the packets that a key may send at once (default N)",
+	{ "burst", "N", "the packets that a meter's key may send at once",
 	  parse_burst, format_u32, IN_SPEC(burst), .traits = OPTION_COUNT },
 	{ "filter", NULL, "keep fingerprints: small, but approximate",
 	  IN_SPEC(flags), .bit = CUCKOO_SET_FILTER },
