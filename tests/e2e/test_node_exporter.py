@@ -13,8 +13,8 @@ class NodeExporter(Integration):
     def test_documented_command_reaches_a_scrape(self):
         self.batch("create s", "add s 192.0.2.7 192.0.2.8 192.0.2.9", "attach s")
         self.peer().send()
-        self.shell(examples("Prometheus")[0].replace("/var/lib/prometheus/node-exporter",
-                                                     str(self.tmp)))
+        command = examples("Prometheus")[0].split(maxsplit=5)[5]
+        self.shell(command.replace("/var/lib/prometheus/node-exporter", str(self.tmp)))
         self.start(DAEMONS / "usr/bin/prometheus-node-exporter", "--collector.disable-defaults",
                    "--collector.textfile", f"--collector.textfile.directory={self.tmp}",
                    "--web.listen-address=127.0.0.1:9100")
