@@ -14,9 +14,8 @@ CLIENTS = (("203.0.113.9", "203.0.113.9", "203.0.113.10", "198.51.100.5"),
 
 
 class Recipe(Integration):
-    def recipe(self, heading, block=0):
-        self.shell(examples(heading, "limits.md")[block].replace("wan0", "veth0")
-                   .replace("lan0", "veth0"))
+    def recipe(self, heading, block=0, page="limits.md"):
+        self.shell(examples(heading, page)[block].replace("wan0", "veth0").replace("lan0", "veth0"))
 
 
 class Uplink(Recipe):
@@ -130,7 +129,7 @@ class Lan(Recipe):
     def test_a_portal_holds_a_device_again_once_it_has_been_idle(self):
         guest, world = self.peer(0), self.peer(1)
         sysctl("net/ipv4/ip_forward", 1)
-        heading = "A captive portal with an idle timeout"
+        portal = "A captive portal by MAC"
 
         def assertHeld():
             self.assertIs(datagram(guest, guest.ip4, world, world.ip4), DROPPED)
@@ -146,12 +145,13 @@ class Lan(Recipe):
                 self.ctl(f"add guests {guest.mac} --timeout 1s")
             return not left
 
-        self.recipe(heading)
+        self.recipe(portal, 0, "recipes.md")
+        self.recipe("A captive portal with an idle timeout")
         assertHeld()
-        self.recipe(heading, 1)
+        self.recipe(portal, 1, "recipes.md")
         self.assertTrue(connects(guest, guest.ip4, world.ip4, 80, world))
         self.ctl(f"add guests {guest.mac} --timeout 1m")
         self.assertEqual(datagram(guest, guest.ip4, world, world.ip4), 0)
-        self.assertGreater(time_left()[0], 14 * 60)
+        self.assertAlmostEqual(time_left()[0], 15 * 60, delta=60)
         wait_until(has_expired, "the entry to expire")
         assertHeld()
