@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The manual, the pages on lists and ipset, and bash completion, against the real tool."""
+"""The manual, --help, the reference pages and bash completion, against the real tool."""
 
 import os
 import re
 import subprocess
 
-from harness import TOP, TestCase
+from harness import TOP, TestCase, heavy
+from netns import DROPPED, connects, ip
 from test_import import XTABLES, load_modules
 
 MANUAL = (TOP / "docs/cuckooctl.8").read_text().replace("\\-", "-")
@@ -24,6 +25,13 @@ def page(name):
 
 def shell_blocks(name):
     return "".join(re.findall(r"```sh\n(.*?)```", page(name), re.S))
+
+
+def table(name, heading):
+    """For each row of the table under a heading, what each of its cells has in backquotes."""
+    section = page(name).split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return [[re.findall("`(.*?)`", cell) for cell in row.split(" | ")]
+            for row in re.findall(r"^\| (`.*) \|$", section, re.M)]
 
 
 class Manual(TestCase):
@@ -59,6 +67,38 @@ class Manual(TestCase):
         self.assertEqual([peer.send(f"203.0.113.{host}") for host in (7, 9, 64)], [None, 0, None])
         self.assertEqual(peer.send("198.51.100.7"), 0)
 
+    def test_the_example_in_the_usage_drops_a_list(self):
+        example = re.findall(r"^  (cuckooctl .*\n)", self.ctl("--help"), re.M)
+        self.shell("".join(example).replace("FILE", "ipsum.txt"))
+        peer = self.peer()
+        self.assertEqual([peer.send("203.0.113.7"), peer.send("203.0.113.8")], [DROPPED, 0])
+
+    def test_the_attachments_on_packets_run_in_the_order_told(self):
+        self.batch("create blocklist", "add blocklist 203.0.113.0/24", "create home --action pass",
+                   "add home 192.0.2.9", "create office --action accept", "add office 203.0.113.7")
+        peer = self.peer()
+        self.shell(shell_blocks("packets.md"))
+        self.assertEqual([peer.send("203.0.113.7"), peer.send("203.0.113.8")], [0, DROPPED])
+        self.assertEqual([peer.send(dport=51820), peer.send("192.0.2.9", dport=51820)],
+                         [DROPPED, 0])
+        self.assertEqual([connects(peer, peer.ip4, peer.host_ip4, port, self.host)
+                          for port in (22, 443)], [False, True])
+
+    def test_the_example_on_learning_bans_a_scanner_and_a_flooder(self):
+        peer = self.peer()
+        with peer:
+            ip("address add 192.0.2.8 dev eth0")
+
+        def gets_in(source, port=443):
+            return connects(peer, source, peer.host_ip4, port, self.host)
+
+        self.shell(shell_blocks("learning.md").replace("wan0", peer.dev))
+        self.assertEqual([gets_in(peer.ip4, port) for port in (443, 23, 443)], [True, False, False])
+        self.ctl("change syns --rate 1/h --burst 2")
+        self.assertEqual([gets_in("192.0.2.8") for _ in range(3)], [True, True, False])
+        self.assertEqual(re.findall(r"^\S+", self.ctl("list bans --sort"), re.M),
+                         [peer.ip4, "192.0.2.8"])
+
     def test_the_commands_on_lists_run_as_written(self):
         self.shell(shell_blocks("lists.md"))
         self.assertEqual(sorted(self.ctl("list blocklist").split()),
@@ -81,6 +121,25 @@ class Manual(TestCase):
         peer = self.peer()
         self.assertEqual([peer.send("203.0.113.63"), peer.send("203.0.113.64")], [0, None])
         self.assertEqual(self.show("services")["key"], "daddr,proto,dport")
+
+    @heavy
+    def test_each_command_beside_one_of_ipset_makes_the_set_that_import_does(self):
+        pairs = [(command, ours[0]) for theirs, ours in table("ipset.md", "Commands")
+                 for command in theirs if ours and ours[0].startswith(("create", "add", "del"))]
+        self.assertGreater(len(pairs), 8)
+        # import makes no limit of maxelem, and dates differ.
+        script = ["state() { cuckooctl save | sed -E '1d; /^#note/d; s/ limit=[0-9]+//;"
+                  "s/expires=[^ ]+/expires/'; cuckooctl destroy s; }",
+                  "copy() { ipset save | cuckooctl import -q -; }"]
+        for theirs, ours in pairs:
+            if ours.startswith("del"):
+                script += "ipset create s hash:ip", "ipset add s 192.0.2.7", "copy"
+            elif ours.startswith("add"):
+                kind = "hash:ip,port" if "tcp" in ours else "hash:net"
+                script += f"ipset create s {kind} timeout 0 comment", "copy"
+            script += (f"cuckooctl {ours}", "state >ours", f"ipset {theirs}", "copy",
+                       "state | diff ours -", "ipset destroy s")
+        self.shell("\n".join(script))
 
 
 class Completion(TestCase):
