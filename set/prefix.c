@@ -35,6 +35,12 @@
 #define ROOMY_CELLS 65536UL
 #define CELLS_MAX (1UL << 28)
 
+/*
+ * Each level down to /64 has its own code, so short that their reads overlap. On a
+ * 32-bit machine it would be long, and spill a kilobyte to the stack.
+ */
+#define UNROLLED_LEVELS (sizeof(long) == 8 ? 16 : 0)
+
 /* The fraction of the golden ratio. */
 #define MULTIPLIER 0x9e3779b97f4a7c15ULL
 
@@ -166,10 +172,7 @@ static __always_inline u32 level_bits(const struct cuckoo_index *index,
 	return bits;
 }
 
-/*
- * Finds the deepest of @levels that has such bits, and returns them, or 0. Each
- * level down to /64 has its own code, so short that their reads overlap.
- */
+/* Finds the deepest of @levels that has such bits, and returns them, or 0. */
 static __always_inline u32 level_find(const struct cuckoo_index *index,
 				      const struct descent *descent,
 				      unsigned int address_words, u32 levels,
@@ -178,14 +181,16 @@ static __always_inline u32 level_find(const struct cuckoo_index *index,
 	unsigned int i;
 	u32 bits;
 
-	for (; address_words > 1 && levels >> 16; levels ^= 1U << *level) {
+	while (address_words * 8 > UNROLLED_LEVELS &&
+	       levels >> UNROLLED_LEVELS) {
 		*level = __fls(levels);
 		bits = level_bits(index, descent, address_words, *level);
 		if (bits)
 			return bits;
+		levels ^= 1U << *level;
 	}
 #pragma GCC unroll 16
-	for (i = 16; i--;) {
+	for (i = UNROLLED_LEVELS; i--;) {
 		if (i >= address_words * 8 || !(levels & 1U << i))
 			continue;
 		*level = i;
