@@ -29,7 +29,7 @@ def load_modules(test):
     """Loads ipset and the matches where they are modules. Ours would pin cuckoo.ko."""
     if KERNEL.startswith("uml"):
         return
-    run("modprobe", "-a", "nft_compat", "xt_set", *(
+    run("modprobe", "-a", "nft_compat", "xt_set", "xt_mark", *(
         f"ip_set_hash_{kind}" for kind in ("ip", "net", "mac", "ipmac", "ipport", "ipportip",
                                            "ipportnet", "netport", "netiface")),
         *(f"ip_set_bitmap_{kind}" for kind in ("ip", "ipmac", "port")))

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 from harness import TOP, TestCase, heavy
-from netns import DROPPED, connects, ip
+from netns import DROPPED, connects, datagram, ip
 from test_import import XTABLES, load_modules
 
 MANUAL = (TOP / "docs/cuckooctl.8").read_text().replace("\\-", "-")
@@ -35,8 +35,10 @@ def table(name, heading):
 
 
 class Manual(TestCase):
-    def shell(self, script):
+    def setUp(self):
         load_modules(self)
+
+    def shell(self, script):
         for name, text in FILES.items():
             self.file(text, name)
         done = subprocess.run(
@@ -140,6 +142,40 @@ class Manual(TestCase):
             script += (f"cuckooctl {ours}", "state >ours", f"ipset {theirs}", "copy",
                        "state | diff ours -", "ipset destroy s")
         self.shell("\n".join(script))
+
+    @heavy
+    def test_each_rule_and_attachment_beside_a_rule_of_ipset_does_as_it_does(self):
+        peer = self.peer()
+        with peer:
+            ip("address add 192.0.2.8 dev eth0")
+
+        def effect(commands, members):
+            self.shell("\n".join(commands).replace("eth0", peer.dev))
+            fates = [(peer.send(host), datagram(self.host, peer.host_ip4, peer, host),
+                      connects(peer, host, peer.host_ip4, 22, self.host))
+                     for host in (peer.ip4, "192.0.2.8")]
+            return fates, "192.0.2.8" in self.shell(f"""iptables -t mangle -F; {members}
+                ipset flush; cuckooctl detach s || true; cuckooctl destroy s || true""")
+
+        def rule(text):
+            return f"iptables -t mangle {'' if '-A' in text else '-A INPUT'} {text}"
+
+        filled = "cuckooctl add s 192.0.2.7"
+        idle = effect(["ipset create s hash:ip skbinfo"], "ipset list s")
+        rows = table("ipset.md", "Rules")
+        self.assertGreater(len(rows), 6)
+        for (theirs,), ours, commands in rows:
+            with self.subTest(theirs):
+                want = effect(["ipset add s 192.0.2.7 skbmark 0x7", rule(theirs)], "ipset list s")
+                self.assertNotEqual(want, idle)
+                create = commands.pop(0) if commands[0].startswith("create") else "create s"
+                script = [f"cuckooctl {create}", filled]
+                self.assertEqual(effect(script + [f"cuckooctl {line}" for line in commands],
+                                        "cuckooctl list s"), want)
+                if "--map-set" not in theirs:
+                    text = (re.split("-m set|-j SET", theirs)[0] + ours[0] if ours else
+                            theirs.replace("set --match-set", "cuckoo --match-cuckoo"))
+                    self.assertEqual(effect(script + [rule(text)], "cuckooctl list s"), want)
 
 
 class Completion(TestCase):
