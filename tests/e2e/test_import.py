@@ -13,8 +13,8 @@ from harness import KERNEL, TOP, TestCase, wait_until
 from netns import DROPPED, nft
 
 OTHER, OTHER6, OTHER_MAC = "192.0.2.200", "2001:db8:0:1::7", "02:00:5e:10:00:02"
-XTABLES = {"XTABLES_LIBDIR":
-           f"{TOP}/build:/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/xtables"}
+XTABLES = {"XTABLES_LIBDIR": f"{os.environ.get('TOOLS')}:{TOP}/build:"
+                             f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/xtables"}
 
 
 def run(*command, input=""):

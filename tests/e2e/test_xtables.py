@@ -3,23 +3,21 @@
 
 import os
 import subprocess
-import sysconfig
 
 import abi
 from frames import DST, SMAC, SRC, TCP, UDP, ether, frame, ipv4, transport
-from harness import TOP, try_rmmod, wait_until
+from harness import try_rmmod, wait_until
 from integration import Integration, examples
 from monitor import Monitor
 from netns import DROPPED
+from test_import import XTABLES
 
 LISTED = "192.0.2.7", "2001:db8::7"
 OTHERS = "198.51.100.7", "3fff::7"
 
 
 class Backend:
-
-    environment = {"XTABLES_LIBDIR":
-                   f"{TOP}/build:/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/xtables"}
+    environment = XTABLES
 
     def setUp(self):
         # Where xtables is a module, so is the match. It pins cuckoo.ko, which
