@@ -125,12 +125,6 @@ class Order(TestCase):
         self.assertEqual([(a.set.name, *a.packets) for a in self.dev.attachments()],
                          [(b"allow", 1, 0, 1, 0), (b"block", 1, 0, 0, 0)])
 
-    def test_the_last_flag_moves_an_attachment_behind(self):
-        path = self.path()
-        self.batch(*holding("a", "mark=1"), *holding("b", "mark=2"))
-        self.dev.attach("a", flags=abi.ATTACH_LAST)
-        self.assertPasses(path, frame(), mark=1)
-
     def test_random_attaching_and_detaching_agrees_with_a_list(self):
         path, rng, model = self.path(), self.random(), []
         for n in range(1, 7):

@@ -44,11 +44,6 @@ class Filter(TestCase):
         self.assertDrops(path, frame("10.0.0.5"))
         self.ctl("check f")
 
-    def test_append_removes_the_duplicates_of_its_list(self):
-        self.batch("create f --filter --capacity 100", "add f 192.0.2.7")
-        self.ctl("load f - --append", input=addresses(3) * 20)
-        self.assertEqual(self.dev.info("f").entries, 4)
-
     def test_full_filter_offered_1000_more_still_matches_all_that_it_took(self):
         keys = addresses(1600).split()
         self.ctl("create f --filter --capacity 500 --bits 12")

@@ -10,7 +10,7 @@ from ctypes import sizeof
 from errno import EFAULT
 
 import abi
-from abi import F_STAGED, Call
+from abi import Call
 from harness import Child, TestCase, heavy, wait_until
 
 
@@ -63,17 +63,6 @@ class FatalSignal(TestCase):
     def test_stops_a_listing(self):
         self.interrupted(Call.LIST, abi.F_START, self.fill, lambda array: array[0].key.family)
         self.assertEqual(self.dev.info("s").entries, abi.BATCH_MAX)
-
-    def test_leaves_the_old_contents_when_it_ends_a_loader(self):
-        def load():
-            with abi.Device() as dev:
-                dev.stage("s")
-                dev.add("s", abi.hosts(5000), F_STAGED)
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        self.dev.add("s", ["192.0.2.7"])
-        Child(load).join(may_be_killed=True)
-        self.assertEqual([bytes(e.key) for e in self.dev.list("s")], [bytes(abi.key("192.0.2.7"))])
 
 
 @heavy

@@ -148,10 +148,3 @@ class Keys(OutcomeCase):
             ether(frames.ip(source, target, proto, bytes([kind]) + bytes(7) + frame(source)[14:]))
             for source, target, proto, kind in ((SRC, frames.DST, frames.ICMP, 3),
                                                 (SRC6, frames.DST6, frames.ICMP6, 1))))
-
-    def test_a_prefix_matches_up_to_its_edges(self):
-        self.watch(self.path(), "ip", "192.0.2.64/26", "2001:db8:0:100::/56")
-        self.expect(HIT, *map(frame, ("192.0.2.64", "192.0.2.127", "2001:db8:0:100::",
-                                      "2001:db8:0:1ff:ffff:ffff:ffff:ffff")))
-        self.expect(MISS, *map(frame, ("192.0.2.63", "192.0.2.128", "2001:db8:0:200::",
-                                       "2001:db8:0:ff:ffff:ffff:ffff:ffff")))

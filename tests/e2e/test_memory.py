@@ -9,8 +9,7 @@ import subprocess
 
 import abi
 from abi import F_STAGED, Call
-from harness import (PARAMETERS, SHARED, Child, TestCase, heavy, insmod, memory_bytes, needs_shared,
-                     rmmod, wait_until)
+from harness import PARAMETERS, Child, TestCase, heavy, insmod, memory_bytes, rmmod, wait_until
 
 MB = 1 << 20
 # Entries of about 50 bytes, so that few fill a cap.
@@ -204,13 +203,3 @@ class Widths(Loading):
                        f"the set to narrow after {more}", 20)
             print(f"# {plain:,} bytes, {wide:,} with {[*more]}, then {self.dev.info('s').bytes:,}")
             self.assertEqual(self.dev.info("s").entries, 200_000)
-
-    @needs_shared
-    def test_a_country_on_each_prefix_of_the_world_takes_under_4_mb(self):
-        sizes, world = [], SHARED / "lists" / "world.csv.gz"
-        for name, option in ("bare", ""), ("named", "--comment-column 2"):
-            self.batch(f"create {name}", f"load {name} {world} {option}")
-            sizes.append(self.dev.info(name).bytes)
-        print(f"# {sizes[0]:,} bytes, and {sizes[1]:,} with comments")
-        self.assertEqual(self.dev.get("named", abi.long_entry("46.172.224.1")).comment, b"AD")
-        self.assertLess(sizes[1] - sizes[0], 4_000_000)

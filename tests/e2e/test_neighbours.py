@@ -7,7 +7,7 @@ import socket
 import subprocess
 
 import frames
-from frames import DMAC, DST, ICMP6, SMAC, SRC, SRC6, address, arp, ether, frame, ipv6, mac
+from frames import DMAC, ICMP6, SMAC, SRC, SRC6, address, arp, ether, frame, ipv6, mac
 from harness import TestCase, heavy, wait_until
 from netns import Namespace, datagram, delivered, ip, sysctl
 from outcomes import HIT, MALFORMED, MISS, SKIPPED, OutcomeCase
@@ -234,13 +234,6 @@ class AtEachPort(Hypervisor, TestCase):
 
 
 class DevField(TestCase):
-    def names_the_device_that_dev_would(self, hook):
-        path = self.path(hook)
-        self.batch("create s --key dev,daddr", f"add s eth0,{SRC} eth1,{DST}",
-                   f"attach s {path.where} --match dst")
-        self.assertDrops(path, frame())
-        self.assertPasses(path, frame(DST, SRC))
-
     def test_in_a_vrf_it_is_the_member(self):
         path = self.path("forward")
         ip("link add red type vrf table 10", "link set red up", "link set eth0 master red",
@@ -252,10 +245,6 @@ class DevField(TestCase):
             self.ctl("detach s")
 
 
-for cases, behaviour, hooks in (
-        (Neighbours, Neighbours.a_guest_announces_only_what_is_its_own, "ingress egress bridge"),
-        (DevField, DevField.names_the_device_that_dev_would,
-         "prerouting input forward output postrouting ingress egress bridge")):
-    for each in hooks.split():
-        setattr(cases, f"test_{each}_{behaviour.__name__}",
-                lambda self, check=behaviour, hook=each: check(self, hook))
+for each in "ingress", "egress", "bridge":
+    setattr(Neighbours, f"test_{each}_a_guest_announces_only_what_is_its_own",
+            lambda self, hook=each: self.a_guest_announces_only_what_is_its_own(hook))

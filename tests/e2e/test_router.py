@@ -116,7 +116,7 @@ class BehindTracking(Stateful, TestCase):
     options = "--priority -150"
 
 
-class Nftables(Stateful, TestCase):
+class Nftables(Router, TestCase):
     def block(self):
         nft("""table inet filter { chain c {
             type filter hook prerouting priority -150

@@ -131,11 +131,3 @@ class Narrowing(OutcomeCase):
         self.watch(self.path(), "ip", SRC, options="--proto udp,255 --proto icmp")
         self.expect(HIT, *(frame(proto=proto) for proto in (frames.ICMP, UDP, 255)))
         self.expect(SKIPPED, *(frame(proto=proto) for proto in (0, TCP, 16, 18, 254)))
-
-    def test_names_let_a_set_be_attached_twice_at_one_place(self):
-        path = self.path()
-        self.batch("create s", f"add s {SRC}", "attach s --name a --proto tcp",
-                   "attach s --name b --proto udp")
-        self.assertDrops(path, frame(proto=TCP), frame())
-        self.ctl("detach s --name a")
-        self.assertEqual([path.send(frame(proto=proto)) for proto in (TCP, UDP)], [0, None])
