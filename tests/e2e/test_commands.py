@@ -56,17 +56,10 @@ class Sets(TestCase):
                    "detach s --if-exists")
         self.ctl("detach s", error="no such attachment")
 
-    def test_detach_removes_only_the_attachments_named(self):
-        self.batch("create s", "attach s", "attach s --dev lo", "attach s --hook input",
-                   "attach s --hook input --dev lo", "attach s --hook output",
-                   "detach s --hook input --dev lo", "detach s --hook prerouting")
-        self.assertEqual([(a["hook"], a["dev"]) for a in self.show("s")["attachments"]],
-                         [("input", None), ("output", None)])
-
     def test_add_that_stops_at_the_limit_says_how_many_went_in(self):
         self.ctl("create s --limit 2")
         self.ctl("add s 192.0.2.1 192.0.2.2 192.0.2.3",
-                 error=["2 of 3 keys went in", "'192.0.2.3'", "--limit"])
+                 error=["2 of 3 keys went in", "'192.0.2.3'", "with 2 of 2 entries", "--limit"])
         self.assertEqual(self.dev.info("s").entries, 2)
 
 
@@ -103,6 +96,7 @@ class BadInput(TestCase):
         "create n --filter --capacity 9 --timeout 1h": "'--timeout'",
         "attach s --hook raw": "'raw' is not a hook",
         "attach s --hook ingress": "--dev",
+        "attach s --hook egress": "--dev",
         "attach s --dev a/b": "'a/b'",
         f"attach s --dev {'d' * 16}": "is not a device name",
         "attach s --dport 22,": "'22,'",
@@ -135,8 +129,9 @@ class BadInput(TestCase):
 
     def test_no_permission_is_named(self):
         with running("create s", "setpriv", "--bounding-set=-net_admin") as process:
-            self.assertRegex(process.stderr.read(), b"^cuckooctl: no permission; .*root.*\n$")
-            self.assertEqual(process.wait(), 2)
+            printed, said = process.communicate()
+        self.assertRegex(said, b"^cuckooctl: no permission; .*root.*CAP_NET_ADMIN.*\n$")
+        self.assertEqual((process.returncode, printed), (2, b""))
         self.assertEqual(self.dev.names(), [])
 
     def test_no_memory_is_named_and_the_old_contents_stay(self):

@@ -67,10 +67,6 @@ class Keys(TestCase):
         self.ctl(self.stderr.split("'cuckooctl ")[1].rstrip("'\n"))
         self.assertPasses(self.path(), frame("192.0.2.7"))
 
-    def test_limit_is_named_with_the_count(self):
-        self.batch("create s --limit 2", "add s 192.0.2.1 192.0.2.2 192.0.2.3",
-                   error="with 2 of 2 entries")
-
     def test_sort_goes_by_value_field_by_field(self):
         keys = ["9,9.0.0.0", "9,10.0.0.0", "9,::1", "10,1.0.0.0"]
         listed = self.batch("create s --key dport,saddr", f"add s {' '.join(keys[::-1])}",

@@ -76,11 +76,6 @@ class Routes(TestCase):
                 self.assertEqual(lost, blocked.split(), (hook, dev, family))
             self.dev.detach("s")
 
-    def test_ingress_and_egress_need_a_device(self):
-        self.dev.create("s")
-        for hook in "ingress", "egress":
-            self.ctl(f"attach s --hook {hook}", error="--dev")
-
     def test_a_bridge_neither_forwards_nor_delivers_what_is_dropped(self):
         path = self.path("bridge", onward=True)
         local = self.closing(socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0))

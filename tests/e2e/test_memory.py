@@ -148,15 +148,6 @@ class Saving(Loading):
         self.ctl(f"restore {saved}")
         self.assertEqual([self.dev.info(f"s{n}").entries for n in range(2)], [470_000] * 2)
 
-    def test_at_the_cap_a_table_is_listed_and_a_large_filter_is_read(self):
-        self.fresh_module(megabytes=1)
-        self.dev.create("f", abi.filter_spec(300_000), abi.hosts(100))
-        self.dev.create("s", BULKY)
-        with self.assertErrno(errno.ENOBUFS):
-            self.dev.add("s", abi.hosts(40_000))
-        self.assertEqual(len(self.dev.list("s")), self.dev.info("s").entries)
-        self.assertGreater(len(self.dev.image("f")[1]), MB / 2)
-
 
 def meminfo(name):
     return 1024 * int(re.search(rf"{name}: +(\d+)", pathlib.Path("/proc/meminfo").read_text())[1])

@@ -137,8 +137,9 @@ class Detach(OutcomeCase):
         path = self.path()
         self.batch("create s", f"add s {SRC}", "create other", "attach other", "attach s",
                    "attach s --dev eth0", "attach s --dev eth1", "attach s --hook input",
-                   "attach s --hook input --dev eth1", "attach s --hook output")
-        for options, left in (("--hook prerouting --dev eth0", 6), ("--dev eth1", 4),
+                   "attach s --hook input --dev eth0", "attach s --hook input --dev eth1",
+                   "attach s --hook output")
+        for options, left in (("--hook prerouting --dev eth0", 7), ("--dev eth1", 5),
                               ("--hook input", 3)):
             self.ctl(f"detach s {options}")
             self.assertEqual(len(self.dev.attachments()), left, options)

@@ -5,7 +5,6 @@ import errno
 import os
 import stat
 import struct
-import subprocess
 
 import abi
 import calls
@@ -76,12 +75,6 @@ class Outsiders(Case):
         self.run_as(lambda: keep_capabilities(1 << CAP_NET_ADMIN),
                     lambda: calls.furnish(self.open()))
         self.assertEqual(self.dev.names(), ["table", "filter", "spare"])
-
-    def test_the_tool_names_what_is_lacking(self):
-        done = subprocess.run(["setpriv", "--bounding-set=-net_admin", "cuckooctl", "show"],
-                              capture_output=True, text=True)
-        self.assertEqual((done.returncode, done.stdout), (2, ""))
-        self.assertIn("CAP_NET_ADMIN", done.stderr)
 
 
 class Container(Case):

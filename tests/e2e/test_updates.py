@@ -205,6 +205,7 @@ class Restore(Staged):
             self.dev.add("s", abi.hosts(65536, timeout=3600))
         self.assertGreater(len(self.dev.image("f")[1]), 1 << 19)
         saved = self.dev.list("s")
+        self.assertEqual(len(saved), self.dev.info("s").entries)
         self.dev.stage("f", filter_spec, F_RESTORE)
         self.stage(saved, abi.spec(), F_RESTORE)
         self.dev.commit()
