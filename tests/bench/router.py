@@ -4,7 +4,6 @@
 import os
 import pathlib
 import random
-import statistics
 import time
 from typing import Callable
 
@@ -134,7 +133,7 @@ class Router:
                 start = time.monotonic()
                 shell("cuckooctl -q batch", input=script.encode())
                 samples[contender.name].append((time.monotonic() - start) * 1e6 / count)
-        return {name: statistics.median(values) for name, values in samples.items()}
+        return measure.medians(samples)
 
     def upkeep(self) -> None:
         """What the other fifteen feeds cost the writers of one, and whether misses age."""

@@ -22,12 +22,10 @@ PRIORITY_DEFAULT = -310
 
 FIELDS = ("none", "smac", "dmac", "vlan", "proto", "saddr", "daddr", "sport", "dport", "dev")
 HOOKS = ("prerouting", "input", "forward", "output", "postrouting", "ingress", "egress", "bridge")
-OUTCOMES = ("hit", "miss", "skipped", "malformed")
 DEFAULT, DROP, ACCEPT, PASS, MARK, REJECT = range(6)
 SRC, DST, BOTH = range(3)
 SET_COUNTERS, SET_FILTER, SET_EVICT, SET_METER = 1, 2, 4, 8
 F_STAGED, F_NEXT, F_DEFINE, F_START, F_ROUGH, F_CARRY, F_RESTORE = (1 << bit for bit in range(7))
-NOTE_DESCRIBED = 1
 (ATTACH_PROTO, ATTACH_PASS_MALFORMED, ATTACH_DRY_RUN, ATTACH_FIRST, ATTACH_LAST,
  ATTACH_WAITING, ATTACH_STATE_NEW, ATTACH_SYN, ATTACH_NFLOG, ATTACH_NEIGHBOURS, ATTACH_LEARN,
  ATTACH_REFRESH) = (1 << bit for bit in range(12))
@@ -83,7 +81,6 @@ ExplainExt = struct("cuckoo_explain_ext", **dict(Explain._fields_), dev=c_char *
                     candidate_devs=c_char * 16 * 8 * 2, path_devs=c_char * 16 * 16)
 AttachExt = struct("cuckoo_attach_ext", **dict(Attach._fields_), name=c_char * 32, protos=u8 * 32,
                    log=Rate, log_group=u16, unused=u8 * 6, add_to=c_char * 32)
-DetachExt = struct("cuckoo_detach_ext", **dict(Detach._fields_), name=c_char * 32)
 Annotate = struct("cuckoo_annotate", set=Target, note=Note)
 Compare = struct("cuckoo_compare", set=Target, came=u64, went=u64, changed=u64)
 

@@ -22,6 +22,8 @@ SRC, DST = "192.0.2.7", "198.51.100.1"
 SRC6, DST6 = "2001:db8::7", "2001:db8:1::1"
 SPORT, DPORT = 40000, 443
 SYN, RST, ACK = 0x02, 0x04, 0x10
+OPPOSITE = dict(smac="dmac", dmac="smac", saddr="daddr", daddr="saddr", sport="dport",
+                dport="sport")
 
 
 def address(text):
@@ -30,6 +32,11 @@ def address(text):
 
 def mac(text):
     return bytes.fromhex(text.replace(":", ""))
+
+
+def swapped(fields):
+    """A dictionary of a packet's fields, with the two ends exchanged."""
+    return {OPPOSITE.get(field, field): value for field, value in fields.items()}
 
 
 def checksum(data):
@@ -111,6 +118,10 @@ def summed(saddr, daddr, proto, segment):
 def tcp(saddr, daddr, flags, sport=SPORT, dport=DPORT, seq=1, ack=0):
     return summed(saddr, daddr, TCP,
                   struct.pack("!HHIIBBHHH", sport, dport, seq, ack, 5 << 4, flags, 1024, 0, 0))
+
+
+def udp(saddr, daddr, sport=SPORT, dport=DPORT):
+    return summed(saddr, daddr, UDP, transport(UDP, sport, dport))
 
 
 def icmp_error(saddr, daddr, about):

@@ -58,6 +58,13 @@ def heavy(test):
     return test
 
 
+def at_hooks(cases, behaviour, *hooks):
+    """Gives the class @cases a test_HOOK_BEHAVIOUR for each hook, which calls that method."""
+    for hook in hooks:
+        setattr(cases, f"test_{hook}_{behaviour.__name__}",
+                lambda self, hook=hook: behaviour(self, hook))
+
+
 def require_guest():
     if not KERNEL or not os.path.exists("/run/share/job"):
         raise SystemExit("These tests load a kernel module, so they run only in a test guest: "

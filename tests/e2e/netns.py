@@ -46,6 +46,17 @@ def sysctl(name, value):
         file.write(str(value))
 
 
+def start_forwarding():
+    sysctl("net/ipv4/ip_forward", 1)
+    sysctl("net/ipv6/conf/all/forwarding", 1)
+
+
+def use_up_hook(hook):
+    """Registers as many functions at IPv6's @hook as netfilter allows."""
+    nft("table ip6 t {" + "".join(f"chain c{n} {{ type filter hook {hook} priority 0; }}\n"
+                                  for n in range(1024)) + "}")
+
+
 def current():
     return os.open("/proc/thread-self/ns/net", os.O_RDONLY)
 

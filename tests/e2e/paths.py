@@ -15,7 +15,7 @@ import socket
 import struct
 
 import frames
-from netns import DROPPED, ip, nft, sysctl
+from netns import DROPPED, ip, nft, start_forwarding, sysctl
 
 TUNSETIFF, SIOCETHTOOL, ETHTOOL_SGRO, PACKET_VNET_HDR, SOL_PACKET = 0x400454ca, 0x8946, 44, 15, 263
 IFF_TUN, IFF_TAP, IFF_NAPI, IFF_NAPI_FRAGS = 0x1, 0x2, 0x10, 0x20
@@ -166,8 +166,7 @@ class Path:
         if hook == "input":
             sysctl("net/ipv4/conf/eth0/accept_local", 1)
         if hook == "forward":
-            sysctl("net/ipv4/ip_forward", 1)
-            sysctl("net/ipv6/conf/all/forwarding", 1)
+            start_forwarding()
         self.probe = Probe(hook, **probe)
         self.raw = {}
         if hook in ("output", "postrouting"):

@@ -13,7 +13,7 @@ from abi import Call
 from frames import DST, TCP, frame
 from harness import TOP, TestCase
 from integration import needs_daemons
-from netns import DROPPED, nft
+from netns import DROPPED, use_up_hook
 from process import addresses, steps
 
 PAGE = (TOP / "docs/apply.md").read_text()
@@ -209,8 +209,7 @@ class Apply(TestCase):
     def test_after_a_refused_attachment_the_old_one_follows_its_set(self):
         path = self.path()
         self.apply("create bans\nattach bans\n")
-        nft("table ip6 t {" + "".join(f"chain c{n} {{ type filter hook forward priority 0; }}\n"
-                                      for n in range(1024)) + "}")
+        use_up_hook("forward")
         self.apply("create bans --counters\nattach bans --hook forward\ncreate t\nattach t\n",
                    error="no room for another hook")
         self.assertEqual({s["name"]: len(s["attachments"]) for s in self.show()},

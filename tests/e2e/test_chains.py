@@ -15,7 +15,7 @@ import frames
 import nfnetlink
 from frames import SRC, SRC6, frame
 from harness import TestCase, needs_debug_kernel
-from netns import datagram, ip, nft
+from netns import datagram, ip, nft, start_forwarding, use_up_hook
 from paths import Probe
 
 
@@ -63,8 +63,7 @@ class Changes(TestCase):
 
     def test_netfilters_limit_on_hooks_has_its_own_error(self):
         self.dev.create("s")
-        nft("table ip6 t {" + "".join(f"chain c{n} {{ type filter hook input priority 0; }}\n"
-                                      for n in range(1024)) + "}")
+        use_up_hook("input")
         with self.assertErrno(errno.EXFULL):
             self.dev.attach("s", "input")
         self.ctl("attach s --hook input", error="no room for another hook")
@@ -157,8 +156,7 @@ class Vrf(TestCase):
 
     def test_another_host_cannot_pass_for_it(self):
         self.dev.attach("s", "input", miss=abi.DROP, proto=frames.UDP)
-        self.tune("/proc/sys/net/ipv4/ip_forward", 1)
-        self.tune("/proc/sys/net/ipv6/conf/all/forwarding", 1)
+        start_forwarding()
         other = self.peer(1)
         ip(f"route add {self.far.host_ip4} dev red", f"route add {self.far.host_ip6} dev red")
         with self.far:

@@ -136,9 +136,7 @@ class BadInput(TestCase):
 
     def test_no_memory_is_named_and_the_old_contents_stay(self):
         self.batch("create s", "add s 192.0.2.7")
-        cap = harness.PARAMETERS / "max_memory_mb"
-        self.addCleanup(cap.write_text, cap.read_text())
-        cap.write_text("1")
+        self.tune(harness.PARAMETERS / "max_memory_mb", 1)
         self.ctl("create f --filter --capacity 1000000", error="max_memory_mb")
         self.ctl("load s - --timeout 1h", input=addresses(150000), error="max_memory_mb")
         self.assertEqual(self.ctl("list s"), "192.0.2.7\n")

@@ -3,7 +3,7 @@
 
 import abi
 from frames import DMAC, SRC, SRC6, frame
-from harness import TestCase
+from harness import TestCase, at_hooks
 from netns import DROPPED, ip, nft
 from paths import UNSEEN, Probe
 
@@ -108,10 +108,7 @@ class Devices(TestCase):
         self.assertDrops(path, frame(), frame(SRC6))
 
 
-for behaviour, hooks in ((Devices.waits_for_a_device_and_outlives_it, HOOKS),
-                         (Devices.follows_the_name_through_renames, HOOKS),
-                         (Devices.stays_behind_when_its_device_moves, HOOKS),
-                         (Devices.counts_a_vrf_member, ("prerouting", "input", "forward"))):
-    for each in hooks:
-        setattr(Devices, f"test_{each}_{behaviour.__name__}",
-                lambda self, check=behaviour, hook=each: check(self, hook))
+at_hooks(Devices, Devices.waits_for_a_device_and_outlives_it, *HOOKS)
+at_hooks(Devices, Devices.follows_the_name_through_renames, *HOOKS)
+at_hooks(Devices, Devices.stays_behind_when_its_device_moves, *HOOKS)
+at_hooks(Devices, Devices.counts_a_vrf_member, "prerouting", "input", "forward")

@@ -7,8 +7,8 @@ import socket
 import abi
 import frames
 from frames import DMAC, DST, DST6, SMAC, SRC, SRC6, UDP, arp, ether, frame, ipv4, ipv6, transport
-from harness import TestCase
-from netns import DROPPED, datagram, ip, nft, sysctl
+from harness import TestCase, at_hooks
+from netns import DROPPED, datagram, ip, nft, start_forwarding
 from outcomes import FLOW, FLOW6, HIT, MISS, SKIPPED, OutcomeCase
 from paths import IFF_TUN, Probe, Tap
 
@@ -16,7 +16,7 @@ LINK_HOOKS = "ingress", "egress", "bridge"
 
 
 class EachHook(OutcomeCase):
-    def check(self, hook):
+    def supplies_the_keys_that_it_can_and_refuses_the_rest(self, hook):
         path = self.path(hook)
         self.batch("create hosts", f"add hosts {SRC} {SRC6}", f"attach hosts {path.where}")
         self.assertDrops(path, frame(), frame(SRC6))
@@ -45,16 +45,13 @@ class EachHook(OutcomeCase):
             self.dev.attach(name, path.hook)
 
 
-for each in abi.HOOKS:
-    setattr(EachHook, f"test_{each}_supplies_the_keys_that_it_can_and_refuses_the_rest",
-            lambda self, hook=each: self.check(hook))
+at_hooks(EachHook, EachHook.supplies_the_keys_that_it_can_and_refuses_the_rest, *abi.HOOKS)
 
 
 class Routes(TestCase):
     def test_each_hook_sees_the_traffic_of_its_own_route(self):
         left, right = self.peer(0), self.peer(1)
-        sysctl("net/ipv4/ip_forward", 1)
-        sysctl("net/ipv6/conf/all/forwarding", 1)
+        start_forwarding()
         self.dev.create("s", abi.spec("dport"), [abi.key(dport=5000)])
         routes = {"in": (left, self.host), "through": (left, right), "out": (self.host, right)}
         ends = {left: (left.ip4, left.ip6), right: (right.ip4, right.ip6),

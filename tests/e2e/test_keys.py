@@ -5,7 +5,7 @@ import itertools
 
 import abi
 import frames
-from frames import DMAC, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame
+from frames import DMAC, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame, swapped
 from outcomes import FLOW, FLOW6, HIT, MISS, SKIPPED, OutcomeCase
 
 FIELDS = abi.FIELDS[1:abi.FIELDS.index("dev")]  # those that a frame has
@@ -13,8 +13,6 @@ COMMON = dict(smac=SMAC, dmac=DMAC, vlan=100, proto=UDP, sport=40000, dport=443)
 PACKETS = (dict(COMMON, saddr=SRC, daddr=frames.DST), dict(COMMON, saddr=SRC6, daddr=frames.DST6))
 OTHER = dict(smac="02:00:5e:10:00:02", dmac="02:00:5e:10:00:fd", vlan=101, proto=TCP, sport=40001,
              dport=444)
-OPPOSITE = dict(smac="dmac", dmac="smac", saddr="daddr", daddr="saddr", sport="dport",
-                dport="sport")
 
 
 def build(packet):
@@ -31,10 +29,6 @@ def variants(packet):
 
 def project(packet, fields):
     return {field: packet[field] for field in fields}
-
-
-def swapped(packet):
-    return {OPPOSITE.get(field, field): value for field, value in packet.items()}
 
 
 class Combinations(OutcomeCase):

@@ -5,7 +5,7 @@ import errno
 
 import abi
 from abi import Call
-from frames import DST, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame, ipv4, summed, transport
+from frames import DST, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame, ipv4, udp
 from harness import Child, heavy, memory_bytes, wait_until
 from monitor import Monitor
 from outcomes import FLOW6
@@ -107,8 +107,8 @@ class Learning(WriteCase):
         path = self.path("forward", onward=True)
         self.batch(f"create s {BANS} --action pass", "create m --rate 1/h --action pass",
                    "attach s --learn --state new", "attach m --state new")
-        path.inject(summed(DST, SRC, UDP, transport(UDP, 1000, 53)))
-        path.inject(summed(SRC, DST, UDP, transport(UDP, 53, 1000)))
+        path.inject(udp(DST, SRC, 1000, 53))
+        path.inject(udp(SRC, DST, 53, 1000))
         self.assertEqual((self.keys("s"), self.keys("m")), ({DST}, {DST}))
 
     def test_only_hits_are_added_and_lacking_the_other_key_changes_no_verdict(self):
@@ -187,10 +187,8 @@ class Upkeep(WriteCase):
 
     def test_flush_works_at_the_memory_cap_and_packets_go_on_adding(self):
         self.fresh_module(megabytes=1)
-        self.batch(f"create s {BANS}", "attach s --learn", "create filler")
-        with self.assertErrno(errno.ENOBUFS):
-            for first in range(0, 1 << 20, 1 << 14):
-                self.dev.add("filler", abi.hosts(1 << 14, first))
+        self.batch(f"create s {BANS}", "attach s --learn")
+        self.use_up_memory()
         self.dev.flush("s")
         self.assertDrops(self.way, frame(SRC), frame(SRC6))
 

@@ -78,11 +78,9 @@ class Meters(WriteCase):
     def test_flush_works_at_the_memory_cap(self):
         self.fresh_module(megabytes=1)
         path = self.path()
-        self.batch("create m --rate 1/h --limit 1000", "attach m", "create filler")
+        self.batch("create m --rate 1/h --limit 1000", "attach m")
         self.assertPasses(path, frame())
-        with self.assertErrno(errno.ENOBUFS):
-            for first in range(0, 1 << 20, 1 << 14):
-                self.dev.add("filler", abi.hosts(1 << 14, first))
+        self.use_up_memory()
         self.dev.flush("m")
         self.assertPasses(path, frame())
         self.assertDrops(path, frame())

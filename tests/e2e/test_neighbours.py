@@ -8,7 +8,7 @@ import subprocess
 
 import frames
 from frames import DMAC, ICMP6, SMAC, SRC, SRC6, address, arp, ether, frame, ipv6, mac
-from harness import TestCase, heavy, wait_until
+from harness import TestCase, at_hooks, heavy, wait_until
 from netns import Namespace, datagram, delivered, ip, sysctl
 from outcomes import HIT, MALFORMED, MISS, SKIPPED, OutcomeCase
 
@@ -245,6 +245,5 @@ class DevField(TestCase):
             self.ctl("detach s")
 
 
-for each in "ingress", "egress", "bridge":
-    setattr(Neighbours, f"test_{each}_a_guest_announces_only_what_is_its_own",
-            lambda self, hook=each: self.a_guest_announces_only_what_is_its_own(hook))
+at_hooks(Neighbours, Neighbours.a_guest_announces_only_what_is_its_own,
+         "ingress", "egress", "bridge")

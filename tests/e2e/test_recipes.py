@@ -13,7 +13,8 @@ import time
 import frames
 from harness import TOP, wait_until
 from integration import Integration, installed
-from netns import DROPPED, connects, datagram, delivered, ip, nft, sysctl, udp_socket
+from netns import (DROPPED, connects, datagram, delivered, ip, nft, start_forwarding, sysctl,
+                   udp_socket)
 
 RECIPES = {section.partition("\n")[0]: re.findall(r"```\w+\n(.*?)```", section, re.S)
            for section in (TOP / "docs" / "recipes.md").read_text().split("\n## ")[1:]}
@@ -177,8 +178,7 @@ class Recipes(Integration):
     def test_country_block_keeps_replies(self):
         recipe, = RECIPES["A country block that keeps replies"]
         abroad, lan = self.peer(0), self.peer(1)
-        sysctl("net/ipv4/ip_forward", 1)
-        sysctl("net/ipv6/conf/all/forwarding", 1)
+        start_forwarding()
         self.file("192.0.2.4/30\n2001:db8::4/126\n", "xx.zone")
         self.shell(recipe)
         self.assertEqual(self.stderr, "")

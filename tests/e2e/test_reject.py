@@ -6,9 +6,9 @@ import socket
 
 import frames
 from frames import (ACK, DST, DST6, RST, SRC, SRC6, SYN, TCP, UDP, ether, frame, icmp_error, ipv4,
-                    ipv6, summed, tcp, transport)
-from harness import TestCase
-from netns import ip, sysctl
+                    ipv6, summed, tcp, transport, udp)
+from harness import TestCase, at_hooks
+from netns import ip, start_forwarding, sysctl
 
 
 class Connections(TestCase):
@@ -46,18 +46,14 @@ class Connections(TestCase):
 
     def forwarded_traffic_is_refused(self, hook):
         near, far = self.peer(), self.peer(1)
-        sysctl("net/ipv4/ip_forward", 1)
-        sysctl("net/ipv6/conf/all/forwarding", 1)
+        start_forwarding()
         self.refused_at(hook, near, far, (far.ip4, far.ip6))
 
 
-for behaviour, hooks in ((Connections.traffic_for_the_host_is_refused, "prerouting input"),
-                         (Connections.traffic_from_the_host_is_refused, "output postrouting"),
-                         (Connections.forwarded_traffic_is_refused,
-                          "prerouting forward postrouting")):
-    for each in hooks.split():
-        setattr(Connections, f"test_{each}_{behaviour.__name__}",
-                lambda self, check=behaviour, hook=each: check(self, hook))
+at_hooks(Connections, Connections.traffic_for_the_host_is_refused, "prerouting", "input")
+at_hooks(Connections, Connections.traffic_from_the_host_is_refused, "output", "postrouting")
+at_hooks(Connections, Connections.forwarded_traffic_is_refused,
+         "prerouting", "forward", "postrouting")
 
 
 class Silence(TestCase):
@@ -77,15 +73,14 @@ class Silence(TestCase):
     def test_nothing_answers_a_reset_or_an_icmp_error(self):
         for source, target in (SRC, DST), (SRC6, DST6):
             self.assertEqual(self.answers(tcp(source, target, SYN), tcp(source, target, ACK),
-                                          summed(source, target, UDP, transport())), 3)
+                                          udp(source, target)), 3)
             self.assertEqual(self.answers(tcp(source, target, RST), tcp(source, target, RST | ACK),
                                           icmp_error(source, target, frame(target, source))), 0)
 
     def test_nothing_answers_a_broadcast_or_a_multicast(self):
         for source, target in ((SRC, "255.255.255.255"), (SRC, "198.51.100.255"),
                                (SRC, "224.0.0.1"), ("198.51.100.255", DST), (SRC6, "ff02::1")):
-            self.assertEqual(self.answers(tcp(source, target, SYN),
-                                          summed(source, target, UDP, transport())), 0, target)
+            self.assertEqual(self.answers(tcp(source, target, SYN), udp(source, target)), 0, target)
         for source, target in (SRC, DST), (SRC6, DST6):
             self.assertEqual(self.answers(b"\xff" * 6 + tcp(source, target, SYN)[6:]), 0)
 

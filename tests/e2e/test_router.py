@@ -5,9 +5,9 @@ import collections
 import socket
 import struct
 
-from frames import ACK, ICMP, ICMP6, RST, SYN, UDP, icmp_error, summed, tcp, transport
+from frames import ACK, ICMP, ICMP6, RST, SYN, icmp_error, summed, tcp, udp
 from harness import TestCase, wait_until
-from netns import DROPPED, Peer, datagram, delivered, ip, nft, sysctl, udp_socket
+from netns import DROPPED, Peer, datagram, delivered, ip, nft, start_forwarding, udp_socket
 
 IP_MTU, IPV6_MTU = 14, 24
 FIN = 0x01
@@ -25,8 +25,7 @@ class Router:
         self.world = self.closing(Link(self.hop, 2))
         for router in self.host, self.hop:
             with router:
-                sysctl("net/ipv4/ip_forward", 1)
-                sysctl("net/ipv6/conf/all/forwarding", 1)
+                start_forwarding()
         with self.hop:
             ip("link set veth2 mtu 1280")
         nft("table inet nat { chain c { type nat hook postrouting priority srcnat;"
@@ -150,7 +149,7 @@ class Conversations(TestCase):
 
         def between(source, target, ports):
             if kind == "udp":
-                return summed(source, target, UDP, transport(UDP, *ports))
+                return udp(source, target, *ports)
             if kind == "echo":
                 proto, types = (ICMP6, (128, 129)) if ":" in source else (ICMP, (8, 0))
                 return summed(source, target, proto,
@@ -168,8 +167,7 @@ class Conversations(TestCase):
     def marks(self, options):
         path, random = self.path("prerouting", onward=True, after=-140, setup=[
             "route add default dev eth1", "route add ::/0 dev eth1"]), self.random()
-        sysctl("net/ipv4/ip_forward", 1)
-        sysctl("net/ipv6/conf/all/forwarding", 1)
+        start_forwarding()
         self.batch("create s --action mark=1/1", "add s 10.0.0.0/8 fc00::/7",
                    f"attach s --state new {options}")
         nft("""table inet t {

@@ -7,16 +7,12 @@ import pathlib
 import abi
 import frames
 from frames import (ACK, DST, DST6, RST, SRC, SRC6, SYN, TCP, UDP, ether, frame, icmp_error, ipv4,
-                    summed, tcp, transport)
+                    tcp, transport, udp)
 from harness import TestCase
 from netns import nft
 from outcomes import HIT, MALFORMED, SKIPPED, OutcomeCase
 
 ENDS = (DST, SRC, "192.0.2.99"), (DST6, SRC6, "2001:db8::99")  # inside, listed, listed router
-
-
-def udp(source, target, sport, dport):
-    return summed(source, target, UDP, transport(UDP, sport, dport))
 
 
 def connections():

@@ -11,7 +11,7 @@ import frames
 from frames import DMAC, SMAC, frame
 from harness import TestCase
 from integration import Integration
-from netns import DROPPED, ip, nft, sysctl
+from netns import DROPPED, ip, nft, start_forwarding
 from paths import UNSEEN, Probe, Tap
 from test_xtables import Match
 
@@ -19,8 +19,6 @@ ROUNDS = int(os.environ.get("ROUNDS") or 5)
 WHOLE = "proto,saddr,sport,daddr,dport,smac,dmac,vlan"
 KEYS = ("saddr", "saddr", "daddr", "smac", "proto,saddr,sport,daddr,dport", "saddr,dport",
         "dev,saddr", "proto", "vlan,dmac")
-OPPOSITE = {a: b for pair in (("saddr", "daddr"), ("sport", "dport"), ("smac", "dmac"))
-            for a, b in (pair, pair[::-1])}
 PROTOCOLS = {"tcp": 6, "udp": 17, "sctp": 132, "icmp": 1, "gre": 47, "esp": 50}
 PORTED = "tcp", "udp", "sctp"
 ACTIONS = "drop", "reject", "accept", "accept", "pass", "mark=1/3", "mark=6/6", "mark=0/2"
@@ -66,8 +64,7 @@ class Agreement(TestCase):
                          f"route add {far} via {gateway} dev {dev}{table}"]
         nft(f"""table inet quiet {{ chain out {{ type filter hook output priority -2000
             ip ttl != {TTL} drop; ip6 hoplimit != {TTL} drop; }}; }}""")
-        sysctl("net/ipv4/ip_forward", 1)
-        sysctl("net/ipv6/conf/all/forwarding", 1)
+        start_forwarding()
         ip(*commands)
         while "NO-CARRIER" in ip(*(f"link show {dev}" for dev in self.devs[2:])):
             pass
@@ -87,7 +84,7 @@ class Agreement(TestCase):
 
     def invent_key(self, random, fields, packet):
         if random.random() < 0.3:
-            packet = {OPPOSITE.get(field, field): value for field, value in packet.items()}
+            packet = frames.swapped(packet)
         packet = {**packet, "dev": random.choice(self.devs), "vlan": random.choice((0, 5))}
         first = next((field for field in fields.split(",") if "addr" in field), None)
         if first and random.random() < 0.5:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the tests of sets that packets write have in common."""
 
+import errno
 import ipaddress
 
 import abi
@@ -40,6 +41,12 @@ class WriteCase(TestCase):
 
     def left(self, name, key):
         return self.dev.get(name, abi.long_entry(key)).timeout
+
+    def use_up_memory(self):
+        self.dev.create("filler")
+        with self.assertErrno(errno.ENOBUFS):
+            for first in range(0, 1 << 20, 1 << 14):
+                self.dev.add("filler", abi.hosts(1 << 14, first))
 
     def flood(self, path, count):
         """A packet from each of many sources. Returns how many went on."""
