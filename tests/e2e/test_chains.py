@@ -9,6 +9,7 @@ import resource
 import socket
 import struct
 import subprocess
+import unittest
 
 import abi
 import frames
@@ -47,8 +48,8 @@ class Changes(TestCase):
         self.dev.detach("s")
         self.dev.destroy("s")
 
+    @unittest.skipIf(os.cpu_count() == 1, "a grace period takes no sleep on one CPU")
     def test_attaching_again_does_not_wait_for_packets(self):
-        """A grace period takes no sleep on a kernel for one CPU."""
         self.dev.create("s")
         for _ in range(2):
             before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw

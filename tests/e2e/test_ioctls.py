@@ -13,6 +13,7 @@ import calls
 from abi import Call
 from frames import SRC, SRC6, frame
 from harness import TOP, TestCase, memory_bytes, wait_until
+from netns import DROPPED
 
 WITH_ARGUMENT = [call for call in Call if call.argument]
 POINTERS = {Call.ADD: "entries", Call.DEL: "entries", Call.LIST: "entries",
@@ -231,11 +232,13 @@ class Arguments(Furnished):
             self.case(Call.CREATE, errno.EEXIST, {"set.name": b"table"})])
 
     def test_any_priority_is_taken(self):
-        path = self.path(before=-2**31, after=2**31 - 1)
+        peer = self.peer()
+        self.dev.detach("table")
+        self.assertEqual(peer.send(), 0)
         for priority in -2**31, 2**31 - 1:
             self.dev.attach("spare", "input", priority=priority)
             self.assertEqual(self.dev.attachments()[-1].priority, priority)
-        self.assertDrops(path, frame())
+            self.assertIs(peer.send(), DROPPED)
 
     def test_a_batch_that_stops_says_how_far_it_got(self):
         self.dev.create("s", abi.spec(limit=700), abi.hosts(10))

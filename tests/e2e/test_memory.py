@@ -189,6 +189,8 @@ class Widths(Loading):
                 (new, dict(timeout=1), lambda: None)):
             self.dev.add("s", [abi.long_entry(key, **more) for key in keys])
             wide = self.dev.info("s", abi.F_ROUGH).bytes
+            if "timeout" not in more:  # those may be gone already
+                self.assertGreater(wide, plain * 1.1)
             remove()
             wait_until(lambda: self.dev.info("s", abi.F_ROUGH).bytes < plain * 1.1,
                        f"the set to narrow after {more}", 20)

@@ -110,6 +110,7 @@ class Meters(WriteCase):
         self.batch("create m --rate 1/s", "attach m")
         self.assertEqual(self.flood(path, 100), 100)
         wait_until(lambda: not self.dev.info("m", abi.F_ROUGH, abi.InfoExt).entries, "the sweep")
+        self.assertEqual(self.counts("m"), (0, 100, 0, 0))
 
     def test_a_new_rate_applies_at_once(self):
         path = self.path()
