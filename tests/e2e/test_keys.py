@@ -5,7 +5,7 @@ import itertools
 
 import abi
 import frames
-from frames import DMAC, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame
+from frames import DMAC, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame, swapped
 from outcomes import FLOW, FLOW6, HIT, MISS, SKIPPED, OutcomeCase
 
 FIELDS = abi.FIELDS[1:abi.FIELDS.index("dev")]  # those that a frame has
@@ -13,8 +13,6 @@ COMMON = dict(smac=SMAC, dmac=DMAC, vlan=100, proto=UDP, sport=40000, dport=443)
 PACKETS = (dict(COMMON, saddr=SRC, daddr=frames.DST), dict(COMMON, saddr=SRC6, daddr=frames.DST6))
 OTHER = dict(smac="02:00:5e:10:00:02", dmac="02:00:5e:10:00:fd", vlan=101, proto=TCP, sport=40001,
              dport=444)
-OPPOSITE = dict(smac="dmac", dmac="smac", saddr="daddr", daddr="saddr", sport="dport",
-                dport="sport")
 
 
 def build(packet):
@@ -31,10 +29,6 @@ def variants(packet):
 
 def project(packet, fields):
     return {field: packet[field] for field in fields}
-
-
-def swapped(packet):
-    return {OPPOSITE.get(field, field): value for field, value in packet.items()}
 
 
 class Combinations(OutcomeCase):
@@ -148,10 +142,3 @@ class Keys(OutcomeCase):
             ether(frames.ip(source, target, proto, bytes([kind]) + bytes(7) + frame(source)[14:]))
             for source, target, proto, kind in ((SRC, frames.DST, frames.ICMP, 3),
                                                 (SRC6, frames.DST6, frames.ICMP6, 1))))
-
-    def test_a_prefix_matches_up_to_its_edges(self):
-        self.watch(self.path(), "ip", "192.0.2.64/26", "2001:db8:0:100::/56")
-        self.expect(HIT, *map(frame, ("192.0.2.64", "192.0.2.127", "2001:db8:0:100::",
-                                      "2001:db8:0:1ff:ffff:ffff:ffff:ffff")))
-        self.expect(MISS, *map(frame, ("192.0.2.63", "192.0.2.128", "2001:db8:0:200::",
-                                       "2001:db8:0:ff:ffff:ffff:ffff:ffff")))

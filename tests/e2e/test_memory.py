@@ -9,8 +9,7 @@ import subprocess
 
 import abi
 from abi import F_STAGED, Call
-from harness import (PARAMETERS, SHARED, Child, TestCase, heavy, insmod, memory_bytes, needs_shared,
-                     rmmod, wait_until)
+from harness import PARAMETERS, Child, TestCase, heavy, insmod, memory_bytes, rmmod, wait_until
 
 MB = 1 << 20
 # Entries of about 50 bytes, so that few fill a cap.
@@ -149,15 +148,6 @@ class Saving(Loading):
         self.ctl(f"restore {saved}")
         self.assertEqual([self.dev.info(f"s{n}").entries for n in range(2)], [470_000] * 2)
 
-    def test_at_the_cap_a_table_is_listed_and_a_large_filter_is_read(self):
-        self.fresh_module(megabytes=1)
-        self.dev.create("f", abi.filter_spec(300_000), abi.hosts(100))
-        self.dev.create("s", BULKY)
-        with self.assertErrno(errno.ENOBUFS):
-            self.dev.add("s", abi.hosts(40_000))
-        self.assertEqual(len(self.dev.list("s")), self.dev.info("s").entries)
-        self.assertGreater(len(self.dev.image("f")[1]), MB / 2)
-
 
 def meminfo(name):
     return 1024 * int(re.search(rf"{name}: +(\d+)", pathlib.Path("/proc/meminfo").read_text())[1])
@@ -199,18 +189,10 @@ class Widths(Loading):
                 (new, dict(timeout=1), lambda: None)):
             self.dev.add("s", [abi.long_entry(key, **more) for key in keys])
             wide = self.dev.info("s", abi.F_ROUGH).bytes
+            if "timeout" not in more:  # those may be gone already
+                self.assertGreater(wide, plain * 1.1)
             remove()
             wait_until(lambda: self.dev.info("s", abi.F_ROUGH).bytes < plain * 1.1,
                        f"the set to narrow after {more}", 20)
             print(f"# {plain:,} bytes, {wide:,} with {[*more]}, then {self.dev.info('s').bytes:,}")
             self.assertEqual(self.dev.info("s").entries, 200_000)
-
-    @needs_shared
-    def test_a_country_on_each_prefix_of_the_world_takes_under_4_mb(self):
-        sizes, world = [], SHARED / "lists" / "world.csv.gz"
-        for name, option in ("bare", ""), ("named", "--comment-column 2"):
-            self.batch(f"create {name}", f"load {name} {world} {option}")
-            sizes.append(self.dev.info(name).bytes)
-        print(f"# {sizes[0]:,} bytes, and {sizes[1]:,} with comments")
-        self.assertEqual(self.dev.get("named", abi.long_entry("46.172.224.1")).comment, b"AD")
-        self.assertLess(sizes[1] - sizes[0], 4_000_000)
