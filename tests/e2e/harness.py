@@ -46,6 +46,8 @@ TOP = pathlib.Path(__file__).resolve().parents[2]
 SHARED = TOP.parent / "shared" / "data"
 KERNEL = os.environ.get("KERNEL", "")
 MODULAR = os.path.exists("/run/share/modprobe")  # the kernel has modules of its own
+HAS_EGRESS = not KERNEL or "CONFIG_NETFILTER_EGRESS=y" in pathlib.Path(
+    os.environ["KDIR"], ".config").read_text()
 PARAMETERS = pathlib.Path("/sys/module/cuckoo/parameters")
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "../shared is absent")
@@ -56,6 +58,11 @@ def heavy(test):
     """Marks a test or class that is too slow under KASAN: "run.py --heavy" runs those."""
     test.heavy = True
     return test
+
+
+def present(*hooks):
+    """Those of the hooks, by default all, that this kernel has."""
+    return [hook for hook in hooks or abi.HOOKS if HAS_EGRESS or hook != "egress"]
 
 
 def at_hooks(cases, behaviour, *hooks):

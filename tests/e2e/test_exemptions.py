@@ -4,7 +4,7 @@
 import abi
 import frames
 from frames import DST6, ICMP6, SMAC, SRC, SRC6, ether, frame, ipv6
-from harness import wait_until
+from harness import present, wait_until
 from netns import DROPPED, datagram, ip
 from outcomes import HIT, MISS, SKIPPED, OutcomeCase
 
@@ -35,7 +35,7 @@ class Loopback(OutcomeCase):
             self.dev.attach("s", hook)
         self.assertEqual(self.looped(), [0] * 3)
         self.assertEqual([a.packets[:] for a in self.dev.attachments()], [[0, 0, 3, 0]] * 4)
-        for hook in "prerouting", "input", "output", "postrouting", "ingress", "egress":
+        for hook in present("prerouting", "input", "output", "postrouting", "ingress", "egress"):
             self.dev.attach("s", hook, "lo")
             self.assertEqual(self.looped(), [DROPPED] * 3, hook)
             self.dev.detach("s", hook, "lo")
@@ -92,9 +92,9 @@ class Discovery(OutcomeCase):
         self.expect(MISS, icmp6(135), mld(143))
 
     def test_the_exemption_holds_at_the_ip_hooks_alone(self):
-        for hook, outcome in (("input", SKIPPED), ("output", SKIPPED), ("postrouting", SKIPPED),
-                              ("ingress", HIT), ("egress", HIT), ("bridge", HIT)):
+        at_ip = "input", "output", "postrouting"
+        for hook in present(*at_ip, "ingress", "egress", "bridge"):
             with self.namespace():
                 self.dev = self.closing(abi.Device())
                 self.watch(self.path(hook), "ip", SRC6)
-                self.expect(outcome, icmp6(135))
+                self.expect(SKIPPED if hook in at_ip else HIT, icmp6(135))

@@ -7,7 +7,7 @@ import socket
 import abi
 import frames
 from frames import DMAC, DST, DST6, SMAC, SRC, SRC6, UDP, arp, ether, frame, ipv4, ipv6, transport
-from harness import TestCase, at_hooks
+from harness import TestCase, at_hooks, present
 from netns import DROPPED, datagram, ip, nft, start_forwarding
 from outcomes import FLOW, FLOW6, HIT, MISS, SKIPPED, OutcomeCase
 from paths import IFF_TUN, Probe, Tap
@@ -66,6 +66,8 @@ class Routes(TestCase):
                 ("postrouting", "veth1", "through out"), ("postrouting", "veth0", ""),
                 ("ingress", "veth0", "in through"), ("ingress", "veth1", ""),
                 ("egress", "veth1", "through out"), ("egress", "veth0", ""), ("bridge", "", "")):
+            if not present(hook):
+                continue
             self.dev.attach("s", hook, dev)
             for family in 0, 1:
                 lost = [name for name, (a, b) in routes.items() if datagram(
@@ -107,7 +109,7 @@ class Routes(TestCase):
         sender = self.closing(socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM, 0))
         self.dev.create("hosts", abi.spec(do=abi.mark(1, 1)), [SRC, SRC6])
         self.dev.create("macs", abi.spec("smac", abi.PASS))
-        for hook in "prerouting", "ingress", "egress":
+        for hook in present("prerouting", "ingress", "egress"):
             probe = self.closing(Probe(hook, "tun0", onward=True))
             self.dev.attach("hosts", hook, "tun0")
             self.dev.attach("macs", hook, "tun0", miss=abi.mark(2, 2))

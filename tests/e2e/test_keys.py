@@ -6,6 +6,7 @@ import itertools
 import abi
 import frames
 from frames import DMAC, SMAC, SRC, SRC6, TCP, UDP, arp, ether, frame, swapped
+from harness import present
 from outcomes import FLOW, FLOW6, HIT, MISS, SKIPPED, OutcomeCase
 
 FIELDS = abi.FIELDS[1:abi.FIELDS.index("dev")]  # those that a frame has
@@ -117,7 +118,7 @@ class Keys(OutcomeCase):
                              dict.fromkeys((TCP, UDP, frames.DCCP, frames.SCTP, frames.UDPLITE), 1))
 
     def test_vlan_is_the_first_tag_whose_id_is_not_zero(self):
-        for hook in "ingress", "egress", "bridge":
+        for hook in present("ingress", "egress", "bridge"):
             with self.namespace():
                 self.dev = self.closing(abi.Device())
                 self.watch(self.path(hook), "vlan", "100")

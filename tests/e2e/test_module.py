@@ -7,7 +7,7 @@ import stat
 
 import abi
 from frames import SRC, frame
-from harness import TOP, TestCase, insmod, memory_bytes, rmmod, try_rmmod, wait_until
+from harness import TOP, TestCase, insmod, memory_bytes, present, rmmod, try_rmmod, wait_until
 from netns import ip
 from paths import UNSEEN
 
@@ -16,7 +16,7 @@ def furnish(dev):
     """Leaves something of every kind in a namespace, for whoever tears it down."""
     dev.create("timed", abi.spec(timeout=600, flags=abi.SET_COUNTERS), [SRC, "2001:db8::/32"])
     dev.create("filter", abi.filter_spec(1000), [SRC])
-    for hook in abi.HOOKS:
+    for hook in present():
         dev.attach("timed", hook, "eth0")
         dev.attach("filter", hook, "absent", priority=5)
 

@@ -2,6 +2,7 @@
 """Who may do what."""
 
 import errno
+import itertools
 import os
 import stat
 import struct
@@ -10,7 +11,7 @@ import abi
 import calls
 from abi import Call
 from frames import SRC, frame
-from harness import PARAMETERS, Child, TestCase
+from harness import PARAMETERS, Child, TestCase, present
 from netns import CLONE_NEWNET, CLONE_NEWUSER
 
 NOBODY, CAP_NET_ADMIN, CAPABILITY_VERSION_3 = 65534, 12, 0x20080522
@@ -131,8 +132,8 @@ class Container(Case):
     def test_cannot_pass_the_cap_on_attachments(self):
         def hoard(own):
             own.create("s")
-            for n in range(abi.ATTACHMENTS_MAX):
-                own.attach("s", abi.HOOKS[n % 8], f"eth{n}")
+            for n, hook in zip(range(abi.ATTACHMENTS_MAX), itertools.cycle(present())):
+                own.attach("s", hook, f"eth{n}")
             own.attach("s", "prerouting", "eth0", priority=1)
             with self.assertErrno(errno.EMFILE):
                 own.attach("s")

@@ -7,7 +7,7 @@ import re
 import unittest
 
 from frames import TCP, frame
-from harness import KERNEL, TestCase, insmod, rmmod
+from harness import HAS_EGRESS, KERNEL, TestCase, insmod, rmmod
 
 HOSTS = [f"198.51.100.{n}" for n in range(1, 40)] + [f"2001:db8:1::{n:x}" for n in range(1, 40)]
 FILTERED = [host.replace("198.51.100", "203.0.113").replace(":1::", ":2::") for host in HOSTS]
@@ -57,9 +57,8 @@ class Jobs(Furnished):
         self.assertFurnished(path)
 
     def test_a_hook_is_refused_by_name_just_where_the_kernel_lacks_it(self):
-        config = pathlib.Path(os.environ["KDIR"], ".config").read_text()
         self.batch("create s", "attach s --hook egress --dev lo",
-                   error=None if "CONFIG_NETFILTER_EGRESS=y" in config else "without the hook")
+                   error=None if HAS_EGRESS else "without the hook")
 
 
 @unittest.skipUnless("STATES" in os.environ, "run by 'make test-kernels'")

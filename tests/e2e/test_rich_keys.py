@@ -6,7 +6,7 @@ import ipaddress
 import abi
 import frames
 from frames import SMAC, SRC, SRC6, TCP, UDP, frame
-from harness import TestCase
+from harness import TestCase, present
 from netns import ip, nft
 from outcomes import HIT, MISS, OutcomeCase
 from test_prefixes import NFT_MARK, some_addresses, some_prefix
@@ -135,7 +135,7 @@ class Netmask(OutcomeCase):
 
 class Device(OutcomeCase):
     def test_it_is_the_device_that_dev_would_name_at_each_hook(self):
-        for hook in abi.HOOKS:
+        for hook in present():
             with self.subTest(hook), self.namespace():
                 self.__dict__.pop("dev", None)
                 self.watch(self.path(hook), "dev,saddr", "eth0,192.0.2.0/25", "eth1,192.0.2.128/25",

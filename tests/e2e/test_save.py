@@ -8,7 +8,7 @@ import time
 import abi
 import harness
 from frames import TCP, frame
-from harness import TOP, TestCase
+from harness import TOP, TestCase, present
 from process import addresses, kills, running
 
 FIXTURE = TOP / "tests" / "e2e" / "fixtures" / "state-v1.txt"
@@ -68,7 +68,8 @@ class SavedState(TestCase):
             "add flows tcp,2001:db8::7,1,2001:db8::8,2", "add f 02:00:5e:10:00:01",
             "attach bans", "attach flows --match both", "attach office --first",
             "attach f --hook input --priority -2147483648 --miss mark=1 --malformed pass",
-            "attach empty --hook egress --dev 'w\\=#é' --dry-run --proto 0",
+            f"attach empty --hook {present('ingress', 'egress')[-1]} "
+            "--dev 'w\\=#é' --dry-run --proto 0",
             "attach bans --hook forward --match dst --proto tcp --dport 22,80-90")
         self.assertDrops(path, frame("192.0.2.7"))
         *before, timeouts = self.snapshot()

@@ -9,7 +9,7 @@ import socket
 
 import frames
 from frames import DMAC, SMAC, frame
-from harness import TestCase
+from harness import TestCase, present
 from integration import Integration
 from netns import DROPPED, ip, nft, start_forwarding
 from paths import UNSEEN, Probe, Tap
@@ -70,7 +70,8 @@ class Agreement(TestCase):
             pass
         for tap in self.taps.values():  # for a bridge to learn its port from
             tap.write(frames.ether(bytes(46), 0x88b5, tags=self.tags))
-        self.probes = {hook: self.closing(Probe(hook, "wb")) for hook in ("input", "egress")}
+        self.probes = [self.closing(Probe(hook, "wb"))
+                       for hook in ("input", present("postrouting", "egress")[-1])]
 
     def invent_packet(self, random):
         way, proto = random.choice([*WAYS]), random.choice([*PROTOCOLS, "tcp", "tcp"])
@@ -93,15 +94,15 @@ class Agreement(TestCase):
         return ",".join(str(packet[field]) for field in fields.split(","))
 
     def invent_attachment(self, random, name, fields):
-        hooks = ["ingress", "egress", "bridge"]
-        hooks += ["prerouting", "input", "forward"] * ("vlan" not in fields)
+        at_link = present("ingress", "egress", "bridge")
+        hooks = at_link + ["prerouting", "input", "forward"] * ("vlan" not in fields)
         hooks += ["output", "postrouting"] * ("vlan" not in fields and "mac" not in fields)
         hook = random.choice(hooks)
         choices = ["--first", "--dry-run", "--priority -300", f"--miss {random.choice(ACTIONS)}",
                    f"--match {random.choice(('dst', 'both'))}",
                    random.choice(("--dport 0-79", "--proto udp,gre", "--proto tcp --dport 80",
                                   "--syn", "--proto icmp"))]
-        choices += ["--state new"] * (hook not in hooks[:3])
+        choices += ["--state new"] * (hook not in at_link)
         options = random.sample(choices, random.randrange(3))
         if "gress" in hook or random.random() < 0.5:
             options += [f"--dev {random.choice(self.devs + self.devs[2:])}"]
@@ -121,7 +122,7 @@ class Agreement(TestCase):
                     raw.sendto(data, (packet["daddr"], 0))
         else:
             self.taps["wa"].write(frames.ether(data, tags=self.tags))
-        fate = self.probes["input" if packet["way"] == "input" else "egress"].verdict()
+        fate = self.probes[packet["way"] != "input"].verdict()
         return DROPPED if fate == UNSEEN else fate
 
     def questions(self, packet):
