@@ -21,10 +21,10 @@
 #ifdef __KERNEL__
 #include <linux/string.h>
 
-#ifndef memset_after
-#define memset_after(object, byte, member)                                    \
-	memset((u8 *)(object) + offsetofend(typeof(*(object)), member), byte, \
-	       sizeof(*(object)) - offsetofend(typeof(*(object)), member))
+#ifndef memset_startat
+#define memset_startat(object, byte, member)                               \
+	memset((u8 *)(object) + offsetof(typeof(*(object)), member), byte, \
+	       sizeof(*(object)) - offsetof(typeof(*(object)), member))
 #endif
 
 #ifdef CUCKOO_LACKS_SIZE_ROUNDUP
@@ -66,13 +66,5 @@ static inline struct mem_cgroup *cuckoo_set_task_memcg(struct mem_cgroup *memcg)
 #endif
 
 #endif /* __KERNEL__ */
-/* INIT_STACK_ALL_ZERO takes longer to clear a large variable than a lookup takes. */
-#ifndef __uninitialized
-#if __has_attribute(__uninitialized__)
-#define __uninitialized __attribute__((__uninitialized__))
-#else
-#define __uninitialized
-#endif
-#endif
 
 #endif

@@ -2,14 +2,10 @@
 /* The calls that look into a set. */
 #include <linux/slab.h>
 
+#include "core/compat.h"
 #include "dev/call.h"
 #include "dev/short.h"
 #include "set/kind.h"
-
-/* Zeroes all of *@arg from @member on. */
-#define clear_from(arg, member)                                   \
-	memset((u8 *)(arg) + offsetof(typeof(*(arg)), member), 0, \
-	       sizeof(*(arg)) - offsetof(typeof(*(arg)), member))
 
 int cuckoo_do_info(struct cuckoo_call *call)
 {
@@ -19,7 +15,7 @@ int cuckoo_do_info(struct cuckoo_call *call)
 	if (info->set.flags & CUCKOO_F_STAGED &&
 	    info->set.flags & CUCKOO_F_NEXT)
 		return -EINVAL;
-	clear_from(info, short_spec);
+	memset_startat(info, 0, short_spec);
 	err = cuckoo_call_open(call, info);
 	if (err)
 		return err;
@@ -122,8 +118,8 @@ int cuckoo_do_explain(struct cuckoo_call *call)
 	if (!plan)
 		return -ENOMEM;
 	err = contents->kind->explain(contents, &key, plan);
-	clear_from(&ext->base, plan);
-	clear_from(ext, candidate_devs);
+	memset_startat(&ext->base, 0, plan);
+	memset_startat(ext, 0, candidate_devs);
 	plan_export(ext, plan, contents, &key);
 	kfree(plan);
 	return err;
