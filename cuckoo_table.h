@@ -162,10 +162,9 @@ bool cuckoo_table_retry(const struct cuckoo_table *table, const u32 *key,
 
 static __always_inline bool
 cuckoo_table_lookup(const struct cuckoo_table *table, const u32 *key,
-		    unsigned int words, bool expected,
-		    struct cuckoo_value *value)
+		    unsigned int words, struct cuckoo_value *value)
 {
-	int found = cuckoo_table_try(table, key, words, expected, value);
+	int found = cuckoo_table_try(table, key, words, false, value);
 
 	if (unlikely(found == CUCKOO_AGAIN))
 		return cuckoo_table_retry(table, key, value);

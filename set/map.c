@@ -33,7 +33,7 @@ static __always_inline bool host_found(const struct cuckoo_map *map,
 {
 	const struct cuckoo_table *hosts = cuckoo_map_table(&map->hosts);
 
-	return hosts && cuckoo_table_lookup(hosts, key, words, false, value) &&
+	return hosts && cuckoo_table_lookup(hosts, key, words, value) &&
 	       !cuckoo_value_expired(value);
 }
 

@@ -201,6 +201,19 @@ static __always_inline u32 level_find(const struct cuckoo_index *index,
 	return 0;
 }
 
+/* The index is seldom wrong, so the table is told to expect the key. */
+static __always_inline bool prefix_probe(const struct cuckoo_index *index,
+					 const u32 *key, unsigned int words,
+					 struct cuckoo_value *value)
+{
+	const struct cuckoo_table *table = index->table;
+	int found = cuckoo_table_try(table, key, words, true, value);
+
+	if (unlikely(found == CUCKOO_AGAIN))
+		return cuckoo_table_retry(table, key, value);
+	return !found;
+}
+
 static __always_inline int index_lookup(const struct cuckoo_index *index,
 					u32 *key, unsigned int words,
 					unsigned int address_words,
@@ -225,8 +238,7 @@ static __always_inline int index_lookup(const struct cuckoo_index *index,
 			if (host_bits < least)
 				continue;
 			prefix_encode(key, address_words, host_bits);
-			if (cuckoo_table_lookup(index->table, key, words, true,
-						value) &&
+			if (prefix_probe(index, key, words, value) &&
 			    !cuckoo_value_expired(value))
 				return host_bits;
 		}

@@ -66,8 +66,7 @@ static u32 deadline_of(const u32 *key)
 	bool found;
 
 	rcu_read_lock();
-	found = cuckoo_table_lookup(table, key, table->key_words, false,
-				    &value);
+	found = cuckoo_table_lookup(table, key, table->key_words, &value);
 	rcu_read_unlock();
 	return found ? value.words[0] : ABSENT;
 }

@@ -71,7 +71,7 @@ static bool has_key(const u32 *key, struct cuckoo_value *value)
 	bool found;
 
 	rcu_read_lock();
-	found = cuckoo_table_lookup(table, key, table->key_words, false, value);
+	found = cuckoo_table_lookup(table, key, table->key_words, value);
 	rcu_read_unlock();
 	return found;
 }

@@ -84,7 +84,7 @@ static void look_up(u64 random)
 	u32 oldest = smp_load_acquire(&versions[key]);
 	struct cuckoo_value value, whole;
 
-	if (!cuckoo_table_lookup(table, keys[key], WORDS, false, &value)) {
+	if (!cuckoo_table_lookup(table, keys[key], WORDS, &value)) {
 		expect(key >= STABLE, "a stable key was missed");
 		return;
 	}

@@ -37,7 +37,7 @@ static noinline bool lookup(void *set, const struct key *key)
 {
 	struct cuckoo_value value;
 
-	return cuckoo_table_lookup(set, (const u32 *)key, WORDS, false, &value);
+	return cuckoo_table_lookup(set, (const u32 *)key, WORDS, &value);
 }
 
 static void find(void *set, const struct key *keys, size_t n, bool *found)

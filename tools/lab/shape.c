@@ -8,7 +8,7 @@ static bool get(struct cuckoo_table *table, const u32 *key,
 	bool found;
 
 	rcu_read_lock();
-	found = cuckoo_table_lookup(table, key, table->key_words, false, value);
+	found = cuckoo_table_lookup(table, key, table->key_words, value);
 	rcu_read_unlock();
 	return found;
 }
