@@ -106,16 +106,18 @@ static u64 shard_slots(const struct cuckoo_cursor *cursor, u32 count,
 		       unsigned int load)
 {
 	u64 slots, most;
+	u32 quota;
 
 	if (!cursor->intake)
 		return slots_at(count, load);
 	slots = max_t(u64, count + min_t(u64, 3ULL * count, SPARE_BURST),
 		      SPARE_MIN);
 	slots = max(slots, slots_at(count, LOAD_OPEN));
-	if (count > shard_quota(cursor->intake))
+	quota = shard_quota(cursor->intake);
+	if (count > quota)
 		return slots;
 	/* A short last step is not worth a rebuild of its own. */
-	most = slots_at(shard_quota(cursor->intake), LOAD_LIMIT);
+	most = slots_at(quota, LOAD_LIMIT);
 	return most > slots + min_t(u64, 8ULL * count, SPARE_BURST) ? slots :
 								      most;
 }

@@ -350,6 +350,35 @@ static void shard_that_cannot_grow_refuses_and_recovers(struct kunit *test)
 	finish(test);
 }
 
+/* Two steps of growth hold this many keys, and one falls just short. */
+#define TWO_STEPS 1190
+
+/* Has packets add that many to one shard, and returns how often it grew. */
+static long steps_taken(struct kunit *test, long shard_limit, u32 *slots)
+{
+	long steps;
+	u32 key;
+
+	hash_mask = ONE_SHARD;
+	begin_open(test, 1, shard_limit * CUCKOO_SHARDS);
+	for (key = 0; key < TWO_STEPS; key++, grow())
+		KUNIT_ASSERT_EQ(test, packet_write(&key, 5), 0);
+	steps = atomic_long_read(&table->rebuilds[CUCKOO_GROWN]);
+	*slots = cuckoo_array_capacity(&table->shards[0].array);
+	finish(test);
+	return steps;
+}
+
+static void growth_skips_only_a_short_last_step(struct kunit *test)
+{
+	u32 slots;
+
+	KUNIT_EXPECT_EQ(test, steps_taken(test, TWO_STEPS, &slots), 1);
+	KUNIT_EXPECT_LT(test, slots, 2 * TWO_STEPS);
+	KUNIT_EXPECT_EQ(test, steps_taken(test, 20 * TWO_STEPS, &slots), 2);
+	KUNIT_EXPECT_LT(test, slots, 4 * TWO_STEPS);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(no_rebuild_loses_a_write),
 	KUNIT_CASE(shared_table_keeps_renewals_and_stays_small),
@@ -359,6 +388,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(eviction_takes_early_deadlines_and_no_others),
 	KUNIT_CASE(chosen_keys_cannot_crowd_a_bucket),
 	KUNIT_CASE(shard_that_cannot_grow_refuses_and_recovers),
+	KUNIT_CASE(growth_skips_only_a_short_last_step),
 	{}
 };
 
