@@ -137,7 +137,8 @@ int cuckoo_cursor_explain(const struct cuckoo_cursor *cursor,
 	plan->shard = cursor->shard;
 	cuckoo_cursor_lock(cursor);
 	outcome = cuckoo_cursor_plan(cursor, &path);
-	plan->outcome = outcome;
+	if (outcome >= 0)
+		plan->outcome = outcome;
 	if (outcome >= 0 && cursor->held->array.way_buckets)
 		plan_fill(plan, cursor, &path);
 	cuckoo_cursor_unlock(cursor);

@@ -120,7 +120,8 @@ int cuckoo_do_explain(struct cuckoo_call *call)
 	err = contents->kind->explain(contents, &key, plan);
 	memset_startat(&ext->base, 0, plan);
 	memset_startat(ext, 0, candidate_devs);
-	plan_export(ext, plan, contents, &key);
+	if (!err)
+		plan_export(ext, plan, contents, &key);
 	kfree(plan);
 	return err;
 }

@@ -7,6 +7,17 @@
 static unsigned int signal_after = UINT_MAX, signal_looks;
 #define fatal_signal_pending(...) (signal_looks++ >= signal_after)
 
+/* While this is set, a search gets no memory for its queue. */
+static bool search_starved;
+
+static void *search_realloc(void *queue, size_t size, gfp_t gfp)
+{
+	return search_starved ? NULL : krealloc(queue, size, gfp);
+}
+
+#undef krealloc
+#define krealloc search_realloc
+
 #include "../../core/shard.c"
 #include "../../core/table_check.c"
 #include "../../cuckoo_table.c"
@@ -514,6 +525,31 @@ static void long_scans_end_on_a_fatal_signal(struct kunit *test)
 	finish(test, UNIVERSE);
 }
 
+static void failed_plan_has_no_wild_outcome(struct kunit *test)
+{
+	static struct cuckoo_insert_plan plan;
+	struct cuckoo_value value = {};
+	struct cuckoo_cursor cursor;
+	u32 key, failed = 0, worst = 0;
+
+	hash_mask = ONE_SHARD;
+	table = cuckoo_table_new(1);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
+	for (key = 0; key < UNIVERSE; key++) {
+		memset(&plan, 0, sizeof(plan));
+		cuckoo_table_seek(table, &key, &cursor, &value);
+		search_starved = true;
+		failed += cuckoo_cursor_explain(&cursor, &plan) == -ENOMEM;
+		search_starved = false;
+		worst = max(worst, plan.outcome);
+		KUNIT_EXPECT_EQ(test, cuckoo_cursor_store(&cursor, &value), 0);
+		cuckoo_cursor_leave(&cursor);
+	}
+	KUNIT_EXPECT_GT(test, failed, 0);
+	KUNIT_EXPECT_LE(test, worst, CUCKOO_INSERT_NO_PATH);
+	cuckoo_table_free(table);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(random_operations_agree_with_a_model),
 	KUNIT_CASE(constant_hash_agrees_with_a_model),
@@ -530,6 +566,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(emptied_table_gives_its_memory_back),
 	KUNIT_CASE(check_names_the_damage),
 	KUNIT_CASE(long_scans_end_on_a_fatal_signal),
+	KUNIT_CASE(failed_plan_has_no_wild_outcome),
 	{}
 };
 
