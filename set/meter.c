@@ -202,6 +202,8 @@ void cuckoo_meter_change(struct cuckoo_meter *meter,
 	meter_define(meter, params);
 	if (meter->tolerance + meter->interval >= window)
 		return;
+	/* A packet that has read the old interval may yet store a time by it. */
+	synchronize_rcu();
 	meter_sweep_table(meter, meter->intake.tables[0], true);
 	meter_sweep_table(meter, meter->intake.tables[1], true);
 }

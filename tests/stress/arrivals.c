@@ -2,7 +2,7 @@
 /*
  * Meters and sets that learn, on a clock and a workqueue that this program drives.
  *
- * usage: [SEED=N] arrivals [bucket|threads|flood|burst|sweep]
+ * usage: [SEED=N] arrivals [bucket|threads|change|flood|burst|sweep]
  */
 #include "contents.h"
 #include "core/shard.h"
@@ -11,8 +11,17 @@
 
 #define SECOND ((u64)NSEC_PER_SEC)
 
+/* A thread that sets the first stalls in its next lookup. */
+static __thread bool stalls;
+static atomic_long_t stalled;
+
 void shim_pause(int where)
 {
+	if (!stalls)
+		return;
+	stalls = false;
+	atomic_long_inc(&stalled);
+	usleep(200000);
 }
 
 static struct cuckoo_meter *meter_new(const struct cuckoo_meter_params *params)
@@ -170,6 +179,34 @@ static void test_threads(void)
 	    "four threads that send as one source share its allowance");
 }
 
+static void stalling_sender(void *meter)
+{
+	stalls = true;
+	passes(meter, false, 1);
+}
+
+static void test_change(void)
+{
+	static const struct cuckoo_meter_params hourly = { 1, 3600, 1, 1000 };
+	struct cuckoo_meter *meter = meter_new(&hourly);
+	const u32 source = 1;
+	pthread_t thread;
+
+	/* A shard that has just throttled is first read without its lock. */
+	passes(meter, false, source);
+	passes(meter, false, source);
+	cuckoo_meter_del(meter, false, &source);
+	thread = shim_thread(stalling_sender, meter);
+	while (!atomic_long_read(&stalled))
+		sched_yield();
+	cuckoo_meter_change(meter, &shared);
+	pthread_join(thread, NULL);
+	shim_clock += SECOND;
+	tap(passes(meter, false, source),
+	    "a packet that overlaps a change leaves no debt at the old rate");
+	cuckoo_meter_free(meter);
+}
+
 /* A forged source a microsecond, each remembered for twice what there is room for. */
 #define FORGED 10000000
 #define FORGED_A_SECOND 1000000
@@ -302,11 +339,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} tests[] = { { "bucket", test_bucket },
-		      { "threads", test_threads },
-		      { "flood", test_flood },
-		      { "burst", test_burst },
-		      { "sweep", test_sweep } };
+	} tests[] = { { "bucket", test_bucket }, { "threads", test_threads },
+		      { "change", test_change }, { "flood", test_flood },
+		      { "burst", test_burst },	 { "sweep", test_sweep } };
 	bool found = false;
 
 	printf("# SEED=%llu\n", shim_start(1));
