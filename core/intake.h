@@ -31,7 +31,7 @@
  * @retire: if set, is shown each value that a claim takes out, under a spinlock
  * @tables: those that are open
  * @grower: makes room in crowded shards
- * @memcg: pays for that
+ * @memcg: pays for that, and for the set's other workers
  * @added: keys that packets added
  * @evicted: entries that made way before their deadline
  * @refused: keys that packets could not add, or could not erase

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What all kinds of set have in common: a definition, a lifetime and a lookup. */
-#include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
-
 #include "core/memory.h"
 #include "set/kind.h"
 #include "set/meter.h"
@@ -143,7 +140,6 @@ struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 	}
 	kref_init(&contents->ref);
 	init_rwsem(&contents->writers);
-	contents->memcg = get_mem_cgroup_from_mm(current->mm);
 	return contents;
 }
 
@@ -153,7 +149,6 @@ static void contents_release(struct kref *ref)
 		container_of(ref, struct cuckoo_contents, ref);
 
 	contents->kind->destroy(contents);
-	mem_cgroup_put(contents->memcg);
 	cuckoo_memory_free(contents, sizeof(*contents));
 }
 

@@ -95,7 +95,8 @@ static void expiry_work(struct work_struct *work)
 {
 	struct cuckoo_contents *contents =
 		container_of(work, struct cuckoo_contents, expiry.worker.work);
-	struct mem_cgroup *before = set_active_memcg(contents->memcg);
+	struct mem_cgroup *before =
+		set_active_memcg(contents->learning.intake.memcg);
 	int earliest = CUCKOO_NEVER;
 	u32 shard;
 

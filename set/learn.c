@@ -32,7 +32,8 @@ static void stock_refill(struct work_struct *work)
 {
 	struct cuckoo_contents *contents = container_of(
 		work, struct cuckoo_contents, learning.restock.work);
-	struct mem_cgroup *before = set_active_memcg(contents->memcg);
+	struct mem_cgroup *before =
+		set_active_memcg(contents->learning.intake.memcg);
 
 	if (cuckoo_cells_reserve(&contents->counters, stock_wanted(contents)))
 		mod_delayed_work(system_unbound_wq, &contents->learning.restock,

@@ -72,7 +72,8 @@ static int merge_entries(const struct merge *merge)
 static void merge_work(struct work_struct *work)
 {
 	struct merge *merge = container_of(work, struct merge, work);
-	struct mem_cgroup *before = set_active_memcg(merge->staged->memcg);
+	struct mem_cgroup *before =
+		set_active_memcg(merge->staged->learning.intake.memcg);
 	struct cuckoo_contents *live = merge->live;
 
 	down_write(&live->writers);
