@@ -164,20 +164,15 @@ static int sets_get(struct net *net, struct cuckoo_attachment *at)
 	return err;
 }
 
-static void set_leave(struct cuckoo_set *set, unsigned int uses)
-{
-	if (set) {
-		cuckoo_set_unuse(set, CUCKOO_USE_ATTACHMENT | uses);
-		cuckoo_set_put(set);
-	}
-}
-
 static void sets_put(struct cuckoo_attachment *at)
 {
 	if (at->lane)
 		cuckoo_set_unsummarize(at->set);
-	set_leave(at->add_to, at->add_to_uses);
-	set_leave(at->set, at->uses);
+	if (at->add_to)
+		cuckoo_set_release(at->add_to,
+				   CUCKOO_USE_ATTACHMENT | at->add_to_uses);
+	if (at->set)
+		cuckoo_set_release(at->set, CUCKOO_USE_ATTACHMENT | at->uses);
 }
 
 /* No packet may see it. */

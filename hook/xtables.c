@@ -87,12 +87,6 @@ static unsigned int cuckoo_tg(struct sk_buff *skb,
 	return XT_CONTINUE;
 }
 
-static void rule_put(struct cuckoo_set *set, unsigned int uses)
-{
-	cuckoo_set_unuse(set, uses);
-	cuckoo_set_put(set);
-}
-
 static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 		    unsigned int hooks, u32 flags, unsigned int uses)
 {
@@ -120,7 +114,7 @@ static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 		pr_info_ratelimited(
 			"this chain cannot supply the key of '%s'\n",
 			info->name);
-		rule_put(set, uses);
+		cuckoo_set_release(set, uses);
 		return -EINVAL;
 	}
 	info->set = set;
@@ -137,7 +131,7 @@ static void cuckoo_mt_destroy(const struct xt_mtdtor_param *par)
 {
 	const struct xt_cuckoo_info *info = par->matchinfo;
 
-	rule_put(info->set, CUCKOO_USE_RULE);
+	cuckoo_set_release(info->set, CUCKOO_USE_RULE);
 }
 
 static unsigned int target_uses(const struct xt_cuckoo_info *info)
@@ -157,7 +151,7 @@ static void cuckoo_tg_destroy(const struct xt_tgdtor_param *par)
 {
 	const struct xt_cuckoo_info *info = par->targinfo;
 
-	rule_put(info->set, target_uses(info));
+	cuckoo_set_release(info->set, target_uses(info));
 }
 
 #define MATCH(pf)                                                            \

@@ -98,19 +98,14 @@ bool cuckoo_set_defined_as(struct cuckoo_set *set,
 	return !memcmp(&cuckoo_set_contents(set)->spec, spec, sizeof(*spec));
 }
 
-static bool set_has_fields_of(struct cuckoo_set *set,
-			      const struct cuckoo_contents *other)
-{
-	return cuckoo_set_contents(set)->layout.fields == other->layout.fields;
-}
-
 int cuckoo_set_prepare(struct cuckoo_set *set, struct cuckoo_contents *new)
 {
+	const struct cuckoo_contents *old = cuckoo_set_contents(set);
+
 	if (!set_in_use(set))
 		return 0;
-	if (!set_has_fields_of(set, new) ||
-	    !cuckoo_set_contents(set)->meter != !new->meter ||
-	    uses_check(set_uses(set), &new->spec))
+	if (old->layout.fields != new->layout.fields ||
+	    !old->meter != !new->meter || uses_check(set_uses(set), &new->spec))
 		return -EBUSY;
 	return uses_provide(set_uses(set), new, &new->spec);
 }
@@ -142,7 +137,6 @@ void cuckoo_set_put(struct cuckoo_set *set)
 	cuckoo_contents_put(cuckoo_set_contents(set));
 	cuckoo_memory_free(set, sizeof(*set));
 }
-EXPORT_SYMBOL_GPL(cuckoo_set_put);
 
 void cuckoo_set_register(struct cuckoo_net *cn, struct cuckoo_set *set)
 {
@@ -200,9 +194,6 @@ void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
 {
 	struct cuckoo_contents *old, *new = cuckoo_set_contents(staged);
 
-	/* A packet of a user that has just left would come with the old key. */
-	if (!set_has_fields_of(set, new) && refcount_read(&set->ref) > 1)
-		synchronize_rcu();
 	set_forget(set);
 	old = rcu_replace_pointer(set->contents, new,
 				  lockdep_is_held(&cn->lock));
@@ -411,9 +402,10 @@ struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
 }
 EXPORT_SYMBOL_GPL(cuckoo_set_get);
 
-void cuckoo_set_unuse(struct cuckoo_set *set, unsigned int uses)
+void cuckoo_set_release(struct cuckoo_set *set, unsigned int uses)
 {
 	smp_mb__before_atomic(); /* the user is unlinked before it stops counting */
 	set_count_users(set, uses, -1);
+	cuckoo_set_put(set);
 }
-EXPORT_SYMBOL_GPL(cuckoo_set_unuse);
+EXPORT_SYMBOL_GPL(cuckoo_set_release);

@@ -64,10 +64,8 @@ struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
 				  struct cuckoo_spec_ext *spec);
 /* Adds to the @uses of one that the caller has. */
 int cuckoo_set_use(struct net *net, struct cuckoo_set *set, unsigned int uses);
-/* Once no new packet can reach the set this way, or write to it. It never sleeps. */
-void cuckoo_set_unuse(struct cuckoo_set *set, unsigned int uses);
-/* After that, once the last such packet has gone. */
-void cuckoo_set_put(struct cuckoo_set *set);
+/* Gives it up after the user's last packet, or once a successor has the set. */
+void cuckoo_set_release(struct cuckoo_set *set, unsigned int uses);
 
 /*
  * For a user: enters the set in the namespace's summary, and returns its lane. It
@@ -80,6 +78,7 @@ void cuckoo_set_unsummarize(struct cuckoo_set *set);
 struct cuckoo_set *cuckoo_set_new(const char *name,
 				  const struct cuckoo_spec_ext *spec,
 				  void *(*alloc)(size_t size));
+void cuckoo_set_put(struct cuckoo_set *set);
 
 /* The rest need the namespace's lock, or a set that is in none. */
 
