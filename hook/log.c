@@ -14,9 +14,7 @@ bool cuckoo_log_valid(const struct cuckoo_attach_ext *options)
 		return false;
 	if (!rate->count)
 		return !rate->seconds && !nflog;
-	return (rate->seconds == 1 || rate->seconds == 60 ||
-		rate->seconds == 3600) &&
-	       rate->count <= (u64)CUCKOO_RATE_MAX * rate->seconds;
+	return cuckoo_rate_valid(rate);
 }
 
 static enum nf_log_type logger_type(const struct cuckoo_attach_ext *options)

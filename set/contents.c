@@ -57,6 +57,14 @@ bool cuckoo_action_valid(const struct cuckoo_action *action)
 	       !action->mask;
 }
 
+bool cuckoo_rate_valid(const struct cuckoo_rate *rate)
+{
+	return (rate->seconds == 1 || rate->seconds == 60 ||
+		rate->seconds == 3600) &&
+	       rate->count &&
+	       rate->count <= (u64)CUCKOO_RATE_MAX * rate->seconds;
+}
+
 const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec)
 {
 	if (spec->flags & CUCKOO_SET_METER)

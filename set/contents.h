@@ -117,6 +117,7 @@ bool cuckoo_contents_describe(const struct cuckoo_contents *contents,
 /* For the rest. */
 
 bool cuckoo_action_valid(const struct cuckoo_action *action);
+bool cuckoo_rate_valid(const struct cuckoo_rate *rate);
 int cuckoo_spec_check(const struct cuckoo_spec_ext *spec);
 
 /* Returns empty contents for a valid spec, or ERR_PTR(). */

@@ -8,14 +8,8 @@
 
 static int metered_check_spec(const struct cuckoo_spec_ext *spec)
 {
-	const struct cuckoo_rate *rate = &spec->rate;
-
-	if ((rate->seconds != 1 && rate->seconds != 60 &&
-	     rate->seconds != 3600) ||
-	    !rate->count ||
-	    rate->count > (u64)CUCKOO_RATE_MAX * rate->seconds ||
-	    !spec->burst || spec->burst > CUCKOO_RATE_MAX || !spec->limit ||
-	    spec->bits)
+	if (!cuckoo_rate_valid(&spec->rate) || !spec->burst ||
+	    spec->burst > CUCKOO_RATE_MAX || !spec->limit || spec->bits)
 		return -EINVAL;
 	if (spec->timeout || spec->flags != CUCKOO_SET_METER)
 		return -EOPNOTSUPP;
