@@ -13,6 +13,9 @@
 
 #define GFP_CALL (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 
+/* What is copied in or out at once, between looks at the scheduler. */
+#define CHUNK_BYTES 32768U
+
 /* An open file. */
 struct cuckoo_client {
 	struct net *net;

@@ -8,9 +8,6 @@
 #include "hook/reject.h"
 #include "set/kind.h"
 
-/* What is copied in or out at once, between looks at the scheduler. */
-#define CHUNK_BYTES 32768U
-
 /* Moves some entries between @chunk and the user's array, and counts them done. */
 typedef int chunk_fn(struct cuckoo_call *call, struct cuckoo_entries *chunk,
 		     u8 __user *user);

@@ -7,9 +7,6 @@
 #include "cuckoo_filter.h"
 #include "dev/call.h"
 
-/* What is copied in or out at once, between looks at the scheduler. */
-#define CHUNK_BYTES 32768U
-
 /* Copies the piece through @chunk, which spares the filter any user memory. */
 static int image_move(struct cuckoo_filter *filter, struct cuckoo_image *image,
 		      bool writing)

@@ -7,7 +7,6 @@
 #include "hook/log.h"
 #include "hook/reject.h"
 #include "hook/state.h"
-#include "hook/write.h"
 
 #define PLACING (CUCKOO_ATTACH_FIRST | CUCKOO_ATTACH_LAST)
 #define KEPT                                                                   \

@@ -147,8 +147,7 @@ static void steps_publish(struct cuckoo_net *cn, struct cuckoo_chain *chain,
 	cuckoo_steps_retire(cn, old);
 }
 
-static struct cuckoo_chain *chain_new(struct cuckoo_net *cn,
-				      const struct cuckoo_attach_ext *options)
+static struct cuckoo_chain *chain_new(const struct cuckoo_attach_ext *options)
 {
 	struct cuckoo_chain *chain =
 		cuckoo_memory_alloc_reserved(sizeof(*chain));
@@ -200,7 +199,7 @@ int cuckoo_chain_join(struct net *net, struct cuckoo_attachment *at)
 	int err;
 
 	lockdep_assert_held(&cn->attach_lock);
-	at->chain = found ?: chain_new(cn, &at->options);
+	at->chain = found ?: chain_new(&at->options);
 	if (IS_ERR(at->chain))
 		return PTR_ERR(at->chain);
 	steps = cuckoo_steps_new(cn, at->chain);

@@ -280,7 +280,7 @@ static int read_syn(struct walk *walk)
 	return cuckoo_tcp_is_syn(*flags) ? 0 : CUCKOO_SKIPPED;
 }
 
-/* This is cuckoo_attach_takes(), a field at a time. */
+/* Narrows a field at a time, so that a skipped packet is read no further. */
 static int transport(struct walk *walk)
 {
 	const struct cuckoo_attach_ext *narrowing = walk->scope->narrowing;

@@ -202,16 +202,6 @@ cuckoo_attach_takes_port(const struct cuckoo_attach_ext *attach, __u16 dport)
 	return !attach->dport_count;
 }
 
-/* The whole of the narrowing. A packet that it does not take is skipped. */
-static inline bool cuckoo_attach_takes(const struct cuckoo_attach_ext *attach,
-				       __u8 proto, __u16 dport, __u8 tcp_flags)
-{
-	return cuckoo_attach_takes_proto(attach, proto) &&
-	       cuckoo_attach_takes_port(attach, dport) &&
-	       (!(attach->flags & CUCKOO_ATTACH_SYN) ||
-		cuckoo_tcp_is_syn(tcp_flags));
-}
-
 /* Options that cannot go together */
 
 /* The module's error is EINVAL, except where another is named. */

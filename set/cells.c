@@ -5,7 +5,6 @@
  * through them: the head has bitmaps.
  */
 #include <linux/bitmap.h>
-#include <linux/overflow.h>
 #include <linux/sched.h>
 
 #include "core/memory.h"

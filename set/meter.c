@@ -268,8 +268,6 @@ struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
 
 void cuckoo_meter_free(struct cuckoo_meter *meter)
 {
-	if (!meter)
-		return;
 	cancel_delayed_work_sync(&meter->sweeper);
 	cuckoo_intake_destroy(&meter->intake);
 	cuckoo_table_free(meter->intake.tables[0]);

@@ -32,7 +32,7 @@ struct cuckoo_meter {
 /* Takes the key lengths of IPv4 and, unless 0, IPv6. Returns it or ERR_PTR(). */
 struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
 				      const struct cuckoo_meter_params *params);
-/* No user may be left. Takes NULL. */
+/* No user may be left. */
 void cuckoo_meter_free(struct cuckoo_meter *meter);
 /* Keys that owe more time than the new burst allows start afresh. */
 void cuckoo_meter_change(struct cuckoo_meter *meter,

@@ -32,12 +32,10 @@ struct cuckoo_attrs {
 	struct cuckoo_action action;
 };
 
-#define CUCKOO_VALUE_EXPIRY 0 /* the word */
-
 static __always_inline bool
 cuckoo_value_expired(const struct cuckoo_value *value)
 {
-	s32 expiry = value->words[CUCKOO_VALUE_EXPIRY];
+	s32 expiry = value->words[0];
 
 	return expiry > 0 && (u32)expiry < cuckoo_now();
 }
@@ -45,7 +43,7 @@ cuckoo_value_expired(const struct cuckoo_value *value)
 /* Returns 0 for an entry that lives for ever. */
 static __always_inline u32 cuckoo_value_expiry(const struct cuckoo_value *value)
 {
-	u32 word = value->words[CUCKOO_VALUE_EXPIRY];
+	u32 word = value->words[0];
 
 	return word < CUCKOO_WORD_CELL ? word : 0;
 }
