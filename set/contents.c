@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What all kinds of set have in common: a definition, a lifetime and a lookup. */
-#include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
-
 #include "core/memory.h"
 #include "set/kind.h"
 #include "set/meter.h"
@@ -58,6 +55,14 @@ bool cuckoo_action_valid(const struct cuckoo_action *action)
 		return !(action->mark & ~action->mask);
 	return action->type <= CUCKOO_ACTION_REJECT && !action->mark &&
 	       !action->mask;
+}
+
+bool cuckoo_rate_valid(const struct cuckoo_rate *rate)
+{
+	return (rate->seconds == 1 || rate->seconds == 60 ||
+		rate->seconds == 3600) &&
+	       rate->count &&
+	       rate->count <= (u64)CUCKOO_RATE_MAX * rate->seconds;
 }
 
 const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec)
@@ -143,7 +148,6 @@ struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 	}
 	kref_init(&contents->ref);
 	init_rwsem(&contents->writers);
-	contents->memcg = get_mem_cgroup_from_mm(current->mm);
 	return contents;
 }
 
@@ -153,7 +157,6 @@ static void contents_release(struct kref *ref)
 		container_of(ref, struct cuckoo_contents, ref);
 
 	contents->kind->destroy(contents);
-	mem_cgroup_put(contents->memcg);
 	cuckoo_memory_free(contents, sizeof(*contents));
 }
 

@@ -202,6 +202,8 @@ void cuckoo_meter_change(struct cuckoo_meter *meter,
 	meter_define(meter, params);
 	if (meter->tolerance + meter->interval >= window)
 		return;
+	/* A packet that has read the old interval may yet store a time by it. */
+	synchronize_rcu();
 	meter_sweep_table(meter, meter->intake.tables[0], true);
 	meter_sweep_table(meter, meter->intake.tables[1], true);
 }
@@ -266,8 +268,6 @@ struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
 
 void cuckoo_meter_free(struct cuckoo_meter *meter)
 {
-	if (!meter)
-		return;
 	cancel_delayed_work_sync(&meter->sweeper);
 	cuckoo_intake_destroy(&meter->intake);
 	cuckoo_table_free(meter->intake.tables[0]);
