@@ -319,6 +319,82 @@ TEST(the_report_counts_lines_and_keeps_the_first_of_each_kind)
 	       last_report.widest.host_bits == 8);
 }
 
+static void print_random_line(FILE *out, bool counts)
+{
+	static const __u8 ip[CUCKOO_FIELDS_MAX] = { CUCKOO_FIELD_SADDR };
+	static const char *const others[] = {
+		"set a {", "set b {",	 "Flags: X - disabled", " 0 X",	  " 1",
+		"ip,len",  "ip,enabled", "whitelist:",		"[main]", "",
+	};
+	static const char *const tails[] = { "/",     "/0",   "/024",
+					     "/0024", "/129", ".",
+					     ":80",   "x",    ",no" };
+	struct key key = random_entry(ip).key;
+	char text[TEXT_MAX];
+
+	if (!random_below(100)) {
+		fputs(others[random_below(ARRAY_SIZE(others))], out);
+		return;
+	}
+	if (key.family == 6 && random_below(4))
+		key.saddr[0] = 0x20 + random_below(17);
+	if (random_below(2))
+		key.host_bits = 0;
+	key_format(text, ip, &key);
+	fputs(text, out);
+	if (counts && random_below(8))
+		fprintf(out, "%c%u", " \t,"[random_below(3)], random_below(40));
+	else if (!random_below(8))
+		fprintf(out, "/%u", random_below(34));
+	else if (!random_below(8))
+		fputs(tails[random_below(ARRAY_SIZE(tails))], out);
+}
+
+/* A blank at its end keeps a line off the quick path, and changes nothing else. */
+TEST(plain_lines_give_the_same_by_the_quick_path_and_the_general_one)
+{
+	static const char *const hows[] = {
+		"ip",
+		"ip skip-bad",
+		"daddr skip-bad",
+		"ip skip-bad all",
+		"ip skip-bad filter",
+	};
+
+	for (int i = 0; i < 600; i++) {
+		const char *how = hows[random_below(ARRAY_SIZE(hows))];
+		unsigned int lines = 1 + random_below(i % 3 ? 8 : 500);
+		DECLARE_BUFFER(padded, 64 * 1024);
+		struct list_report general;
+		char *text, *want;
+		size_t length;
+		FILE *out = open_memstream(&text, &length);
+
+		for (unsigned int n = 0; n < lines; n++) {
+			fputc('\n', out);
+			print_random_line(out, i % 2);
+		}
+		fputs(random_below(2) ? "\n" : "", out);
+		fclose(out);
+		for (const char *at = text; *at; at++) {
+			buffer_add(&padded, *at == '\n' ? " " : "");
+			buffer_char(&padded, *at);
+		}
+		buffer_char(&padded, ' ');
+
+		want = strdup(load(how, padded.text));
+		general = last_report;
+		LOADS(how, text, want);
+		EXPECT(last_report.entries == general.entries &&
+		       last_report.bad.count == general.bad.count &&
+		       last_report.cleared.count == general.cleared.count &&
+		       !memcmp(&last_report.widest, &general.widest,
+			       sizeof(general.widest)));
+		free(text);
+		free(want);
+	}
+}
+
 TEST(whatever_list_prints_loads_again)
 {
 	for (int i = 0; i < 500; i++) {

@@ -158,35 +158,59 @@ static bool read_folded(struct reader *reader)
 	return read_line(reader, whole.text, whole.length);
 }
 
-/* Most lines of most lists are an IPv4 address, and perhaps a count. */
-static bool is_plain(const struct reader *reader, struct span text, __u8 *bytes)
+/* Once the first rows have been sampled, a number after an address says nothing. */
+static bool is_count(const struct reader *reader, struct span rest)
 {
 	const struct evidence *evidence = &reader->evidence;
 	uint64_t count;
 
-	text.start = ipv4_scan(text, bytes);
-	if (!text.start || *reader->groups.current || reader->disabled)
-		return false;
-	return span_empty(text) ||
-	       (evidence->addresses == SAMPLE_ROWS &&
-		!evidence->length_column &&
-		(is_blank(*text.start) || *text.start == ',') &&
-		span_number(span_between(text.start + 1, text.end), 10,
-			    UINT64_MAX, &count));
+	return evidence->addresses == SAMPLE_ROWS && !evidence->length_column &&
+	       (is_blank(*rest.start) || *rest.start == ',') &&
+	       span_number(span_between(rest.start + 1, rest.end), 10,
+			   UINT64_MAX, &count);
 }
 
-/* Or else a global IPv6 address, and nothing more. */
-static bool is_plain6(const struct reader *reader, struct span text,
-		      __u8 *bytes)
+/* Returns where an address in 2000::/4 at the start of @text ends, or NULL. */
+static const char *global_ipv6_scan(struct span text, struct address *address)
 {
-	struct address address;
+	if (!span_starts(text, "2"))
+		return NULL;
+	text.end = span_find(text, '/') ?: text.end;
+	return host_parse(text, address) && address->bytes[0] >> 4 == 2 ?
+		       text.end :
+		       NULL;
+}
 
-	if (*text.start != '2' || *reader->groups.current || reader->disabled ||
-	    reader->line.unfinished || !host_parse(text, &address) ||
-	    address.family != 6 || address.bytes[0] >> 4 != 2)
+/*
+ * Most lines of most lists are an address, a prefix, or an IPv4 address and a
+ * count. No check of read_line() can object to those, so they go round it.
+ */
+static bool is_plain(const struct reader *reader, struct span text,
+		     struct address *address)
+{
+	struct span rest = text;
+	uint64_t length;
+
+	*address = (struct address){ .family = 4 };
+	rest.start = ipv4_scan(text, address->bytes) ?:
+			     global_ipv6_scan(text, address);
+	if (!rest.start || *reader->groups.current || reader->disabled)
 		return false;
-	memcpy(bytes, address.bytes, sizeof(address.bytes));
-	return true;
+	if (!span_skip(&rest, "/"))
+		return span_empty(rest) || is_count(reader, rest);
+	if (!reader->options->prefixes || span_length(rest) > 3 ||
+	    !span_number(rest, 10, address_bits(address), &length))
+		return false;
+	address->host_bits = address_bits(address) - length;
+	return !address_clear(address);
+}
+
+static bool emit_plain(struct reader *reader, const struct address *address)
+{
+	struct entry entry = {};
+
+	key_set_address(&entry.key, reader->options->fields[0], address);
+	return row_emit(reader, &entry);
 }
 
 static bool read_lines(struct reader *reader)
@@ -194,20 +218,15 @@ static bool read_lines(struct reader *reader)
 	const struct list_options *options = reader->options;
 	bool unaided = reader->lone_address && !reader->by_columns &&
 		       !wants_members(options);
-	struct entry plain = { .key.family = 4 }, plain6 = { .key.family = 6 };
-	bool source = reader->mask == FIELD_BIT(SADDR);
-	__u8 *bytes = source ? plain.key.saddr : plain.key.daddr;
-	__u8 *bytes6 = source ? plain6.key.saddr : plain6.key.daddr;
 	struct text_line *line = &reader->line;
 	bool good = true;
 
 	while (good && lines_next(reader->lines, line)) {
 		struct span text = { line->text, line->text + line->length };
+		struct address address;
 
-		if (unaided && is_plain(reader, text, bytes))
-			good = row_emit(reader, &plain);
-		else if (unaided && is_plain6(reader, text, bytes6))
-			good = row_emit(reader, &plain6);
+		if (unaided && is_plain(reader, text, &address))
+			good = emit_plain(reader, &address);
 		else if (is_continued(line) && span_starts(text, "add "))
 			good = read_folded(reader);
 		else
