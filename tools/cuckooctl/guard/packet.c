@@ -1,47 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "guard/packet.h"
-#include "text/model.h"
+#include "util.h"
 
-#define MEMBER(name, other)                                                  \
-	{                                                                    \
-		offsetof(struct key, name), sizeof(((struct key *)0)->name), \
-			CUCKOO_FIELD_##other                                 \
-	}
-
-static const struct {
-	size_t offset, size;
-	enum cuckoo_field opposite;
-} members[] = {
-	[CUCKOO_FIELD_SMAC] = MEMBER(smac, DMAC),
-	[CUCKOO_FIELD_DMAC] = MEMBER(dmac, SMAC),
-	[CUCKOO_FIELD_VLAN] = MEMBER(vlan, VLAN),
-	[CUCKOO_FIELD_PROTO] = MEMBER(proto, PROTO),
-	[CUCKOO_FIELD_SADDR] = MEMBER(saddr, DADDR),
-	[CUCKOO_FIELD_DADDR] = MEMBER(daddr, SADDR),
-	[CUCKOO_FIELD_SPORT] = MEMBER(sport, DPORT),
-	[CUCKOO_FIELD_DPORT] = MEMBER(dport, SPORT),
-	[CUCKOO_FIELD_DEV] = MEMBER(dev, DEV),
+static const __u8 opposites[] = {
+	[CUCKOO_FIELD_SMAC] = CUCKOO_FIELD_DMAC,
+	[CUCKOO_FIELD_DMAC] = CUCKOO_FIELD_SMAC,
+	[CUCKOO_FIELD_VLAN] = CUCKOO_FIELD_VLAN,
+	[CUCKOO_FIELD_PROTO] = CUCKOO_FIELD_PROTO,
+	[CUCKOO_FIELD_SADDR] = CUCKOO_FIELD_DADDR,
+	[CUCKOO_FIELD_DADDR] = CUCKOO_FIELD_SADDR,
+	[CUCKOO_FIELD_SPORT] = CUCKOO_FIELD_DPORT,
+	[CUCKOO_FIELD_DPORT] = CUCKOO_FIELD_SPORT,
+	[CUCKOO_FIELD_DEV] = CUCKOO_FIELD_DEV,
 };
-
-static void copy_field(struct key *to, enum cuckoo_field field,
-		       const struct key *from, enum cuckoo_field source)
-{
-	memcpy((char *)to + members[field].offset,
-	       (const char *)from + members[source].offset,
-	       members[field].size);
-	if (field_in(field, ADDRESS_FIELDS))
-		to->family = from->family;
-}
 
 struct packet packet_reversed(const struct packet *packet)
 {
 	struct packet reply = *packet;
 
 	reply.known = 0;
-	for (size_t field = 1; field < ARRAY_SIZE(members); field++) {
-		enum cuckoo_field source = members[field].opposite;
+	for (size_t field = 1; field < ARRAY_SIZE(opposites); field++) {
+		__u8 source = opposites[field];
 
-		copy_field(&reply.key, field, &packet->key, source);
+		key_copy_field(&reply.key, field, &packet->key, source);
 		if (field_in(source, packet->known))
 			reply.known |= 1U << field;
 	}
@@ -67,26 +48,25 @@ bool packet_key(const struct packet *packet, const struct layer *layer,
 	*key = (struct key){};
 	for (int i = 0; i < CUCKOO_FIELDS_MAX && spec->fields[i]; i++) {
 		__u8 field = spec->fields[i];
-		__u8 source = swapped ? members[field].opposite : field;
+		__u8 source = swapped ? opposites[field] : field;
 
 		if (!field_in(source, known))
 			return false;
-		copy_field(key, field, &whole, source);
+		key_copy_field(key, field, &whole, source);
 	}
 	return true;
 }
 
 bool key_widen(struct key *key, const __u8 *fields, unsigned int host_bits)
 {
-	unsigned int bits = key->family == 4 ? 32 : 128;
 	__u8 field = fields_first_address(fields);
-	__u8 *address = (__u8 *)key + members[field].offset;
+	struct address address = key_address(key, field);
 
-	if (!field || host_bits > bits)
+	if (!field || host_bits > address_bits(&address))
 		return !host_bits;
-	key->host_bits = host_bits;
-	for (unsigned int bit = bits - host_bits; bit < bits; bit++)
-		address[bit / 8] &= ~(0x80 >> bit % 8);
+	address.host_bits = host_bits;
+	address_clear(&address);
+	key_set_address(key, field, &address);
 	return true;
 }
 

@@ -63,12 +63,15 @@ static bool take_field(struct span token, const __u8 *fields, __u8 field,
 	*port = NO_PORT;
 	if (field_in(field, ADDRESS_FIELDS))
 		return take_address(token, fields, field, found, port);
-	if (!field_in(field, PORT_FIELDS) || !span_cut(&token, '-', &last))
-		last = token;
-	return take_text(token, field, &keys->first) &&
-	       take_text(last, field, &keys->last) &&
-	       keys->first.sport <= keys->last.sport &&
-	       keys->first.dport <= keys->last.dport;
+	if (field_in(field, PORT_FIELDS) && span_cut(&token, '-', &last))
+		return take_text(token, field, &keys->first) &&
+		       take_text(last, field, &keys->last) &&
+		       keys->first.sport <= keys->last.sport &&
+		       keys->first.dport <= keys->last.dport;
+	if (!take_text(token, field, &keys->first))
+		return false;
+	key_copy_field(&keys->last, field, &keys->first, field);
+	return true;
 }
 
 static bool is_candidate(struct span token, __u8 field)

@@ -52,7 +52,7 @@ bool groups_follow(struct reader *reader, struct span text)
 
 	/* In RouterOS's "print" the flags follow an entry's number. */
 	if (groups->flagged && is_digit(*first.start) && !span_find(first, '.'))
-		reader->disabled = span_among(span_word(&rest), "X XD ");
+		reader->disabled = span_among(span_word(&rest), "x xd ");
 	if (is_digit(*first.start))
 		return true;
 	if (span_find(text, '='))

@@ -64,7 +64,7 @@ static inline struct span whole_number(struct span token)
 /* For a message. It lasts to the end of the block. */
 #define QUOTED(text) text_quote(TEXT_BUFFER, (text).start, span_length(text))
 
-/* Whether @text is one of @words, which have a blank after each, in either case. */
+/* Whether @text, in either case, is one of @words: lower case, a blank after each. */
 bool span_among(struct span text, const char *words);
 /* Takes off blanks, and then a pair of quotes and the blanks inside them. */
 struct span span_unquote(struct span text);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a line as it was saved to its tokens. */
+#include <ctype.h>
+
 #include "read/parts.h"
 
 enum {
@@ -28,14 +30,13 @@ static bool in_token(char c)
 bool span_among(struct span text, const char *words)
 {
 	size_t length = span_length(text);
+	char first = length ? tolower((unsigned char)*text.start) : '\0';
 
-	for (const char *end; length && *words; words = end + 1) {
-		for (end = words; *end != ' '; end++)
-			;
-		if ((size_t)(end - words) == length &&
-		    !strncasecmp(words, text.start, length))
+	for (const char *at = words; first && (at = strchr(at, first)); at++)
+		if ((at == words || at[-1] == ' ') &&
+		    strchr(at, ' ') == at + length &&
+		    !strncasecmp(at, text.start, length))
 			return true;
-	}
 	return false;
 }
 
@@ -162,7 +163,7 @@ static bool is_error_cell(struct span text)
 {
 	text.end = find_unquoted(text, ",;\t");
 	return span_among(text,
-			  "#N/A #REF! #DIV/0! #VALUE! #NAME? #NUM! #NULL! ");
+			  "#n/a #ref! #div/0! #value! #name? #num! #null! ");
 }
 
 static const char *find_comment(struct span text)

@@ -225,9 +225,8 @@ const char *address_parse(struct span text, struct address *address, int *port)
 bool mac_parse(struct span text, __u8 *mac)
 {
 	const char *at = text.start;
-	unsigned int width, groups;
-	uint64_t value = 0, group;
-	struct span rest;
+	unsigned int width;
+	uint64_t value = 0;
 	char separator;
 
 	while (at < text.end && hex_digit(*at) >= 0)
@@ -241,11 +240,15 @@ bool mac_parse(struct span text, __u8 *mac)
 	    !(separator == '.' && width == 4))
 		return false;
 
-	for (groups = 12 / width; groups; groups--, text = rest) {
-		if (span_cut(&text, separator, &rest) != (groups > 1) ||
-		    span_length(text) > width ||
-		    (width > 2 && span_length(text) < width) ||
-		    !span_number(text, 16, UINT64_MAX, &group))
+	at = text.start;
+	for (unsigned int groups = 12 / width; groups--;) {
+		unsigned int digits = 0, group = 0;
+
+		for (; at < text.end && hex_digit(*at) >= 0; digits++)
+			group = group << 4 | hex_digit(*at++);
+		if (digits > width || digits < (width > 2 ? width : 1) ||
+		    (groups ? at == text.end || *at++ != separator :
+			      at != text.end))
 			return false;
 		value = value << 4 * width | group;
 	}

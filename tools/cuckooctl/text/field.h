@@ -73,6 +73,9 @@ __u8 fields_first_address(const __u8 *fields);
 
 /* One address of a key, without the key's host_bits. */
 struct address key_address(const struct key *key, __u8 field);
+/* @source is @field, or its like at the other end. */
+void key_copy_field(struct key *to, __u8 field, const struct key *from,
+		    __u8 source);
 /* Cuts the first address to the set's netmask, as the kernel will. */
 void key_cut(struct key *key, const struct cuckoo_spec_ext *spec);
 

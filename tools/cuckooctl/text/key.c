@@ -124,6 +124,35 @@ struct address key_address(const struct key *key, __u8 field)
 	return address;
 }
 
+#define MEMBER(name)                                                        \
+	{                                                                   \
+		offsetof(struct key, name), sizeof(((struct key *)0)->name) \
+	}
+
+void key_copy_field(struct key *to, __u8 field, const struct key *from,
+		    __u8 source)
+{
+	static const struct {
+		size_t offset, size;
+	} members[] = {
+		[CUCKOO_FIELD_SMAC] = MEMBER(smac),
+		[CUCKOO_FIELD_DMAC] = MEMBER(dmac),
+		[CUCKOO_FIELD_VLAN] = MEMBER(vlan),
+		[CUCKOO_FIELD_PROTO] = MEMBER(proto),
+		[CUCKOO_FIELD_SADDR] = MEMBER(saddr),
+		[CUCKOO_FIELD_DADDR] = MEMBER(daddr),
+		[CUCKOO_FIELD_SPORT] = MEMBER(sport),
+		[CUCKOO_FIELD_DPORT] = MEMBER(dport),
+		[CUCKOO_FIELD_DEV] = MEMBER(dev),
+	};
+
+	memcpy((char *)to + members[field].offset,
+	       (const char *)from + members[source].offset,
+	       members[field].size);
+	if (field_in(field, ADDRESS_FIELDS))
+		to->family = from->family;
+}
+
 void key_cut(struct key *key, const struct cuckoo_spec_ext *spec)
 {
 	__u8 field = fields_first_address(spec->fields);

@@ -76,7 +76,9 @@ static inline const char *span_search(struct span text, const char *piece)
 /* Ignores case, as the next two do. */
 static inline bool span_starts(struct span text, const char *word)
 {
+	/* The first letter settles most, and saves the call. */
 	return span_length(text) >= strlen(word) &&
+	       (!*word || (*text.start | 0x20) == (*word | 0x20)) &&
 	       !strncasecmp(text.start, word, strlen(word));
 }
 
