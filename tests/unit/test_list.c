@@ -319,9 +319,9 @@ TEST(the_report_counts_lines_and_keeps_the_first_of_each_kind)
 	       last_report.widest.host_bits == 8);
 }
 
-static void print_random_line(FILE *out, bool counts)
+static void print_random_line(FILE *out, __u8 field, bool counts)
 {
-	static const __u8 ip[CUCKOO_FIELDS_MAX] = { CUCKOO_FIELD_SADDR };
+	const __u8 fields[CUCKOO_FIELDS_MAX] = { field };
 	static const char *const others[] = {
 		"set a {", "set b {",	 "Flags: X - disabled", " 0 X",	  " 1",
 		"ip,len",  "ip,enabled", "whitelist:",		"[main]", "",
@@ -329,7 +329,7 @@ static void print_random_line(FILE *out, bool counts)
 	static const char *const tails[] = { "/",     "/0",   "/024",
 					     "/0024", "/129", ".",
 					     ":80",   "x",    ",no" };
-	struct key key = random_entry(ip).key;
+	struct key key = random_entry(fields).key;
 	char text[TEXT_MAX];
 
 	if (!random_below(100)) {
@@ -340,7 +340,7 @@ static void print_random_line(FILE *out, bool counts)
 		key.saddr[0] = 0x20 + random_below(17);
 	if (random_below(2))
 		key.host_bits = 0;
-	key_format(text, ip, &key);
+	key_format(text, fields, &key);
 	fputs(text, out);
 	if (counts && random_below(8))
 		fprintf(out, "%c%u", " \t,"[random_below(3)], random_below(40));
@@ -359,6 +359,8 @@ TEST(plain_lines_give_the_same_by_the_quick_path_and_the_general_one)
 		"daddr skip-bad",
 		"ip skip-bad all",
 		"ip skip-bad filter",
+		"mac",
+		"dmac skip-bad",
 	};
 
 	for (int i = 0; i < 600; i++) {
@@ -372,7 +374,11 @@ TEST(plain_lines_give_the_same_by_the_quick_path_and_the_general_one)
 
 		for (unsigned int n = 0; n < lines; n++) {
 			fputc('\n', out);
-			print_random_line(out, i % 2);
+			print_random_line(out,
+					  strstr(how, "mac") ?
+						  CUCKOO_FIELD_SMAC :
+						  CUCKOO_FIELD_SADDR,
+					  i % 2);
 		}
 		fputs(random_below(2) ? "\n" : "", out);
 		fclose(out);

@@ -181,20 +181,15 @@ static const char *global_ipv6_scan(struct span text, struct address *address)
 		       NULL;
 }
 
-/*
- * Most lines of most lists are an address, a prefix, or an IPv4 address and a
- * count. No check of read_line() can object to those, so they go round it.
- */
-static bool is_plain(const struct reader *reader, struct span text,
-		     struct address *address)
+static bool is_plain_network(const struct reader *reader, struct span text,
+			     struct address *address)
 {
 	struct span rest = text;
 	uint64_t length;
 
-	*address = (struct address){ .family = 4 };
 	rest.start = ipv4_scan(text, address->bytes) ?:
 			     global_ipv6_scan(text, address);
-	if (!rest.start || *reader->groups.current || reader->disabled)
+	if (!rest.start)
 		return false;
 	if (!span_skip(&rest, "/"))
 		return span_empty(rest) || is_count(reader, rest);
@@ -205,28 +200,44 @@ static bool is_plain(const struct reader *reader, struct span text,
 	return !address_clear(address);
 }
 
-static bool emit_plain(struct reader *reader, const struct address *address)
+/*
+ * Most lines of most lists are an address, a prefix or a MAC alone, or an IPv4
+ * address and a count. No check of read_line() objects to those, so they go round it.
+ */
+static bool is_plain(const struct reader *reader, struct span text,
+		     struct key *key)
 {
-	struct entry entry = {};
+	__u8 field = reader->options->fields[0];
+	struct address address = { .family = 4 };
 
-	key_set_address(&entry.key, reader->options->fields[0], address);
-	return row_emit(reader, &entry);
+	if (*reader->groups.current || reader->disabled)
+		return false;
+	if (!reader->lone_address)
+		return field_in(field, MAC_FIELDS) &&
+		       !key_set_text(key, field, text);
+	if (!is_plain_network(reader, text, &address))
+		return false;
+	memcpy(field == CUCKOO_FIELD_SADDR ? key->saddr : key->daddr,
+	       address.bytes, sizeof(address.bytes));
+	key->family = address.family;
+	key->host_bits = address.host_bits;
+	return true;
 }
 
 static bool read_lines(struct reader *reader)
 {
 	const struct list_options *options = reader->options;
-	bool unaided = reader->lone_address && !reader->by_columns &&
+	bool unaided = !options->fields[1] && !reader->by_columns &&
 		       !wants_members(options);
 	struct text_line *line = &reader->line;
+	struct entry plain = {};
 	bool good = true;
 
 	while (good && lines_next(reader->lines, line)) {
 		struct span text = { line->text, line->text + line->length };
-		struct address address;
 
-		if (unaided && is_plain(reader, text, &address))
-			good = emit_plain(reader, &address);
+		if (unaided && is_plain(reader, text, &plain.key))
+			good = row_emit(reader, &plain);
 		else if (is_continued(line) && span_starts(text, "add "))
 			good = read_folded(reader);
 		else
