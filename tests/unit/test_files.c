@@ -45,26 +45,23 @@ TEST(the_longest_line_is_read_and_a_longer_one_is_refused)
 	LOADS("ip", text, "!f:2: the line is longer than the limit of 64 KiB");
 }
 
-static ssize_t endless(void *cookie, char *buffer, size_t size)
+static ssize_t endless(void *given, char *buffer, size_t size)
 {
+	*(size_t *)given += size;
 	memset(buffer, 'a', size);
 	return size;
 }
 
 TEST(input_past_a_limit_is_refused_without_reading_on)
 {
-	FILE *huge = tmpfile();
+	size_t given = 0;
 
-	EXPECT(!ftruncate(fileno(huge), LINES_LARGEST + 1));
-	OUTCOME("sparse", load_stream("ip", huge),
-		"!larger than the limit of 16 GiB");
-	EXPECT(!last_report.bytes);
 	OUTCOME("endless",
-		load_stream("ip", fopencookie(NULL, "r",
+		load_stream("ip", fopencookie(&given, "r",
 					      (cookie_io_functions_t){
 						      .read = endless })),
 		"!longer than the limit");
-	EXPECT(last_report.bytes < 1 << 20);
+	EXPECT(given < 1 << 20);
 }
 
 TEST(a_line_end_may_fall_anywhere_in_a_block)

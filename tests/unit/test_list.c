@@ -310,7 +310,7 @@ TEST(the_report_counts_lines_and_keeps_the_first_of_each_kind)
 	LOADS("ip skip-bad",
 	      "# x\n\nTi\033tle\n192.0.2.942\nmore\n2001:db8::/32\n192.0.2.7/24\n1.2.3\n",
 	      "2001:db8::/32 192.0.2.0/24");
-	EXPECT(last_report.entries == 2 && last_report.bytes == 62);
+	EXPECT(last_report.entries == 2);
 	EXPECT(last_report.skipped.count == 2 && last_report.skipped.line == 3);
 	OUTCOME("skipped", last_report.skipped.text, "Ti\\x1btle");
 	EXPECT(last_report.bad.count == 2 && last_report.bad.line == 4);

@@ -65,8 +65,7 @@ int args_parse(struct args *args, const struct command *command, int argc,
 void args_free(struct args *args);
 void args_help(const struct args *args);
 
-/* @name must be an option of the command. A row with no parser has only these. */
+/* @name must be an option of the command. A row with no parser has only this. */
 bool args_given(const struct args *args, const char *name);
-const char *args_value(const struct args *args, const char *name);
 
 #endif

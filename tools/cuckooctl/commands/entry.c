@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* add and del. */
-#include <errno.h>
 #include <stdlib.h>
 #include "client/device.h"
 #include "commands/entry.h"
@@ -116,8 +115,9 @@ static const struct cuckoo_action *action_of(const struct entry *entry,
 	return entry->action.type ? &entry->action : &spec->action;
 }
 
-bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
-		    const struct entry *entry)
+/* Whether the live set has this very entry. Time left and counts may differ. */
+static bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
+			   const struct entry *entry)
 {
 	struct cuckoo_target target = device_target(set, 0);
 	struct entry found;

@@ -15,10 +15,6 @@ int entries_parse(struct entries *list, const struct args *args,
 		  const struct cuckoo_spec_ext *spec);
 void entries_free(struct entries *list);
 
-/* Whether the live set has this very entry. Time left and counts may differ. */
-bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
-		    const struct entry *entry);
-
 int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
 		struct key *key);
 

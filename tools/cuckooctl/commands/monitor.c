@@ -337,8 +337,6 @@ static int monitor_run(const struct args *args)
 		       STATUS_DONE;
 }
 
-static const struct option monitor_options[] = { {} };
-
 const struct command command_monitor = {
 	.name = "monitor",
 	.usage = "[SET]",
@@ -352,7 +350,6 @@ const struct command command_monitor = {
 		"behind, it says how many lines it lost.\n",
 	.takes_set = true,
 	.max = 1,
-	.option_table = monitor_options,
 	.json = true,
 	.run = monitor_run,
 };

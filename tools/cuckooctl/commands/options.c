@@ -23,21 +23,15 @@ static const char *const first_claims[][2] = {
 	{ NULL, " force quiet help " },
 };
 
-static const char *parse_true(void *flag, const char *text)
-{
-	*(bool *)flag = true;
-	return NULL;
-}
-
 /* The first is only for the commands that ask for it. */
 static const struct option common_options[] = {
-	{ "json", NULL, "print JSON", parse_true,
+	{ "json", NULL, "print JSON", parse_switch,
 	  OPTION_AT(struct args, json) },
 	{ "force", NULL, "lift the guards against lock-outs and bad downloads",
-	  parse_true, OPTION_AT(struct args, force) },
-	{ "quiet", NULL, "print no summary, progress or warning", parse_true,
+	  parse_switch, OPTION_AT(struct args, force) },
+	{ "quiet", NULL, "print no summary, progress or warning", parse_switch,
 	  OPTION_AT(struct args, quiet) },
-	{ "help", NULL, "print this", parse_true,
+	{ "help", NULL, "print this", parse_switch,
 	  OPTION_AT(struct args, help) },
 	{},
 };
@@ -81,13 +75,6 @@ bool args_given(const struct args *args, const char *name)
 
 	assert(argument->option);
 	return argument->given;
-}
-
-const char *args_value(const struct args *args, const char *name)
-{
-	return args_given(args, name) ?
-		       args->arguments[argument_index(args, name)].value :
-		       NULL;
 }
 
 void args_help(const struct args *args)

@@ -132,7 +132,7 @@ bool dump_read(struct dump *dump, FILE *in, const char *name)
 	struct span text;
 	json_t *root;
 
-	dump->lines = lines_open(in, name, &dump->bytes, dump->error);
+	dump->lines = lines_open(in, name, dump->error);
 	if (!dump->lines)
 		return false;
 	kind = document_read(dump->lines, 0, &text, &root);

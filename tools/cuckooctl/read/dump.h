@@ -49,7 +49,6 @@ struct dump {
 	const char *only; /* the sets to read, with commas; or NULL */
 
 	struct lines *lines; /* for the sink to write its own faults with */
-	uint64_t bytes;
 	char error[LINES_ERROR_SIZE];
 	unsigned int faults, count;
 	bool stopped;

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include "read/lines.h"
 #include "text/buffer.h"
 #include "text/text.h"
@@ -17,7 +16,6 @@
 struct lines {
 	FILE *in;
 	const char *name; /* NULL if live */
-	uint64_t *bytes;
 	char *error;
 	size_t longest;
 	uint64_t size; /* read from this file */
@@ -100,10 +98,7 @@ static bool read_block(struct lines *lines, char *to, size_t size, size_t *got)
 				  strerror(errno));
 	lines->ended = feof(lines->in);
 	lines->size += *got;
-	if (!lines->name)
-		return true;
-	*lines->bytes += *got;
-	return lines->size <= LINES_LARGEST ||
+	return !lines->name || lines->size <= LINES_LARGEST ||
 	       lines_fail(lines, LINES_TOO_LARGE);
 }
 
@@ -219,23 +214,15 @@ struct lines *lines_open_live(FILE *in, char *error)
 	return lines;
 }
 
-struct lines *lines_open(FILE *in, const char *name, uint64_t *bytes,
-			 char *error)
+struct lines *lines_open(FILE *in, const char *name, char *error)
 {
 	struct lines *lines = lines_open_live(in, error);
-	struct stat file;
 
-	if (!lines)
-		return NULL;
-	lines->name = name;
-	lines->bytes = bytes;
-	lines->longest = LINES_LONGEST;
-	if (fstat(fileno(in), &file) || !S_ISREG(file.st_mode) ||
-	    (uint64_t)file.st_size <= LINES_LARGEST)
-		return lines;
-	lines_fail(lines, LINES_TOO_LARGE);
-	lines_close(lines);
-	return NULL;
+	if (lines) {
+		lines->name = name;
+		lines->longest = LINES_LONGEST;
+	}
+	return lines;
 }
 
 void lines_close(struct lines *lines)

@@ -27,12 +27,11 @@ struct text_line {
 struct lines;
 
 /*
- * For a list, which is read in large blocks; *@bytes grows meanwhile. A failure
- * is written to @error, of LINES_ERROR_SIZE bytes, as one sentence that starts
- * with NAME:LINE. Returns NULL on failure.
+ * For a list, which is read in large blocks. A failure is written to @error, of
+ * LINES_ERROR_SIZE bytes, as one sentence that starts with NAME:LINE. Returns NULL
+ * for want of memory.
  */
-struct lines *lines_open(FILE *in, const char *name, uint64_t *bytes,
-			 char *error);
+struct lines *lines_open(FILE *in, const char *name, char *error);
 /*
  * For commands: each line is given as soon as it has arrived, and there may be
  * no end to them. A CR alone is a failure. A failure's sentence names no place.

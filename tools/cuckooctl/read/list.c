@@ -312,7 +312,7 @@ bool list_read(FILE *in, const char *name, const struct list_options *options,
 
 	/* Pages of the buffers that a file never reaches cost nothing. */
 	memset(&reader, 0, offsetof(struct reader, tokens.at));
-	reader.lines = lines_open(in, name, &report->bytes, report->error);
+	reader.lines = lines_open(in, name, report->error);
 	reader.options = options;
 	reader.name = name;
 	reader.sink = sink;

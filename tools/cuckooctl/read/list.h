@@ -46,8 +46,6 @@ struct list_options {
 
 /* For a struct list_options. */
 extern const struct option list_option_table[];
-/* For a row of any table, whose member is a bool. */
-const char *parse_switch(void *flag, const char *text);
 
 /* Lines of one kind, and the first of them. */
 struct list_tally {
@@ -59,7 +57,6 @@ struct list_tally {
 
 /* Zeroed by the caller; it adds up over the files of one load. */
 struct list_report {
-	uint64_t bytes;
 	uint64_t entries; /* handed to the sink, duplicates included */
 	uint64_t passed_over; /* rows, by --where */
 	struct key widest; /* host_bits is 0 if there was no prefix */

@@ -70,12 +70,6 @@ static const char *parse_members(void *object, const char *text)
 	return NULL;
 }
 
-const char *parse_switch(void *flag, const char *text)
-{
-	*(bool *)flag = true;
-	return NULL;
-}
-
 #define IN_OPTIONS(member) OPTION_AT(struct list_options, member)
 
 const struct option list_option_table[] = {

@@ -7,6 +7,12 @@ const char *const option_unknown = "does not belong on this line; remove it";
 const char *const option_repeated =
 	"is a second value, and only one can hold; remove one";
 
+const char *parse_switch(void *flag, const char *text)
+{
+	*(bool *)flag = true;
+	return NULL;
+}
+
 const char *option_parse(const struct option *option, void *object,
 			 const char *text)
 {

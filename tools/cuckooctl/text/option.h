@@ -45,6 +45,9 @@ struct option {
 
 #define OPTION_AT(type, member) .offset = offsetof(type, member)
 
+/* The parser for a member that is a bool. */
+const char *parse_switch(void *flag, const char *text);
+
 /* @text is NULL if no value was given. Returns a parser's phrase. */
 const char *option_parse(const struct option *option, void *object,
 			 const char *text);

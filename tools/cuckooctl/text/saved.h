@@ -45,7 +45,7 @@ struct saved {
 	/* SAVED_ENTRY: its timeout is 0, for the caller to work out. */
 	struct entry entry;
 	int64_t expires;
-	/* From a "#comment" line, for the entry with that key. */
+	/* From a "#next" line, for the entry with that key. */
 	struct key commented;
 	char comment[CUCKOO_TEXT_SIZE];
 
