@@ -52,7 +52,7 @@ int attachments_read(struct attachments *list)
 	request.entries = (uintptr_t)list->at;
 	error = device_call(CUCKOO_ATTACHMENTS, &request);
 	if (error)
-		return fail("%s", device_reason(error, ""));
+		return device_status(error, "");
 	if (request.count > CUCKOO_ATTACHMENTS_MAX)
 		return fail(
 			"the module has more attachments than this tool can read; install the tool that came with it");
@@ -130,6 +130,23 @@ bool attachments_take(struct attachments *list,
 		if (!cuckoo_detach_takes(which, &list->at[i]))
 			list->at[list->count++] = list->at[i];
 	return list->count < count;
+}
+
+struct cuckoo_detach_ext detach_request(const struct cuckoo_attach_ext *attach,
+					__u32 flags)
+{
+	struct cuckoo_detach_ext request = {
+		.set = attach->set,
+		.hook = attach->hook,
+		.flags = flags,
+	};
+
+	/* Where no attachment has a name, the module need not know of names. */
+	if (!attach->name[0] && !device_is_current())
+		request.flags &= ~CUCKOO_DETACH_NAMED;
+	memcpy(request.dev, attach->dev, sizeof(request.dev));
+	memcpy(request.name, attach->name, sizeof(request.name));
+	return request;
 }
 
 const char *place_format(char *out, const struct cuckoo_attach_ext *attach)

@@ -37,6 +37,10 @@ bool attachments_take(struct attachments *list,
 void attachments_remove(struct attachments *list,
 			struct cuckoo_attach_ext *attach);
 
+/* For CUCKOO_DETACH_EXT, with the set, hook, device and name of @attach. */
+struct cuckoo_detach_ext detach_request(const struct cuckoo_attach_ext *attach,
+					__u32 flags);
+
 /* "prerouting" or "ingress on eth0", into TEXT_MAX bytes. */
 const char *place_format(char *out, const struct cuckoo_attach_ext *attach);
 #define PLACE(attach) place_format(TEXT_BUFFER, attach)

@@ -22,20 +22,13 @@ static int copy_image(struct cuckoo_image *from, const struct cuckoo_target *to)
 	return 0;
 }
 
-static int feed_status(const struct feed *feed)
+static int copy_entry(void *context, const struct entry *entry)
 {
-	return feed->error ?
-		       fail("%s", device_reason(feed->error, feed->set.name)) :
-		       0;
-}
-
-static int copy_entry(void *feed, const struct entry *entry)
-{
+	struct feed *feed = context;
 	struct entry copy = *entry;
 
 	copy.comment = NULL;
-	feed_put(feed, &copy, 0);
-	return feed_status(feed);
+	return device_status(feed_put(feed, &copy, 0), feed->set.name);
 }
 
 static int copy_entries(const char *from, const char *to)
@@ -43,17 +36,12 @@ static int copy_entries(const char *from, const char *to)
 	static struct feed feed;
 
 	feed_start(&feed, CUCKOO_ADD, to, CUCKOO_F_STAGED);
-	if (device_list(from, copy_entry, &feed))
-		return STATUS_ERROR;
-	feed_flush(&feed);
-	return feed_status(&feed);
+	return device_list(from, copy_entry, &feed) ?:
+		       device_status(feed_flush(&feed), to);
 }
 
 static int copy_set(const char *from, const char *to, __u32 note_flags)
 {
-	struct cuckoo_define_ext define = {
-		device_target(to, CUCKOO_F_DEFINE | CUCKOO_F_RESTORE),
-	};
 	struct cuckoo_annotate annotate = {
 		device_target(to, CUCKOO_F_STAGED),
 		.note.flags = note_flags,
@@ -63,15 +51,13 @@ static int copy_set(const char *from, const char *to, __u32 note_flags)
 	int error = device_begin(from, &info, &image);
 
 	if (error)
-		return fail("%s", device_reason(error, from));
-	define.spec = info.spec;
-	if (device_do(CUCKOO_STAGE_EXT, &define) ||
+		return device_status(error, from);
+	if (device_stage(to, CUCKOO_F_RESTORE, &info.spec) ||
 	    device_do(CUCKOO_ANNOTATE, &annotate) ||
 	    (spec_is_filter(&info.spec) ? copy_image(&image, &annotate.set) :
 					  copy_entries(from, to)))
 		return STATUS_ERROR;
-	error = device_call(CUCKOO_COMMIT, NULL);
-	return error ? fail("%s", device_reason(error, to)) : 0;
+	return device_commit(to);
 }
 
 int device_copy(const char *from, const char *to, __u32 note_flags)

@@ -91,12 +91,10 @@ struct cuckoo_target device_target(const char *set, __u32 flags)
 int device_do(unsigned long request, void *argument)
 {
 	const struct cuckoo_target *target = argument;
-	int error;
 
-	if (device_open())
-		return STATUS_ERROR;
-	error = device_call(request, argument);
-	return error ? fail("%s", device_reason(error, target->name)) : 0;
+	return device_open() ?:
+			       device_status(device_call(request, argument),
+					     target->name);
 }
 
 int device_find(const char *set, __u32 flags, struct cuckoo_info_ext *info)
@@ -141,7 +139,7 @@ int device_sets(__u32 flags, struct cuckoo_info_ext **sets, size_t *count)
 		if (error == ENOENT)
 			return 0;
 		if (error)
-			return fail("%s", device_reason(error, ""));
+			return device_status(error, "");
 		*sets = allocated(
 			reallocarray(*sets, *count + 1, sizeof(info)));
 		(*sets)[(*count)++] = info;
@@ -149,15 +147,19 @@ int device_sets(__u32 flags, struct cuckoo_info_ext **sets, size_t *count)
 	}
 }
 
-int device_stage(const char *set, const struct cuckoo_spec_ext *spec)
+int device_stage(const char *set, __u32 flags,
+		 const struct cuckoo_spec_ext *spec)
 {
 	struct cuckoo_define_ext define = {
-		.set = device_target(set, spec ? CUCKOO_F_DEFINE : 0),
+		device_target(set, CUCKOO_F_DEFINE | flags), *spec
 	};
 
-	if (spec)
-		define.spec = *spec;
 	return device_do(CUCKOO_STAGE_EXT, &define);
+}
+
+int device_commit(const char *set)
+{
+	return device_status(device_call(CUCKOO_COMMIT, NULL), set);
 }
 
 void device_abort(void)

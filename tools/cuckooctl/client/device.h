@@ -28,6 +28,8 @@ struct cuckoo_target device_target(const char *set, __u32 flags);
 /* A sentence on what @error means for @set. It lasts until the next call. */
 const char *device_reason(int error, const char *set);
 
+/* Reports @error, unless it is 0. */
+int device_status(int error, const char *set);
 /* Opens, calls and reports. @argument starts with a struct cuckoo_target. */
 int device_do(unsigned long request, void *argument);
 
@@ -66,8 +68,11 @@ int64_t device_listed_at(void);
 /* Whether the short form can hold every entry of a table, but for comments. */
 bool device_entries_are_short(const char *set);
 
-/* Stages empty contents; with a @spec, for a set that is defined afresh. */
-int device_stage(const char *set, const struct cuckoo_spec_ext *spec);
+/* Stages empty contents, for a set that is defined afresh. */
+int device_stage(const char *set, __u32 flags,
+		 const struct cuckoo_spec_ext *spec);
+/* Commits all that is staged. A failure names @set, or with "" none. */
+int device_commit(const char *set);
 /*
  * Makes or replaces the set @to, with the definition and the entries of @from but
  * no comments. What is staged stays so.

@@ -67,7 +67,7 @@ static int fail_not_loaded(void)
 int module_fail(int error)
 {
 	if (error == EPERM || error == EACCES)
-		return fail("%s", device_reason(EPERM, ""));
+		return device_status(EPERM, "");
 	if (error != ENOENT && error != ENODEV && error != ENXIO)
 		return fail("cannot open %s: %s", CUCKOO_DEVICE,
 			    strerror(error));

@@ -40,8 +40,7 @@ int plan_make(struct plan *plan, const struct attachments *wanted,
 
 	if (attachments_read(&plan->before))
 		return STATUS_ERROR;
-	for (size_t i = 0; i < plan->before.count; i++)
-		append_attachment(after, &plan->before.at[i]);
+	attachments_copy(after, &plan->before);
 	for (size_t i = 0; i < wanted->count; i++) {
 		struct cuckoo_attach_ext attach = wanted->at[i];
 		const struct cuckoo_attach_ext *old =
@@ -102,18 +101,13 @@ int plan_attach(const struct plan *plan)
 
 int plan_detach_one(const struct cuckoo_attach_ext *attach)
 {
-	struct cuckoo_detach_ext request = { .set = attach->set,
-					     .hook = attach->hook };
-	int error;
+	struct cuckoo_detach_ext request =
+		detach_request(attach, CUCKOO_DETACH_NAMED);
+	int error = device_call(CUCKOO_DETACH_EXT, &request);
 
-	memcpy(request.dev, attach->dev, sizeof(request.dev));
-	memcpy(request.name, attach->name, sizeof(request.name));
-	if (device_is_current())
-		request.flags = CUCKOO_DETACH_NAMED;
-	error = device_call(CUCKOO_DETACH_EXT, &request);
-	if (error && error != ESRCH && error != ENOENT)
-		return fail("%s", device_reason(error, attach->set.name));
-	return 0;
+	if (error == ESRCH || error == ENOENT)
+		return 0;
+	return device_status(error, attach->set.name);
 }
 
 int plan_detach(const struct plan *plan)

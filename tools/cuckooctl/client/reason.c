@@ -101,3 +101,8 @@ const char *device_reason(int error, const char *set)
 		      strerror(error));
 	return bytes;
 }
+
+int device_status(int error, const char *set)
+{
+	return error ? fail("%s", device_reason(error, set)) : 0;
+}

@@ -163,7 +163,7 @@ static int run_apply(const struct args *args)
 	    device_open())
 		return STATUS_ERROR;
 	if (!device_is_current())
-		return fail("%s", device_reason(E2BIG, ""));
+		return device_status(E2BIG, "");
 	apply.sets = allocated(
 		calloc(apply.file.set_count + 1, sizeof(*apply.sets)));
 	if (apply_survey(&apply) || apply_stage(&apply))

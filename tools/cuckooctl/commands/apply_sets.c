@@ -113,14 +113,8 @@ int apply_survey(struct apply *apply)
 
 static int stage_empty(struct set_plan *plan)
 {
-	struct cuckoo_define_ext define = {
-		device_target(plan->set->name,
-			      CUCKOO_F_DEFINE | CUCKOO_F_CARRY),
-		plan->spec,
-	};
-
 	plan->staged = true;
-	return device_do(CUCKOO_STAGE_EXT, &define);
+	return device_stage(plan->set->name, CUCKOO_F_CARRY, &plan->spec);
 }
 
 static int discard_stage(struct set_plan *plan)
@@ -327,14 +321,11 @@ static int annotate_set(const struct set_plan *plan)
 
 int apply_sets(struct apply *apply)
 {
-	int error;
-
 	for_each_set_plan(plan, apply)
 		if (annotate_set(plan))
 			return STATUS_ERROR;
-	error = device_call(CUCKOO_COMMIT, NULL);
-	if (error)
-		return fail("%s", device_reason(error, ""));
+	if (device_commit(""))
+		return STATUS_ERROR;
 	for_each_set_plan(plan, apply)
 		plan->defined = plan->filled = plan->staged;
 

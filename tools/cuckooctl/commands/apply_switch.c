@@ -210,9 +210,7 @@ static int destroy_set(struct cuckoo_target set)
 {
 	int error = device_call(CUCKOO_DESTROY, &set);
 
-	if (error && error != ENOENT)
-		return fail("%s", device_reason(error, set.name));
-	return 0;
+	return error == ENOENT ? 0 : device_status(error, set.name);
 }
 
 int apply_switch(struct apply *apply)

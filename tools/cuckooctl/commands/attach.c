@@ -97,23 +97,6 @@ const char *attach_reason(int error, const struct cuckoo_attach_ext *attach)
 	return device_reason(error, attach->set.name);
 }
 
-static struct cuckoo_detach_ext
-detach_request(const struct cuckoo_attach_ext *attach, __u32 flags)
-{
-	struct cuckoo_detach_ext request = {
-		.set = attach->set,
-		.hook = attach->hook,
-		.flags = flags,
-	};
-
-	/* Where no attachment has a name, the module need not know of names. */
-	if (!attach->name[0] && !device_is_current())
-		request.flags &= ~CUCKOO_DETACH_NAMED;
-	memcpy(request.dev, attach->dev, sizeof(request.dev));
-	memcpy(request.name, attach->name, sizeof(request.name));
-	return request;
-}
-
 /* Takes back the first @count attachments of a line whose next one failed. */
 static void undo_line(const struct args *args, size_t count,
 		      const struct attachments *before)
@@ -314,7 +297,7 @@ static int run_detach(const struct args *args)
 	for (size_t i = 0; i < count; i++) {
 		request = detach_line_nth(args, i);
 		if (!attachments_take(&after, &request) && needed)
-			return fail("%s", device_reason(ESRCH, args->set));
+			return device_status(ESRCH, args->set);
 	}
 	if (guard_session(args, &change))
 		return STATUS_ERROR;
@@ -325,7 +308,7 @@ static int run_detach(const struct args *args)
 		request = detach_line_nth(args, i);
 		error = device_call(CUCKOO_DETACH_EXT, &request);
 		if (error && (needed || (error != ENOENT && error != ESRCH)))
-			return fail("%s", device_reason(error, args->set));
+			return device_status(error, args->set);
 		reply_changed(!error);
 	}
 	return 0;

@@ -91,7 +91,7 @@ static int create(const struct args *args)
 	if (error == EEXIST)
 		return fail_different(args->set);
 	if (error)
-		return fail("%s", device_reason(error, args->set));
+		return device_status(error, args->set);
 	return spec_is_filter(&define.spec) ? describe_filter(args->set) : 0;
 }
 
@@ -145,7 +145,7 @@ int definition_change(const char *set, const struct cuckoo_spec_ext *spec)
 			spec->limit   ? "--timeout" :
 			spec->timeout ? "--limit" :
 					"--limit or --timeout");
-	return error ? fail("%s", device_reason(error, set)) : 0;
+	return device_status(error, set);
 }
 
 /* The kernel guards only what writes, but "save" must be able to keep a dry run too. */

@@ -98,7 +98,7 @@ static bool define_set(void *context, struct dump_set *set)
 			&import->dump,
 			"set '%s' is in use with another key; detach it, and delete the iptables rules that name it",
 			set->name);
-	return set->skipped || !device_stage(set->name, spec);
+	return set->skipped || !device_stage(set->name, 0, spec);
 }
 
 static bool add_entry(void *context, struct dump_set *set,
@@ -220,12 +220,8 @@ static void summarise(const struct import *import)
 static int commit_dump(const struct args *args)
 {
 	struct change change = { .kind = CHANGE_COMMIT };
-	int error;
 
-	if (guard_session(args, &change))
-		return STATUS_ERROR;
-	error = device_call(CUCKOO_COMMIT, NULL);
-	return error ? fail("%s", device_reason(error, "")) : 0;
+	return guard_session(args, &change) ?: device_commit("");
 }
 
 static int run_import(const struct args *args)

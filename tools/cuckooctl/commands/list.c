@@ -36,7 +36,7 @@ static int get_entry(const struct args *args)
 		return STATUS_ERROR;
 	error = device_get(&set, &key, &entry);
 	if (error && error != ENODATA)
-		return fail("%s", device_reason(error, args->set));
+		return device_status(error, args->set);
 	reply_put("found", json_boolean(!error));
 	if (error)
 		return STATUS_NOT_FOUND;
@@ -159,7 +159,7 @@ static int list_entries(const struct args *args)
 			args->set, args->set);
 	error = device_begin(args->set, &listing->info, &unused);
 	if (error)
-		return fail("%s", device_reason(error, args->set));
+		return device_status(error, args->set);
 	if (listing->top || args_given(args, "sort"))
 		return print_in_order(listing);
 	return device_list(args->set, print_listed, listing);

@@ -120,12 +120,10 @@ static int merge_stage(struct load *load)
 
 static int commit_stage(const struct load *load)
 {
-	int error;
+	const char *set = load->args->set;
 
-	if (load_annotate(load->args->set, CUCKOO_F_STAGED, &load->loaded))
-		return STATUS_ERROR;
-	error = device_call(CUCKOO_COMMIT, NULL);
-	return error ? fail("%s", device_reason(error, load->args->set)) : 0;
+	return load_annotate(set, CUCKOO_F_STAGED, &load->loaded) ?:
+		       device_commit(set);
 }
 
 static int guard_stage(const struct load *load)

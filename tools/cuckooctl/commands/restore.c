@@ -205,7 +205,7 @@ static int commit_sets(const struct saved *saved)
 	if (error == EBUSY)
 		return fail(
 			"packets write to a set that was saved as another kind, or without the limit or timeout that they need; detach what writes to it");
-	return error ? fail("%s", device_reason(error, "")) : 0;
+	return device_status(error, "");
 }
 
 /* A meter's attachments go in or out of a dry run together, so the old go first. */

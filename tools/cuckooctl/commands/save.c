@@ -158,7 +158,7 @@ static int write_set(struct save *save, struct cuckoo_info_ext *info)
 		return 0;
 	}
 	if (error)
-		return fail("%s", device_reason(error, set.name));
+		return device_status(error, set.name);
 	save->info = info;
 	saved_format_set(&lines, info, &image);
 	if (write_text(save, lines.text, lines.length))

@@ -30,7 +30,7 @@ static int fail_in_use(const char *set)
 		return fail(
 			"set '%s' is in use by %u iptables rule%s; find it in 'iptables-save' or 'ip6tables-save', and delete what names it",
 			set, info.rules, plural(info.rules));
-	return fail("%s", device_reason(EBUSY, set));
+	return device_status(EBUSY, set);
 }
 
 static int destroy(const struct args *args)
@@ -42,11 +42,11 @@ static int destroy(const struct args *args)
 		return STATUS_ERROR;
 	error = device_call(CUCKOO_DESTROY, &target);
 	reply_changed(!error);
-	if (!error || (error == ENOENT && args_given(args, "if-exists")))
+	if (error == ENOENT && args_given(args, "if-exists"))
 		return 0;
 	if (error == EBUSY)
 		return fail_in_use(args->set);
-	return fail("%s", device_reason(error, args->set));
+	return device_status(error, args->set);
 }
 
 static const struct option destroy_options[] = {
@@ -134,7 +134,7 @@ static int zero(const struct args *args)
 		int error = device_call(CUCKOO_ZERO, &target);
 
 		if (error && (error != ENOENT || args->set))
-			return fail("%s", device_reason(error, target.name));
+			return device_status(error, target.name);
 		reply_changed(counted);
 	}
 	return 0;
@@ -164,7 +164,7 @@ static int check(const struct args *args)
 			"set '%s' is damaged (%.*s); load it again, and report this",
 			args->set, (int)sizeof(request.fault), request.fault);
 	if (error)
-		return fail("%s", device_reason(error, args->set));
+		return device_status(error, args->set);
 	reply_put("ok", json_true());
 	summary("%s: ok", args->set);
 	return 0;

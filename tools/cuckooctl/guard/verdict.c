@@ -260,7 +260,7 @@ static int judge_step(struct tracer *tracer, const struct packet *packet,
 		error = look_up_end(tracer, view, packet,
 				    attach->match == CUCKOO_MATCH_DST, step);
 	if (error != ENOENT)
-		return error ? fail("%s", device_reason(error, view->name)) : 0;
+		return device_status(error, view->name);
 	/* Detached and destroyed since the list was read. */
 	*step = (struct step){ .attach = attach, .outcome = STEP_SKIPPED };
 	return 0;

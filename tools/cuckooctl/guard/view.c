@@ -17,11 +17,8 @@ int view_open(struct view *view, const char *set, const struct change *change)
 	*view = (struct view){ .changes = change, .name = set };
 	if (change && change->kind == CHANGE_COMMIT)
 		error = device_call(CUCKOO_INFO_EXT, &info);
-	if (error == ENOENT) {
-		info = (struct cuckoo_info_ext){ 0 };
-		info.set = device_target(set, CUCKOO_F_ROUGH);
-		error = device_call(CUCKOO_INFO_EXT, &info);
-	}
+	if (error == ENOENT)
+		error = device_find(set, 0, &info);
 	if (!error) {
 		view->set =
 			device_target(set, info.set.flags & CUCKOO_F_STAGED);

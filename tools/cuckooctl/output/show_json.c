@@ -145,7 +145,7 @@ int show_json(const struct overview *overview)
 		if (error == ENOENT && !overview->named)
 			continue;
 		if (error)
-			return fail("%s", device_reason(error, info->set.name));
+			return device_status(error, info->set.name);
 		json_add(sets, set_json(info, &stats, &overview->attachments));
 	}
 	json_print(
