@@ -316,7 +316,7 @@ static int monitor_run(const struct args *args)
 	if (device_open() || (args->set && device_spec(args->set, &info)))
 		return STATUS_ERROR;
 	if (!device_is_current())
-		return device_status(ENOTTY, "");
+		return device_status(E2BIG, "");
 
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGINT);
