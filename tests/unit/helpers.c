@@ -96,7 +96,7 @@ void entry_print(FILE *out, const __u8 *fields, const struct entry *entry)
 {
 	DECLARE_BUFFER(line, BUFFER_LINE);
 
-	line.length = key_format(line.text, fields, &entry->key);
+	buffer_add(&line, key_format(TEXT_BUFFER, fields, &entry->key));
 	options_format(&line, entry_options, entry, OPTIONS_SAVED);
 	if (entry->packets || entry->bytes)
 		counts_format(&line, entry);

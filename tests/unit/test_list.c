@@ -410,8 +410,8 @@ TEST(whatever_list_prints_loads_again)
 		FILE *out = open_memstream(&text, &length);
 
 		random_fields(fields);
-		stpcpy(how + fields_format(how, fields),
-		       " strict attributes counters");
+		sprintf(how, "%s strict attributes counters",
+			fields_format(TEXT_BUFFER, fields));
 		for (int n = 0; n < 50; n++) {
 			struct entry entry = random_entry(fields);
 

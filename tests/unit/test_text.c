@@ -24,8 +24,8 @@ static const char *key(const char *kind, const char *text)
 	EXPECT(!fields_parse(kind, fields));
 	error = key_parse(text, fields, true, &parsed, &cleared);
 	if (!error)
-		stpcpy(out + key_format(out, fields, &parsed),
-		       cleared ? " cleared" : "");
+		sprintf(out, "%s%s", key_format(TEXT_BUFFER, fields, &parsed),
+			cleared ? " cleared" : "");
 	return outcome(error);
 }
 
@@ -372,8 +372,7 @@ static bool note_key(void *context, const struct key *key)
 	char text[TEXT_MAX];
 
 	buffer_separate(&expanded->text, " ");
-	buffer_put(&expanded->text, text,
-		   key_format(text, expanded->fields, key));
+	buffer_add(&expanded->text, key_format(text, expanded->fields, key));
 	return ++expanded->count;
 }
 

@@ -165,7 +165,7 @@ static int send_entries(const struct change *change,
 {
 	bool adding = change->kind == CHANGE_ADD;
 	static struct feed feed;
-	char key[TEXT_MAX];
+	const char *key;
 
 	feed_start(&feed, adding ? CUCKOO_ADD : CUCKOO_DEL, change->set, 0);
 	for (size_t i = 0; i < change->count; i++)
@@ -176,7 +176,7 @@ static int send_entries(const struct change *change,
 	if (!feed.error)
 		return 0;
 
-	key_format(key, spec->fields, &change->entries[feed.error_line].key);
+	key = KEY_TEXT(spec->fields, &change->entries[feed.error_line].key);
 	if (change->count == 1)
 		return fail("cannot %s '%s': %s", adding ? "add" : "delete",
 			    key, device_reason(feed.error, change->set));

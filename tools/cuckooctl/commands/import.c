@@ -153,10 +153,9 @@ static int check_choices(struct import *import)
 			file);
 	if (!values->spec.fields[0] || import->key_used)
 		return 0;
-	fields_format(text, values->spec.fields);
 	return fail(
 		"--key: '%s' fits no set in %s; name the parts of the set's type in order, like daddr,proto,dport for hash:ip,port",
-		text, file);
+		FIELDS_TEXT(values->spec.fields), file);
 }
 
 static int stage_dump(struct import *import, const char *operand)
@@ -181,19 +180,17 @@ static int stage_dump(struct import *import, const char *operand)
 /* No dump says all that a set is for, so the operator has to see what it became. */
 static void describe_set(const struct dump_set *set)
 {
-	char key[TEXT_MAX], action[TEXT_MAX];
 	DECLARE_BUFFER(attach, TEXT_MAX);
 
 	if (set->spec.flags & CUCKOO_SET_EVICT && !set->spec.timeout)
 		warning("set '%s' had forceadd, but only entries with a timeout are evicted; use 'cuckooctl change %s' to give it a --timeout or a higher --limit",
 			set->name, set->name);
-	fields_format(key, set->spec.fields);
-	action_format(action, &set->spec.action);
 	buffer_add(&attach, set->by_destination ? " --match dst" : "");
 	buffer_add(&attach, set->tcp_and_udp ? " --proto tcp,udp" : "");
 	buffer_add(&attach, set->inverted ? " --miss drop" : "");
 	summary("%s: %s key%s of %s, action %s (%s)%s%s", set->name,
-		COUNT(set->keys), plural(set->keys), key, action,
+		COUNT(set->keys), plural(set->keys),
+		FIELDS_TEXT(set->spec.fields), ACTION_TEXT(&set->spec.action),
 		set->basis ?:
 			"the default; for an allowlist, 'cuckooctl change SET --action accept'",
 		attach.length ? ", for an attachment with" : "", attach.text);

@@ -146,15 +146,14 @@ static void summarise(const struct load *load)
 	const struct cuckoo_compare *difference = &load->difference;
 	uint64_t duplicates = report->entries - load->keys;
 	DECLARE_BUFFER(out, BUFFER_LINE);
-	char widest[TEXT_MAX];
 
 	buffer_printf(&out, "%s %s key%s",
 		      verbs[load->values->dry_run][load->values->append],
 		      COUNT(load->keys), plural(load->keys));
-	if (report->widest.host_bits) {
-		key_format(widest, load->live.spec.fields, &report->widest);
-		buffer_printf(&out, ", widest prefix %s", widest);
-	}
+	if (report->widest.host_bits)
+		buffer_printf(&out, ", widest prefix %s",
+			      KEY_TEXT(load->live.spec.fields,
+				       &report->widest));
 	buffer_printf(&out, ", %s duplicate%s", COUNT(duplicates),
 		      plural(duplicates));
 	load_put_skipped(&out, &load->loaded);

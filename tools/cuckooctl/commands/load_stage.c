@@ -115,9 +115,8 @@ static int refuse_empty(const struct staging *staging,
 	const struct list_report *report = &staging->loaded->report;
 	const struct list_options *options = &staging->values.list;
 	const char *name = staging->source.input.name, *check = "the download";
-	char key[TEXT_MAX];
+	const char *key = FIELDS_TEXT(options->fields);
 
-	fields_format(key, options->fields);
 	if (report->passed_over > before->passed_over)
 		return fail(
 			"%s: --where leaves no row with a key of the kind '%s'; check its column and values, or use --allow-empty",
@@ -160,9 +159,8 @@ static int stage_list(struct staging *staging, const char *operand,
 
 static int check_columns(const struct list_options *options)
 {
-	char key[TEXT_MAX];
+	const char *key = FIELDS_TEXT(options->fields);
 
-	fields_format(key, options->fields);
 	if (!options->columns[0].first &&
 	    fields_mask(options->fields) & FIELD_BIT(DEV))
 		return fail(
@@ -270,7 +268,6 @@ int load_guard(const struct args *args, const struct loaded *loaded)
 			       staged;
 	struct vast_search search = { &live.spec };
 	struct cuckoo_image image;
-	char key[TEXT_MAX];
 
 	if (device_call(CUCKOO_INFO_EXT, &live) || !live.entries)
 		return 0;
@@ -282,10 +279,9 @@ int load_guard(const struct args *args, const struct loaded *loaded)
 	if (live.prefixes && !device_begin(args->set, &live, &image) &&
 	    device_list(args->set, find_vast, &search))
 		return search.found ? 0 : STATUS_ERROR;
-	key_format(key, staged.spec.fields, &loaded->vast);
 	return fail(
 		"the list brings '%s', a vast part of the Internet, and set '%s' had no such prefix; check the list, or use --force",
-		key, args->set);
+		KEY_TEXT(staged.spec.fields, &loaded->vast), args->set);
 }
 
 int load_annotate(const char *set, __u32 flags, const struct loaded *loaded)

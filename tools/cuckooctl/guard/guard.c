@@ -7,9 +7,8 @@
 int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,
 	       const struct cuckoo_spec_ext *spec)
 {
-	char miss[TEXT_MAX];
+	const char *miss = ACTION_TEXT(&attach->miss);
 
-	action_format(miss, &attach->miss);
 	if (args->force || !cuckoo_action_drops(attach->miss.type))
 		return 0;
 	if (cuckoo_action_drops(spec->action.type))

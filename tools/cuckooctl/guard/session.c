@@ -162,8 +162,7 @@ static const char *client_format(char *out, const struct packet *session)
 {
 	static const __u8 fields[CUCKOO_FIELDS_MAX] = { CUCKOO_FIELD_SADDR };
 
-	key_format(out, fields, &session->key);
-	return out;
+	return key_format(out, fields, &session->key);
 }
 
 static void add_cure(struct buffer *out, const struct trial *trial,

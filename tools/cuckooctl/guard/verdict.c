@@ -419,21 +419,16 @@ int tracer_probe(struct tracer *tracer, const struct cuckoo_attach_ext *attach,
 
 void step_blame(struct buffer *out, const struct step *step)
 {
-	char text[TEXT_MAX];
-
-	if (step->outcome == STEP_MISS) {
-		action_format(text, &step->action);
-		buffer_printf(out, "--miss %s", text);
-	} else if (step->cause == CAUSE_ENTRY) {
-		key_format(text, step->spec->fields, &step->entry.key);
-		buffer_printf(out, "entry %s", text);
-	} else if (step->cause == CAUSE_RATE) {
-		rate_format(text, &step->spec->rate);
-		buffer_printf(out, "the rate %s", text);
-	} else if (step->writer && step->writer->add_to[0]) {
+	if (step->outcome == STEP_MISS)
+		buffer_printf(out, "--miss %s", ACTION_TEXT(&step->action));
+	else if (step->cause == CAUSE_ENTRY)
+		buffer_printf(out, "entry %s",
+			      KEY_TEXT(step->spec->fields, &step->entry.key));
+	else if (step->cause == CAUSE_RATE)
+		buffer_printf(out, "the rate %s", RATE_TEXT(&step->spec->rate));
+	else if (step->writer && step->writer->add_to[0])
 		buffer_printf(out, "--add-to %s", step->writer->add_to);
-	} else {
+	else
 		buffer_add(out, "--learn");
-	}
 	buffer_printf(out, " of %s", LABEL(step->writer ?: step->attach));
 }

@@ -54,7 +54,6 @@ static bool warn_of_network(struct review *review,
 	bool stateful = attach->flags & CUCKOO_ATTACH_STATE_NEW;
 	bool in = !cuckoo_hook_is_outgoing(attach->hook);
 	DECLARE_BUFFER(text, BUFFER_LINE);
-	char address[TEXT_MAX];
 	struct step step;
 
 	/* It is there to keep out what the uplink's network sends unasked. */
@@ -79,11 +78,10 @@ static bool warn_of_network(struct review *review,
 	}
 
 	step_blame(&text, &step);
-	key_format(address, fields, &own->key);
 	buffer_printf(
 		&text,
 		" drops packets of this host's own network, that of %s on %s; ",
-		address, DEV(dev));
+		KEY_TEXT(fields, &own->key), DEV(dev));
 	if (routed || (outside && attach->match == CUCKOO_MATCH_BOTH))
 		buffer_printf(
 			&text,

@@ -38,8 +38,9 @@ json_t *attach_json(const struct cuckoo_attach_ext *attach)
 	json_put(object, "state",
 		 json_text(flags & CUCKOO_ATTACH_STATE_NEW ? "new" : NULL));
 	json_put(object, "add_to", json_text(attach->add_to));
-	rate_format(text, &attach->log);
-	json_put(object, "log", json_text(attach->log.count ? text : NULL));
+	json_put(object, "log",
+		 json_text(attach->log.count ? rate_format(text, &attach->log) :
+					       NULL));
 	json_put(object, "log_group",
 		 flags & CUCKOO_ATTACH_NFLOG ? json_integer(attach->log_group) :
 					       json_null());

@@ -30,18 +30,12 @@ json_t *json_text(const char *text)
 
 json_t *json_action(const struct cuckoo_action *action)
 {
-	char text[TEXT_MAX];
-
-	action_format(text, action);
-	return json_string(text);
+	return json_string(ACTION_TEXT(action));
 }
 
 json_t *json_key(const __u8 *fields, const struct key *key)
 {
-	char text[TEXT_MAX];
-
-	key_format(text, fields, key);
-	return json_string(text);
+	return json_string(KEY_TEXT(fields, key));
 }
 
 json_t *json_entry(const struct cuckoo_spec_ext *spec,

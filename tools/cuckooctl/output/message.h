@@ -52,15 +52,11 @@ const char *size_format(char *out, uint64_t bytes);
 /* These strings last to the end of the block that they are used in. */
 #define QUOTE(text) text_quote(TEXT_BUFFER, text, strlen(text))
 #define COUNT(count) count_format(TEXT_BUFFER, count)
-#define KEY_TEXT(fields, key) key_text(TEXT_BUFFER, fields, key)
+#define KEY_TEXT(fields, key) key_format(TEXT_BUFFER, fields, key)
+#define FIELDS_TEXT(fields) fields_format(TEXT_BUFFER, fields)
+#define ACTION_TEXT(action) action_format(TEXT_BUFFER, action)
+#define RATE_TEXT(rate) rate_format(TEXT_BUFFER, rate)
 #define SIZE(bytes) size_format(TEXT_BUFFER, bytes)
-
-static inline const char *key_text(char *out, const __u8 *fields,
-				   const struct key *key)
-{
-	key_format(out, fields, key);
-	return out;
-}
 
 static inline const char *plural(uint64_t count)
 {

@@ -2,10 +2,10 @@
 /* "show --json". Programs rely on these names: add, and never change. */
 #include <errno.h>
 #include "client/device.h"
+#include "client/overview.h"
 #include "output/attach_json.h"
 #include "output/json.h"
 #include "output/shape.h"
-#include "client/overview.h"
 
 /* What a set or an attachment does not have is null. */
 static json_t *optional(uint64_t number)
@@ -88,12 +88,10 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 	const struct cuckoo_spec_ext *spec = &info->spec;
 	bool filter = spec_is_filter(spec);
 	json_t *object = json_object();
-	char key[TEXT_MAX], rate[TEXT_MAX];
 
-	fields_format(key, spec->fields);
 	json_put(object, "name", json_string(info->set.name));
 	json_put(object, "type", json_string(spec_kind(spec)));
-	json_put(object, "key", json_string(key));
+	json_put(object, "key", json_string(FIELDS_TEXT(spec->fields)));
 	json_put(object, "action", json_action(&spec->action));
 	if (filter) {
 		json_put(object, "capacity", json_integer(spec->limit));
@@ -107,8 +105,9 @@ static json_t *set_json(const struct cuckoo_info_ext *info,
 		json_put(object, "counters",
 			 json_boolean(spec->flags & CUCKOO_SET_COUNTERS));
 	}
-	rate_format(rate, &spec->rate);
-	json_put(object, "rate", json_text(spec_is_meter(spec) ? rate : NULL));
+	json_put(object, "rate",
+		 json_text(spec_is_meter(spec) ? RATE_TEXT(&spec->rate) :
+						 NULL));
 	json_put(object, "burst", optional(spec->burst));
 	json_put(object, "evict", json_boolean(spec->flags & CUCKOO_SET_EVICT));
 	json_put(object, "netmask",

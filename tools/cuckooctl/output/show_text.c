@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <time.h>
 #include "client/device.h"
+#include "client/overview.h"
 #include "output/grid.h"
 #include "output/shape.h"
-#include "client/overview.h"
 #include "text/word.h"
 
 #define BAR_WIDTH 24
@@ -19,14 +19,13 @@ static const char *age_format(char *out, int64_t date)
 		   seconds >= 60	? 60 :
 					  1;
 	struct buffer text = buffer_on(out, TEXT_MAX);
-	char age[TEXT_MAX];
 
-	if (seconds > 0 && seconds < CUCKOO_TIMEOUT_MAX) {
-		duration_format(age, seconds - seconds % unit);
-		buffer_printf(&text, "%s ago", age);
-	} else {
+	if (seconds > 0 && seconds < CUCKOO_TIMEOUT_MAX)
+		buffer_printf(&text, "%s ago",
+			      duration_format(TEXT_BUFFER,
+					      seconds - seconds % unit));
+	else
 		buffer_add(&text, seconds > 0 ? "long ago" : "just now");
-	}
 	return out;
 }
 
@@ -46,10 +45,10 @@ static void print_sets(const struct overview *overview)
 		DECLARE_BUFFER(options, BUFFER_LINE);
 
 		grid_cell(&grid, STYLE_PLAIN, "%s", info->set.name);
-		fields_format(text, info->spec.fields);
-		grid_cell(&grid, STYLE_PLAIN, "%s", text);
-		action_format(text, &info->spec.action);
-		grid_cell(&grid, action_style(&info->spec.action), "%s", text);
+		grid_cell(&grid, STYLE_PLAIN, "%s",
+			  FIELDS_TEXT(info->spec.fields));
+		grid_cell(&grid, action_style(&info->spec.action), "%s",
+			  ACTION_TEXT(&info->spec.action));
 		grid_cell(&grid, STYLE_PLAIN, "%s", COUNT(info->entries));
 		grid_cell(&grid, STYLE_PLAIN, "%s", SIZE(info->bytes));
 		if (loads)
@@ -122,12 +121,11 @@ static void print_history(const struct cuckoo_info_ext *info)
 {
 	struct grid grid = { .align = "ll" };
 	DECLARE_BUFFER(source, BUFFER_LINE);
-	char date[TEXT_MAX];
 
 	if (info->note.loaded) {
-		date_format(date, info->note.loaded);
 		grid_headings(&grid, "loaded");
-		grid_cell(&grid, STYLE_PLAIN, "%s, %s", date,
+		grid_cell(&grid, STYLE_PLAIN, "%s, %s",
+			  date_format(TEXT_BUFFER, info->note.loaded),
 			  age_format(TEXT_BUFFER, info->note.loaded));
 	}
 	if (info->note.source[0]) {

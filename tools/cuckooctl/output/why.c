@@ -59,14 +59,13 @@ static void add_entry_cells(struct grid *grid,
 			    const struct cuckoo_spec_ext *spec,
 			    const struct entry *entry, const char *note)
 {
-	char text[TEXT_MAX];
-
-	key_format(text, spec->fields, &entry->key);
-	grid_cell(grid, STYLE_PLAIN, "%s%s", text,
+	grid_cell(grid, STYLE_PLAIN, "%s%s",
+		  KEY_TEXT(spec->fields, &entry->key),
 		  spec_is_filter(spec) ? " (probably)" : note);
-	duration_format(text, entry->timeout);
 	grid_cell(grid, STYLE_PLAIN, "%s",
-		  entry->timeout == CUCKOO_TIMEOUT_NEVER ? "-" : text);
+		  entry->timeout == CUCKOO_TIMEOUT_NEVER ?
+			  "-" :
+			  duration_format(TEXT_BUFFER, entry->timeout));
 }
 
 static void add_comment(struct buffer *out, const char *comment)
@@ -103,13 +102,11 @@ static void add_effects(struct buffer *out, const struct step *step)
 static const char *entry_note(char *out, const struct step *step)
 {
 	struct buffer note = buffer_on(out, TEXT_MAX);
-	char rate[TEXT_MAX];
 
-	rate_format(rate, &step->spec->rate);
 	if (step->spec->flags & CUCKOO_SET_METER)
 		buffer_printf(&note, " (%s %s)",
 			      step->outcome == STEP_HIT ? "over" : "within",
-			      rate);
+			      RATE_TEXT(&step->spec->rate));
 	else if (step->outcome == STEP_HIT && step->cause)
 		buffer_add(&note, " (would be added)");
 	else if (step->empty && step->outcome == STEP_MISS &&
@@ -121,15 +118,13 @@ static const char *entry_note(char *out, const struct step *step)
 static void add_idleness(struct buffer *out, const struct step *step)
 {
 	const struct cuckoo_attach_ext *attach = step->attach;
-	char key[TEXT_MAX];
 
 	if (step->outcome == STEP_UNKNOWN) {
-		fields_format(key, step->spec->fields);
 		buffer_printf(out, "depends on %s%s",
 			      attach->match == CUCKOO_MATCH_DST ?
 				      "the destination's " :
 				      "",
-			      key);
+			      FIELDS_TEXT(step->spec->fields));
 	} else if (step->outcome == STEP_UNREACHED) {
 		buffer_add(out, "not reached");
 	} else if (attach->flags & CUCKOO_ATTACH_WAITING) {
@@ -152,7 +147,6 @@ static void add_step_row(struct grid *grid, const struct step *step)
 	const struct cuckoo_attach_ext *attach = step->attach;
 	bool judged = step->outcome == STEP_HIT || step->outcome == STEP_MISS;
 	DECLARE_BUFFER(result, BUFFER_LINE);
-	char action[TEXT_MAX];
 
 	grid_cell(grid, STYLE_PLAIN, "%s", PLACE(attach));
 	grid_cell(grid, STYLE_PLAIN, attach->name[0] ? "%s (%s)" : "%s",
@@ -166,8 +160,7 @@ static void add_step_row(struct grid *grid, const struct step *step)
 		grid_cell(grid, STYLE_PLAIN, "-");
 	}
 	if (judged) {
-		buffer_put(&result, action,
-			   action_format(action, &step->action));
+		buffer_add(&result, ACTION_TEXT(&step->action));
 		add_conditions(&result, step);
 		add_effects(&result, step);
 		add_comment(&result, step->comment);
@@ -182,14 +175,12 @@ static void add_step_row(struct grid *grid, const struct step *step)
 static void print_deed(const char *before, const struct step *step)
 {
 	DECLARE_BUFFER(conditions, BUFFER_LINE);
-	char action[TEXT_MAX];
 
-	action_format(action, &step->action);
 	add_conditions(&conditions, step);
 	printf("%s%s%s%s by %s at %s%s", before,
-	       style_code(action_style(&step->action)), action,
-	       style_code(STYLE_PLAIN), step->attach->set.name,
-	       PLACE(step->attach), conditions.text);
+	       style_code(action_style(&step->action)),
+	       ACTION_TEXT(&step->action), style_code(STYLE_PLAIN),
+	       step->attach->set.name, PLACE(step->attach), conditions.text);
 }
 
 static void print_verdict(const struct inquiry *inquiry,
@@ -199,7 +190,6 @@ static void print_verdict(const struct inquiry *inquiry,
 	const struct step *end = steps + tracer->list.count;
 	struct sum sum = sum_steps(tracer);
 	const char *before = "";
-	char mark[TEXT_MAX];
 
 	fputs("Verdict: ", stdout);
 	for (const struct step *step = steps; step < end; step++) {
@@ -215,10 +205,8 @@ static void print_verdict(const struct inquiry *inquiry,
 		printf("%s%spass%s%s", sum.doubtful ? "; otherwise " : "",
 		       style_code(STYLE_GREEN), style_code(STYLE_PLAIN),
 		       steps == end ? ", since no set is attached" : "");
-	if (!sum.drop && sum.mark.type) {
-		action_format(mark, &sum.mark);
-		printf(" with %s", mark);
-	}
+	if (!sum.drop && sum.mark.type)
+		printf(" with %s", ACTION_TEXT(&sum.mark));
 	for (const struct step *step = steps; !sum.drop && step < end; step++)
 		if (step_action(step) == CUCKOO_ACTION_MARK && step->conditions)
 			print_deed(", with ", step);
@@ -283,7 +271,6 @@ static void print_holders(const struct inquiry *inquiry)
 	for (size_t i = 0; i < inquiry->count; i++) {
 		const struct holder *holder = &inquiry->holders[i];
 		DECLARE_BUFFER(result, BUFFER_LINE);
-		char action[TEXT_MAX];
 
 		if (holder->shown)
 			continue;
@@ -293,8 +280,8 @@ static void print_holders(const struct inquiry *inquiry)
 		}
 		grid_cell(&grid, STYLE_PLAIN, "%s", holder->info.set.name);
 		add_entry_cells(&grid, &holder->info.spec, &holder->entry, "");
-		action_format(action, &holder->entry.action);
-		buffer_printf(&result, "%s (not %s)", action,
+		buffer_printf(&result, "%s (not %s)",
+			      ACTION_TEXT(&holder->entry.action),
 			      holder->info.attachments ? "reached" :
 							 "attached");
 		add_comment(&result, holder->comment);

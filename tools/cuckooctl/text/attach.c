@@ -228,7 +228,7 @@ static bool format_miss(const void *object, struct buffer *out)
 	const struct cuckoo_attach_ext *attach = object;
 	char text[TEXT_MAX];
 
-	buffer_put(out, text, action_format(text, &attach->miss));
+	buffer_add(out, action_format(text, &attach->miss));
 	return attach->miss.type != CUCKOO_ACTION_PASS;
 }
 
@@ -241,7 +241,7 @@ static bool format_proto(const void *object, struct buffer *out)
 		if (!cuckoo_attach_has_proto(attach, proto))
 			continue;
 		buffer_separate(out, ",");
-		buffer_put(out, text, proto_format(text, proto));
+		buffer_add(out, proto_format(text, proto));
 	}
 	return out->length;
 }
@@ -271,7 +271,7 @@ static bool format_log(const void *member, struct buffer *out)
 	const struct cuckoo_rate *rate = member;
 	char text[TEXT_MAX];
 
-	buffer_put(out, text, rate_format(text, rate));
+	buffer_add(out, rate_format(text, rate));
 	return rate->count;
 }
 

@@ -97,21 +97,21 @@ const char *fields_parse(const char *text, __u8 *fields)
 	return NULL;
 }
 
-size_t fields_format(char *out, const __u8 *fields)
+const char *fields_format(char *out, const __u8 *fields)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
 
 	for (const struct named_key *key = named_keys; key->name; key++) {
 		if (!memcmp(fields, key->fields, CUCKOO_FIELDS_MAX)) {
 			buffer_add(&text, key->name);
-			return text.length;
+			return out;
 		}
 	}
 	for (unsigned int i = 0; i < fields_count(fields); i++) {
 		buffer_separate(&text, ",");
 		buffer_add(&text, field_names[fields[i]]);
 	}
-	return text.length;
+	return out;
 }
 
 struct address key_address(const struct key *key, __u8 field)
@@ -397,7 +397,7 @@ static void put_mac(struct buffer *out, const __u8 *mac)
 	}
 }
 
-size_t key_format(char *out, const __u8 *fields, const struct key *key)
+const char *key_format(char *out, const __u8 *fields, const struct key *key)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
 	unsigned int host_bits = key->host_bits;
@@ -417,8 +417,7 @@ size_t key_format(char *out, const __u8 *fields, const struct key *key)
 			buffer_number(&text, key->vlan);
 			break;
 		case CUCKOO_FIELD_PROTO:
-			buffer_put(&text, proto,
-				   proto_format(proto, key->proto));
+			buffer_add(&text, proto_format(proto, key->proto));
 			break;
 		case CUCKOO_FIELD_SADDR:
 		case CUCKOO_FIELD_DADDR:
@@ -436,7 +435,7 @@ size_t key_format(char *out, const __u8 *fields, const struct key *key)
 			break;
 		}
 	}
-	return text.length;
+	return out;
 }
 
 static int field_compare(__u8 field, const struct key *a, const struct key *b)

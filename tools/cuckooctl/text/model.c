@@ -37,7 +37,7 @@ static bool format_fields(const void *fields, struct buffer *out)
 {
 	char text[TEXT_MAX];
 
-	buffer_put(out, text, fields_format(text, fields));
+	buffer_add(out, fields_format(text, fields));
 	return true;
 }
 
@@ -52,7 +52,7 @@ static bool format_action(const void *member, struct buffer *out)
 	char text[TEXT_MAX];
 
 	if (action->type != CUCKOO_ACTION_DEFAULT)
-		buffer_put(out, text, action_format(text, action));
+		buffer_add(out, action_format(text, action));
 	return out->length;
 }
 
@@ -78,7 +78,7 @@ static bool format_timeout(const void *member, struct buffer *out)
 	char text[TEXT_MAX];
 
 	if (*seconds)
-		buffer_put(out, text, duration_format(text, *seconds));
+		buffer_add(out, duration_format(text, *seconds));
 	return *seconds;
 }
 
@@ -182,7 +182,7 @@ static bool format_rate(const void *member, struct buffer *out)
 	char text[TEXT_MAX];
 
 	if (spec_is_meter(spec))
-		buffer_put(out, text, rate_format(text, &spec->rate));
+		buffer_add(out, rate_format(text, &spec->rate));
 	return out->length;
 }
 
@@ -338,7 +338,7 @@ void entry_format(struct buffer *out, const struct cuckoo_spec_ext *spec,
 
 	if (entry->timeout == CUCKOO_TIMEOUT_NEVER && !spec->timeout)
 		shown.timeout = CUCKOO_TIMEOUT_DEFAULT;
-	buffer_put(out, key, key_format(key, spec->fields, &entry->key));
+	buffer_add(out, key_format(key, spec->fields, &entry->key));
 	if (shown.action.type || shown.timeout || shown.comment)
 		options_format(out, entry_options, &shown, OPTIONS_SAVED);
 	if (spec->flags & CUCKOO_SET_COUNTERS)

@@ -14,7 +14,7 @@ static bool format_loaded(const void *member, struct buffer *out)
 	char text[TEXT_MAX];
 
 	if (*date)
-		buffer_put(out, text, date_format(text, *date));
+		buffer_add(out, date_format(text, *date));
 	return out->length;
 }
 
@@ -72,8 +72,8 @@ void saved_format_entry(struct buffer *out, int version, const __u8 *fields,
 	struct entry words = { .action = entry->action,
 			       .comment = entry->comment };
 	char text[TEXT_MAX];
-	size_t length = key_format(text, fields, &entry->key);
 
+	key_format(text, fields, &entry->key);
 	if (version == 1 && entry->comment) {
 		buffer_printf(out, SAVED_NEXT_LINE " %s", text);
 		options_format(out, entry_options,
@@ -83,12 +83,12 @@ void saved_format_entry(struct buffer *out, int version, const __u8 *fields,
 		words.comment = NULL;
 	}
 	buffer_add(out, "entry ");
-	buffer_put(out, text, length);
+	buffer_add(out, text);
 	if (words.action.type || words.comment)
 		options_format(out, entry_options, &words, OPTIONS_SAVED);
 	if (entry->timeout != CUCKOO_TIMEOUT_NEVER) {
 		buffer_add(out, " expires=");
-		buffer_put(out, text, date_format(text, now + entry->timeout));
+		buffer_add(out, date_format(text, now + entry->timeout));
 	}
 	if (entry->packets || entry->bytes)
 		counts_format(out, entry);

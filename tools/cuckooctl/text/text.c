@@ -60,7 +60,7 @@ const char *action_parse(const char *text, struct cuckoo_action *action)
 	return NULL;
 }
 
-size_t action_format(char *out, const struct cuckoo_action *action)
+const char *action_format(char *out, const struct cuckoo_action *action)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
 
@@ -70,7 +70,7 @@ size_t action_format(char *out, const struct cuckoo_action *action)
 			      action->mask == UINT32_MAX ? "=0x%x" :
 							   "=0x%x/0x%x",
 			      action->mark, action->mask);
-	return text.length;
+	return out;
 }
 
 static const struct {
@@ -116,7 +116,7 @@ const char *duration_parse(const char *text, __u32 *seconds)
 	return NULL;
 }
 
-size_t duration_format(char *out, __u32 seconds)
+const char *duration_format(char *out, __u32 seconds)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
 
@@ -130,20 +130,20 @@ size_t duration_format(char *out, __u32 seconds)
 	}
 	if (!text.length)
 		buffer_char(&text, '0');
-	return text.length;
+	return out;
 }
 
 #define DATE_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 
-size_t date_format(char *out, int64_t date)
+const char *date_format(char *out, int64_t date)
 {
 	time_t seconds = date;
 	struct tm parts;
 
 	*out = '\0';
-	return gmtime_r(&seconds, &parts) ?
-		       strftime(out, TEXT_MAX, DATE_FORMAT, &parts) :
-		       0;
+	if (gmtime_r(&seconds, &parts))
+		strftime(out, TEXT_MAX, DATE_FORMAT, &parts);
+	return out;
 }
 
 const char *date_parse(const char *text, int64_t *date)
@@ -153,8 +153,7 @@ const char *date_parse(const char *text, int64_t *date)
 
 	if (strptime(text, DATE_FORMAT, &parts)) {
 		*date = timegm(&parts);
-		date_format(again, *date);
-		if (!strcmp(text, again))
+		if (!strcmp(text, date_format(again, *date)))
 			return NULL;
 	}
 	return "is not a date; write it as 2030-01-31T12:00:00Z";
@@ -178,12 +177,13 @@ const char *rate_parse(const char *text, struct cuckoo_rate *rate)
 	return NULL;
 }
 
-size_t rate_format(char *out, const struct cuckoo_rate *rate)
+const char *rate_format(char *out, const struct cuckoo_rate *rate)
 {
-	return snprintf(out, TEXT_MAX, "%u/%c", rate->count,
-			rate->seconds == 1  ? 's' :
-			rate->seconds == 60 ? 'm' :
-					      'h');
+	snprintf(out, TEXT_MAX, "%u/%c", rate->count,
+		 rate->seconds == 1  ? 's' :
+		 rate->seconds == 60 ? 'm' :
+				       'h');
+	return out;
 }
 
 /*
@@ -247,7 +247,7 @@ const char *proto_parse(const char *text, __u8 *proto)
 	return "is not a protocol; write a name like tcp, udp or icmp, or 0 to 255";
 }
 
-size_t proto_format(char *out, __u8 proto)
+const char *proto_format(char *out, __u8 proto)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
 
@@ -256,7 +256,7 @@ size_t proto_format(char *out, __u8 proto)
 			buffer_add(&text, protocols[i].name);
 	if (!text.length)
 		buffer_number(&text, proto);
-	return text.length;
+	return out;
 }
 
 const char *count_format(char *out, uint64_t count)

@@ -6,7 +6,7 @@
  * A parser takes a whole string. It returns NULL, or a constant phrase that
  * completes "'TOKEN' ..." and says what to write, such as "is not a duration;
  * write 90, 10m or 1h30m". A formatter writes a terminated string, which the
- * parser reads back, into TEXT_MAX bytes and returns its length.
+ * parser reads back, into TEXT_MAX bytes at @out, and returns @out.
  */
 #ifndef CUCKOOCTL_TEXT_H
 #define CUCKOOCTL_TEXT_H
@@ -49,38 +49,38 @@ struct entry {
 
 /* @fields is that of struct cuckoo_spec_ext: "ip", "flow", "vlan,smac". */
 const char *fields_parse(const char *text, __u8 *fields);
-size_t fields_format(char *out, const __u8 *fields);
+const char *fields_format(char *out, const __u8 *fields);
 
 /* Sets *@cleared if a prefix had host bits. Refuses /LEN unless @prefixes. */
 const char *key_parse(const char *text, const __u8 *fields, bool prefixes,
 		      struct key *key, bool *cleared);
-size_t key_format(char *out, const __u8 *fields, const struct key *key);
+const char *key_format(char *out, const __u8 *fields, const struct key *key);
 /* Orders keys field by field: numbers by value, IPv4 first, a prefix before its parts. */
 int key_compare(const __u8 *fields, const struct key *a, const struct key *b);
 
 #define ACTION_WORDS "drop, reject, accept, pass or mark=VALUE[/MASK]"
 
 const char *action_parse(const char *text, struct cuckoo_action *action);
-size_t action_format(char *out, const struct cuckoo_action *action);
+const char *action_format(char *out, const struct cuckoo_action *action);
 
 /* "0" and "-1" give CUCKOO_TIMEOUT_NEVER, which is written "0". */
 const char *duration_parse(const char *text, __u32 *seconds);
-size_t duration_format(char *out, __u32 seconds);
+const char *duration_format(char *out, __u32 seconds);
 
 /* Seconds since 1970, as "2030-01-31T12:00:00Z". */
 const char *date_parse(const char *text, int64_t *date);
-size_t date_format(char *out, int64_t date);
+const char *date_format(char *out, int64_t date);
 
 /* "20/s", "3/m" or "100/h". */
 const char *rate_parse(const char *text, struct cuckoo_rate *rate);
-size_t rate_format(char *out, const struct cuckoo_rate *rate);
+const char *rate_format(char *out, const struct cuckoo_rate *rate);
 
 const char *proto_parse(const char *text, __u8 *proto);
-size_t proto_format(char *out, __u8 proto);
+const char *proto_format(char *out, __u8 proto);
 
 /* Decimal, or hexadecimal after 0x; never octal, never signed. */
 const char *number_parse(const char *text, uint64_t max, uint64_t *number);
-/* "1,000,000", for people. Returns @out. */
+/* "1,000,000", for people. */
 const char *count_format(char *out, uint64_t count);
 
 /*
