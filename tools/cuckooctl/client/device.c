@@ -140,8 +140,7 @@ int device_sets(__u32 flags, struct cuckoo_info_ext **sets, size_t *count)
 			return 0;
 		if (error)
 			return device_status(error, "");
-		*sets = allocated(
-			reallocarray(*sets, *count + 1, sizeof(info)));
+		*sets = array_grow(*sets, *count, sizeof(info));
 		(*sets)[(*count)++] = info;
 		id = info.id;
 	}

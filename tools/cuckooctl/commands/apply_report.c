@@ -55,9 +55,7 @@ static void report_entries(json_t *changes, const struct set_plan *plan)
 static const char *options_text(struct buffer *out,
 				const struct cuckoo_attach_ext *attach)
 {
-	if (attach->priority != CUCKOO_PRIORITY_DEFAULT)
-		buffer_printf(out, "priority=%d", attach->priority);
-	options_format(out, attach_options, attach, OPTIONS_SHOWN);
+	attach_describe(out, attach);
 	return out->length ? out->text : "the defaults";
 }
 

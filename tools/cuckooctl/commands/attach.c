@@ -140,9 +140,7 @@ static void tell_replaced(const struct cuckoo_attach_ext *old,
 {
 	DECLARE_BUFFER(was, BUFFER_LINE);
 
-	if (old->priority != CUCKOO_PRIORITY_DEFAULT)
-		buffer_printf(&was, "priority=%d", old->priority);
-	options_format(&was, attach_options, old, OPTIONS_SHOWN);
+	attach_describe(&was, old);
 	if (keeps_narrowing(old, fresh))
 		summary("replaced the options of %s, which were %s", LABEL(old),
 			was.length ? was.text : "the defaults");

@@ -109,12 +109,6 @@ void entries_free(struct entries *list)
 	free(list->at);
 }
 
-static const struct cuckoo_action *action_of(const struct entry *entry,
-					     const struct cuckoo_spec_ext *spec)
-{
-	return entry->action.type ? &entry->action : &spec->action;
-}
-
 /* Whether the live set has this very entry. Time left and counts may differ. */
 static bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
 			   const struct entry *entry)
@@ -124,7 +118,7 @@ static bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
 
 	return !device_get(&target, &entry->key, &found) &&
 	       !memcmp(&found.key, &entry->key, sizeof(found.key)) &&
-	       !memcmp(action_of(&found, spec), action_of(entry, spec),
+	       !memcmp(entry_action(&found, spec), entry_action(entry, spec),
 		       sizeof(found.action)) &&
 	       !strcmp(found.comment ?: "", entry->comment ?: "") &&
 	       entry_expires(&found, spec) == entry_expires(entry, spec);

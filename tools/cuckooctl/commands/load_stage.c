@@ -35,18 +35,13 @@ static int fail_feed(const struct staging *staging)
 		       device_reason(staging->feed.error, staging->args->set));
 }
 
-static __u32 action_of(const struct cuckoo_spec_ext *spec,
-		       const struct entry *entry)
-{
-	return entry->action.type ?: spec->action.type;
-}
-
 static bool is_vast_verdict(const struct cuckoo_spec_ext *spec,
 			    const struct entry *entry)
 {
+	__u32 action = entry_action(entry, spec)->type;
+
 	return entry->key.host_bits && key_is_vast(&entry->key, spec->fields) &&
-	       action_of(spec, entry) != CUCKOO_ACTION_PASS &&
-	       action_of(spec, entry) != CUCKOO_ACTION_MARK;
+	       action != CUCKOO_ACTION_PASS && action != CUCKOO_ACTION_MARK;
 }
 
 static bool stage_entry(void *context, const struct entry *found, uint64_t line)
@@ -89,10 +84,9 @@ static void note_source(struct loaded *loaded, const char *name)
 	struct buffer source = { loaded->source, strlen(loaded->source),
 				 sizeof(loaded->source) };
 	DECLARE_BUFFER(clean, 4 * PATH_MAX);
-	const char *end;
+	const char *end = clean.text;
 
 	text_clean(&clean, name);
-	end = clean.text;
 	if (source.length + strlen(" ") + clean.length + strlen(" ...") <
 	    source.size) {
 		buffer_separate(&source, " ");
@@ -137,7 +131,8 @@ static int stage_list(struct staging *staging, const char *operand,
 	struct list_report *report = &staging->loaded->report;
 	const struct list_report before = *report;
 	struct source *source = &staging->source;
-	__u32 action = action_of(&staging->spec, &staging->values.template);
+	__u32 action =
+		entry_action(&staging->values.template, &staging->spec)->type;
 	bool whole;
 
 	if (source_open(source, operand, directory))
@@ -151,8 +146,7 @@ static int stage_list(struct staging *staging, const char *operand,
 	if (report->entries == before.entries && !staging->values.allow_empty)
 		return refuse_empty(staging, &before);
 	if (report->allowed.count > before.allowed.count)
-		staging->loaded->drops |= action == CUCKOO_ACTION_DROP ||
-					  action == CUCKOO_ACTION_REJECT;
+		staging->loaded->drops |= cuckoo_action_drops(action);
 	note_source(staging->loaded, source->input.name);
 	return 0;
 }

@@ -36,13 +36,6 @@ struct sighting {
 	char saddr[TEXT_MAX], daddr[TEXT_MAX], smac[TEXT_MAX], dmac[TEXT_MAX];
 };
 
-static const char *const outcome_names[] = {
-	[CUCKOO_HIT] = "hit",
-	[CUCKOO_MISS] = "miss",
-	[CUCKOO_SKIPPED] = "skipped",
-	[CUCKOO_MALFORMED] = "malformed",
-};
-
 static void field_format(char *out, __u8 field, const struct cuckoo_key *packet)
 {
 	const __u8 fields[CUCKOO_FIELDS_MAX] = { field };

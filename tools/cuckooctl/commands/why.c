@@ -129,9 +129,8 @@ static void find_rules(const struct packet *packet, const char *set,
 		       iptables_rule_takes(rule, &reply))))
 			continue;
 		decides |= !rule->writes && matches != rule->inverted;
-		inquiry->rules = allocated(reallocarray(inquiry->rules,
-							inquiry->rule_count + 1,
-							sizeof(*rule)));
+		inquiry->rules = array_grow(inquiry->rules, inquiry->rule_count,
+					    sizeof(*rule));
 		inquiry->rules[inquiry->rule_count++] = *rule;
 	}
 	if (decides && !*inquiry->ruling)
@@ -152,8 +151,8 @@ static void find_holders(const char *text, const struct packet *packet,
 				   holds ? &holder : NULL, rules, inquiry);
 		if (!holds)
 			continue;
-		inquiry->holders = allocated(reallocarray(
-			inquiry->holders, inquiry->count + 1, sizeof(holder)));
+		inquiry->holders = array_grow(inquiry->holders, inquiry->count,
+					      sizeof(holder));
 		inquiry->holders[inquiry->count++] = holder;
 	}
 }

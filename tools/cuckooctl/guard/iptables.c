@@ -68,8 +68,7 @@ static void parse_rule(struct iptables *rules, const char *text, __u8 family)
 		COPY(rule.set, words[i + 1]);
 		rule.inverted = !strcmp(words[i - 1], "!");
 		rule.swapped = !strcmp(words[i + 2], "dst");
-		rules->at = allocated(reallocarray(rules->at, rules->count + 1,
-						   sizeof(rule)));
+		rules->at = array_grow(rules->at, rules->count, sizeof(rule));
 		rules->at[rules->count++] = rule;
 	}
 	free(copy);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ifaddrs.h>
+#include <libmnl/libmnl.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <net/if_arp.h>
@@ -38,22 +39,9 @@ struct attributes {
 
 static void query_start(struct query *query, __u16 type, size_t size)
 {
-	memset(query, 0, offsetof(struct query, room));
-	query->header.nlmsg_len = NLMSG_LENGTH(size);
+	mnl_nlmsg_put_extra_header(mnl_nlmsg_put_header(query), size);
 	query->header.nlmsg_type = type;
 	query->header.nlmsg_flags = NLM_F_REQUEST;
-}
-
-static void query_put(struct query *query, int type, const void *data,
-		      size_t size)
-{
-	struct rtattr *attribute = (void *)query + query->header.nlmsg_len;
-
-	memset(attribute, 0, RTA_SPACE(size));
-	attribute->rta_type = type;
-	attribute->rta_len = RTA_LENGTH(size);
-	memcpy(RTA_DATA(attribute), data, size);
-	query->header.nlmsg_len += RTA_SPACE(size);
 }
 
 /* Returns the attributes that follow the first @size bytes of the answer. */
@@ -107,7 +95,7 @@ static bool link_read(const char *name, __u32 index, struct link *link)
 	query_start(&query, RTM_GETLINK, sizeof(query.link));
 	query.link.ifi_index = index;
 	if (name)
-		query_put(&query, IFLA_IFNAME, name, strlen(name) + 1);
+		mnl_attr_put_strz(&query.header, IFLA_IFNAME, name);
 	all = query_ask(&query, sizeof(query.link));
 	*link = (struct link){};
 	if (!attribute_copy(all, IFLA_IFNAME, link->name, sizeof(link->name)))
@@ -175,10 +163,10 @@ static __u32 read_port(__u32 bridge, const __u8 *mac, __u16 vlan)
 
 	query_start(&query, RTM_GETNEIGH, sizeof(query.neighbour));
 	query.neighbour.ndm_family = AF_BRIDGE;
-	query_put(&query, NDA_MASTER, &bridge, sizeof(bridge));
-	query_put(&query, NDA_LLADDR, mac, ETH_ALEN);
+	mnl_attr_put_u32(&query.header, NDA_MASTER, bridge);
+	mnl_attr_put(&query.header, NDA_LLADDR, ETH_ALEN, mac);
 	if (vlan)
-		query_put(&query, NDA_VLAN, &vlan, sizeof(vlan));
+		mnl_attr_put_u16(&query.header, NDA_VLAN, vlan);
 	if (query_ask(&query, sizeof(query.neighbour)).size &&
 	    query.neighbour.ndm_state != NUD_PERMANENT)
 		return query.neighbour.ndm_ifindex;
@@ -284,7 +272,7 @@ static bool is_local(const struct key *key)
 	query_start(&query, RTM_GETROUTE, sizeof(query.route));
 	query.route.rtm_family = family_of(key);
 	query.route.rtm_dst_len = 8 * address_size(key);
-	query_put(&query, RTA_DST, key->daddr, address_size(key));
+	mnl_attr_put(&query.header, RTA_DST, address_size(key), key->daddr);
 	return query_ask(&query, sizeof(query.route)).size &&
 	       query.route.rtm_type == RTN_LOCAL;
 }
@@ -323,9 +311,9 @@ static bool find_route(const struct key *key, __u32 index, struct link *link,
 	query.route.rtm_family = family_of(key);
 	query.route.rtm_dst_len = 8 * size;
 	query.route.rtm_src_len = 8 * size;
-	query_put(&query, RTA_DST, key->saddr, size);
-	query_put(&query, RTA_SRC, key->daddr, size);
-	query_put(&query, RTA_OIF, &index, sizeof(index));
+	mnl_attr_put(&query.header, RTA_DST, size, key->saddr);
+	mnl_attr_put(&query.header, RTA_SRC, size, key->daddr);
+	mnl_attr_put_u32(&query.header, RTA_OIF, index);
 	answer = query_ask(&query, sizeof(query.route));
 	if (!attribute_copy(answer, RTA_GATEWAY, hop, size))
 		memcpy(hop, key->saddr, size);
@@ -344,7 +332,7 @@ static void find_macs(struct packet *packet, const struct link *link,
 	query_start(&query, RTM_GETNEIGH, sizeof(query.neighbour));
 	query.neighbour.ndm_family = family_of(&packet->key);
 	query.neighbour.ndm_ifindex = link->index;
-	query_put(&query, NDA_DST, hop, address_size(&packet->key));
+	mnl_attr_put(&query.header, NDA_DST, address_size(&packet->key), hop);
 	if (attribute_copy(query_ask(&query, sizeof(query.neighbour)),
 			   NDA_LLADDR, packet->key.smac, ETH_ALEN))
 		packet->known |= FIELD_BIT(SMAC);

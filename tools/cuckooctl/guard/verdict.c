@@ -183,7 +183,7 @@ static bool find_cause(const struct tracer *tracer, const struct view *view,
 			return true;
 		}
 	}
-	if (view->spec.flags & CUCKOO_SET_METER) {
+	if (spec_is_meter(&view->spec)) {
 		end->cause = CAUSE_RATE;
 		return is_over_rate(end, packet->pace);
 	}
@@ -207,7 +207,7 @@ static int look_up_end(struct tracer *tracer, const struct view *view,
 	    !(end->attach->flags & CUCKOO_ATTACH_NEIGHBOURS))
 		return 0;
 	tracer->lookups++;
-	tracer->metered |= !!(view->spec.flags & CUCKOO_SET_METER);
+	tracer->metered |= spec_is_meter(&view->spec);
 	error = view_get(view, &key, &end->entry);
 	if (error == ENODATA && find_cause(tracer, view, packet, &key, end)) {
 		key_cut(&key, end->spec);
@@ -276,8 +276,8 @@ static void write_key(struct tracer *tracer, const struct step *step,
 	    !packet_key(packet, step->layer, &view.spec,
 			step->attach->match == CUCKOO_MATCH_DST, &written.key))
 		return;
-	tracer->written = allocated(reallocarray(
-		tracer->written, tracer->written_count + 1, sizeof(written)));
+	tracer->written = array_grow(tracer->written, tracer->written_count,
+				     sizeof(written));
 	tracer->written[tracer->written_count++] = written;
 }
 

@@ -106,8 +106,8 @@ int view_get(const struct view *view, const struct key *key,
 			if (key_covers(at->entries[i].key, &view->spec, *key))
 				lay_over(view, at->entries[i], entry, &error);
 	}
-	if (!error && entry->action.type == CUCKOO_ACTION_DEFAULT)
-		entry->action = view->spec.action;
+	if (!error)
+		entry->action = *entry_action(entry, &view->spec);
 	return error;
 }
 

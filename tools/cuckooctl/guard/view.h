@@ -43,8 +43,7 @@ int view_get(const struct view *view, const struct key *key,
 
 static inline bool view_is_empty(const struct view *view)
 {
-	return !view->entries && !view->filling &&
-	       !(view->spec.flags & CUCKOO_SET_METER);
+	return !view->entries && !view->filling && !spec_is_meter(&view->spec);
 }
 
 /* Steps @info, which starts as zeros, through the live sets. It waits for no sweep. */

@@ -59,8 +59,8 @@ void grid_cell(struct grid *grid, enum style style, const char *format, ...)
 	if (vasprintf(&text, format, args) < 0)
 		text = NULL;
 	va_end(args);
-	grid->cells = allocated(reallocarray(grid->cells, grid->count + 1,
-					     sizeof(*grid->cells)));
+	grid->cells =
+		array_grow(grid->cells, grid->count, sizeof(*grid->cells));
 	grid->cells[grid->count++] =
 		(struct grid_cell){ allocated(text), style };
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/json.h"
 #include "output/message.h"
+#include "text/model.h"
 #include "text/word.h"
 
 static json_t *reply;
@@ -41,12 +42,10 @@ json_t *json_key(const __u8 *fields, const struct key *key)
 json_t *json_entry(const struct cuckoo_spec_ext *spec,
 		   const struct entry *entry)
 {
-	bool own = entry->action.type != CUCKOO_ACTION_DEFAULT;
 	json_t *object = json_object();
 
 	json_put(object, "key", json_key(spec->fields, &entry->key));
-	json_put(object, "action",
-		 json_action(own ? &entry->action : &spec->action));
+	json_put(object, "action", json_action(entry_action(entry, spec)));
 	json_put(object, "timeout",
 		 entry->timeout && entry->timeout != CUCKOO_TIMEOUT_NEVER ?
 			 json_integer(entry->timeout) :

@@ -34,13 +34,6 @@ static const struct set_metric {
 	  "Keys that packets found no room for.", IN_INFO(refused) },
 };
 
-static const char *const outcomes[CUCKOO_OUTCOMES] = {
-	[CUCKOO_HIT] = "hit",
-	[CUCKOO_MISS] = "miss",
-	[CUCKOO_SKIPPED] = "skipped",
-	[CUCKOO_MALFORMED] = "malformed",
-};
-
 static void declare(const char *name, const char *type, const char *help)
 {
 	printf("# HELP cuckoo_%s %s\n# TYPE cuckoo_%s %s\n", name, help, name,
@@ -129,7 +122,7 @@ int show_prometheus(const struct overview *overview)
 	for (size_t i = 0; i < list->count; i++)
 		for (int outcome = 0; outcome < CUCKOO_OUTCOMES; outcome++)
 			print_sample("packets_total", &list->at[i], "outcome",
-				     outcomes[outcome],
+				     outcome_names[outcome],
 				     list->at[i].packets[outcome]);
 
 	declare("dropped_packets_total", "counter",

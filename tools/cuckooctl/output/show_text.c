@@ -67,7 +67,7 @@ static void add_attachment(struct grid *grid,
 			   const struct cuckoo_attach_ext *attach)
 {
 	bool waiting = attach->flags & CUCKOO_ATTACH_WAITING;
-	char options[ATTACH_TEXT_MAX];
+	DECLARE_BUFFER(options, BUFFER_LINE);
 
 	grid_cell(grid, waiting ? STYLE_YELLOW : STYLE_PLAIN, "%s%s",
 		  PLACE(attach), waiting ? " (waiting)" : "");
@@ -78,12 +78,8 @@ static void add_attachment(struct grid *grid,
 	grid_cell(grid, STYLE_PLAIN,
 		  attach->flags & CUCKOO_ATTACH_DRY_RUN ? "(%s)" : "%s",
 		  COUNT(attach->dropped));
-	attach_format(options, attach);
-	if (attach->priority == CUCKOO_PRIORITY_DEFAULT)
-		grid_cell(grid, STYLE_PLAIN, "%s", options);
-	else
-		grid_cell(grid, STYLE_PLAIN, "priority=%d%s%s",
-			  attach->priority, *options ? " " : "", options);
+	attach_describe(&options, attach);
+	grid_cell(grid, STYLE_PLAIN, "%s", options.text);
 }
 
 static void print_attachments(const struct overview *overview)

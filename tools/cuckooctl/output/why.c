@@ -103,7 +103,7 @@ static const char *entry_note(char *out, const struct step *step)
 {
 	struct buffer note = buffer_on(out, TEXT_MAX);
 
-	if (step->spec->flags & CUCKOO_SET_METER)
+	if (spec_is_meter(step->spec))
 		buffer_printf(&note, " (%s %s)",
 			      step->outcome == STEP_HIT ? "over" : "within",
 			      RATE_TEXT(&step->spec->rate));
@@ -330,10 +330,9 @@ static json_t *step_json(const struct step *step)
 static void put_way(struct inquiry *inquiry, const char *direction,
 		    const struct packet *packet, const struct tracer *tracer)
 {
-	json_t *way = json_object(), *steps = json_array(), *member;
+	json_t *way = json_object(), *steps = json_array();
 	struct sum sum = sum_steps(tracer);
 	bool open = sum.doubtful || sum.unknown || *inquiry->ruling;
-	const char *name;
 
 	for (size_t i = 0; i < tracer->list.count; i++)
 		json_add(steps, step_json(&tracer->steps[i]));
@@ -353,9 +352,7 @@ static void put_way(struct inquiry *inquiry, const char *direction,
 	}
 	reply_put("key", json_text(inquiry->key));
 	reply_put("to", json_null());
-	json_object_foreach(way, name, member)
-		reply_put(name, json_incref(member));
-	json_decref(way);
+	reply_merge(way);
 }
 
 static void put_holders(const struct inquiry *inquiry)

@@ -201,8 +201,7 @@ static void weigh_rule(struct nft_set *nft, json_t *statements, bool inverted)
 	}
 	if (!action.type || (inverted && action.type == CUCKOO_ACTION_MARK))
 		return;
-	drops = action.type == CUCKOO_ACTION_DROP ||
-		action.type == CUCKOO_ACTION_REJECT;
+	drops = cuckoo_action_drops(action.type);
 	if (inverted)
 		action.type = drops ? CUCKOO_ACTION_PASS : CUCKOO_ACTION_DROP;
 	nft->set->inverted |= inverted && drops;

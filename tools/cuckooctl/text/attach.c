@@ -29,6 +29,13 @@ const char *const match_names[] = {
 	[CUCKOO_MATCH_BOTH] = "both",
 };
 
+const char *const outcome_names[] = {
+	[CUCKOO_HIT] = "hit",
+	[CUCKOO_MISS] = "miss",
+	[CUCKOO_SKIPPED] = "skipped",
+	[CUCKOO_MALFORMED] = "malformed",
+};
+
 void attach_init(struct cuckoo_attach_ext *attach)
 {
 	*attach = (struct cuckoo_attach_ext){
@@ -417,4 +424,11 @@ const char *attach_format(char *out, const struct cuckoo_attach_ext *attach)
 
 	options_format(&text, attach_options, attach, OPTIONS_SHOWN);
 	return out;
+}
+
+void attach_describe(struct buffer *out, const struct cuckoo_attach_ext *attach)
+{
+	if (attach->priority != CUCKOO_PRIORITY_DEFAULT)
+		buffer_printf(out, "priority=%d", attach->priority);
+	options_format(out, attach_options, attach, OPTIONS_SHOWN);
 }

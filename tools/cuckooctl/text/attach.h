@@ -11,6 +11,7 @@
 
 extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];
 extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];
+extern const char *const outcome_names[CUCKOO_OUTCOMES];
 
 const char *hook_parse(const char *text, __u32 *hook);
 
@@ -42,5 +43,9 @@ const char *dports_format(char *out, const struct cuckoo_attach_ext *attach);
 
 /* "match=dst miss=drop": all that is no default, but for the place it is in. */
 const char *attach_format(char *out, const struct cuckoo_attach_ext *attach);
+
+/* Adds the same, behind its priority if that is no default. */
+void attach_describe(struct buffer *out,
+		     const struct cuckoo_attach_ext *attach);
 
 #endif

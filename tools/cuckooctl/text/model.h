@@ -40,6 +40,13 @@ bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec);
 /* For a struct entry: action, timeout and comment, and as words packets and bytes. */
 extern const struct option entry_options[];
 
+/* Its own, or else that of its set. */
+static inline const struct cuckoo_action *
+entry_action(const struct entry *entry, const struct cuckoo_spec_ext *spec)
+{
+	return entry->action.type ? &entry->action : &spec->action;
+}
+
 static inline bool entry_expires(const struct entry *entry,
 				 const struct cuckoo_spec_ext *spec)
 {
