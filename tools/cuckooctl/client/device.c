@@ -92,9 +92,9 @@ int device_do(unsigned long request, void *argument)
 {
 	const struct cuckoo_target *target = argument;
 
-	return device_open() ?:
-			       device_status(device_call(request, argument),
-					     target->name);
+	if (device_open())
+		return STATUS_ERROR;
+	return device_status(device_call(request, argument), target->name);
 }
 
 int device_find(const char *set, __u32 flags, struct cuckoo_info_ext *info)

@@ -91,11 +91,9 @@ void json_print(json_t *value)
 
 void reply_merge(json_t *object)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(object, name, value)
-		reply_put(name, json_incref(value));
+	reply = reply ?: json_object();
+	if (json_object_update(reply, object))
+		allocated(NULL);
 	json_decref(object);
 }
 

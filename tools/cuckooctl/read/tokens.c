@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a line as it was saved to its tokens. */
 #include <ctype.h>
-
 #include "read/parts.h"
 
 enum {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <strings.h>
-
 #include "text/attach.h"
 #include "text/model.h"
 #include "util.h"
