@@ -92,7 +92,7 @@ const char *message_last_error(void)
 	return last_error;
 }
 
-void warning(const char *format, ...)
+void message_warning(const char *format, ...)
 {
 	DECLARE_BUFFER(text, SENTENCE_MAX);
 	va_list args;

@@ -26,12 +26,13 @@ void message_set_json(bool wanted);
 void message_set_place(const char *file, uint64_t line);
 
 __printf(1, 2) void message_error(const char *format, ...);
-__printf(1, 2) void warning(const char *format, ...);
+__printf(1, 2) void message_warning(const char *format, ...);
 const char *message_last_error(void);
 /* To standard output. */
 __printf(1, 2) void summary(const char *format, ...);
 
 #define fail(...) (message_error(__VA_ARGS__), STATUS_ERROR)
+#define warning(...) message_warning(__VA_ARGS__)
 
 /*
  * Keeps a line up to date on a terminal, once work has taken a while. @done of
