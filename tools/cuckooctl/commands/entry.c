@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* add and del. */
-#include <errno.h>
 #include <stdlib.h>
 #include "client/device.h"
 #include "commands/entry.h"
@@ -110,21 +109,16 @@ void entries_free(struct entries *list)
 	free(list->at);
 }
 
-static const struct cuckoo_action *action_of(const struct entry *entry,
-					     const struct cuckoo_spec_ext *spec)
-{
-	return entry->action.type ? &entry->action : &spec->action;
-}
-
-bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
-		    const struct entry *entry)
+/* Whether the live set has this very entry. Time left and counts may differ. */
+static bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
+			   const struct entry *entry)
 {
 	struct cuckoo_target target = device_target(set, 0);
 	struct entry found;
 
 	return !device_get(&target, &entry->key, &found) &&
 	       !memcmp(&found.key, &entry->key, sizeof(found.key)) &&
-	       !memcmp(action_of(&found, spec), action_of(entry, spec),
+	       !memcmp(entry_action(&found, spec), entry_action(entry, spec),
 		       sizeof(found.action)) &&
 	       !strcmp(found.comment ?: "", entry->comment ?: "") &&
 	       entry_expires(&found, spec) == entry_expires(entry, spec);
@@ -165,7 +159,7 @@ static int send_entries(const struct change *change,
 {
 	bool adding = change->kind == CHANGE_ADD;
 	static struct feed feed;
-	char key[TEXT_MAX];
+	const char *key;
 
 	feed_start(&feed, adding ? CUCKOO_ADD : CUCKOO_DEL, change->set, 0);
 	for (size_t i = 0; i < change->count; i++)
@@ -176,7 +170,7 @@ static int send_entries(const struct change *change,
 	if (!feed.error)
 		return 0;
 
-	key_format(key, spec->fields, &change->entries[feed.error_line].key);
+	key = KEY_TEXT(spec->fields, &change->entries[feed.error_line].key);
 	if (change->count == 1)
 		return fail("cannot %s '%s': %s", adding ? "add" : "delete",
 			    key, device_reason(feed.error, change->set));

@@ -98,7 +98,7 @@ static bool define_set(void *context, struct dump_set *set)
 			&import->dump,
 			"set '%s' is in use with another key; detach it, and delete the iptables rules that name it",
 			set->name);
-	return set->skipped || !device_stage(set->name, spec);
+	return set->skipped || !device_stage(set->name, 0, spec);
 }
 
 static bool add_entry(void *context, struct dump_set *set,
@@ -153,10 +153,9 @@ static int check_choices(struct import *import)
 			file);
 	if (!values->spec.fields[0] || import->key_used)
 		return 0;
-	fields_format(text, values->spec.fields);
 	return fail(
 		"--key: '%s' fits no set in %s; name the parts of the set's type in order, like daddr,proto,dport for hash:ip,port",
-		text, file);
+		FIELDS_TEXT(values->spec.fields), file);
 }
 
 static int stage_dump(struct import *import, const char *operand)
@@ -181,19 +180,17 @@ static int stage_dump(struct import *import, const char *operand)
 /* No dump says all that a set is for, so the operator has to see what it became. */
 static void describe_set(const struct dump_set *set)
 {
-	char key[TEXT_MAX], action[TEXT_MAX];
 	DECLARE_BUFFER(attach, TEXT_MAX);
 
 	if (set->spec.flags & CUCKOO_SET_EVICT && !set->spec.timeout)
 		warning("set '%s' had forceadd, but only entries with a timeout are evicted; use 'cuckooctl change %s' to give it a --timeout or a higher --limit",
 			set->name, set->name);
-	fields_format(key, set->spec.fields);
-	action_format(action, &set->spec.action);
 	buffer_add(&attach, set->by_destination ? " --match dst" : "");
 	buffer_add(&attach, set->tcp_and_udp ? " --proto tcp,udp" : "");
 	buffer_add(&attach, set->inverted ? " --miss drop" : "");
 	summary("%s: %s key%s of %s, action %s (%s)%s%s", set->name,
-		COUNT(set->keys), plural(set->keys), key, action,
+		COUNT(set->keys), plural(set->keys),
+		FIELDS_TEXT(set->spec.fields), ACTION_TEXT(&set->spec.action),
 		set->basis ?:
 			"the default; for an allowlist, 'cuckooctl change SET --action accept'",
 		attach.length ? ", for an attachment with" : "", attach.text);
@@ -220,12 +217,8 @@ static void summarise(const struct import *import)
 static int commit_dump(const struct args *args)
 {
 	struct change change = { .kind = CHANGE_COMMIT };
-	int error;
 
-	if (guard_session(args, &change))
-		return STATUS_ERROR;
-	error = device_call(CUCKOO_COMMIT, NULL);
-	return error ? fail("%s", device_reason(error, "")) : 0;
+	return guard_session(args, &change) ?: device_commit("");
 }
 
 static int run_import(const struct args *args)

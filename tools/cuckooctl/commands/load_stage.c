@@ -35,18 +35,13 @@ static int fail_feed(const struct staging *staging)
 		       device_reason(staging->feed.error, staging->args->set));
 }
 
-static __u32 action_of(const struct cuckoo_spec_ext *spec,
-		       const struct entry *entry)
-{
-	return entry->action.type ?: spec->action.type;
-}
-
 static bool is_vast_verdict(const struct cuckoo_spec_ext *spec,
 			    const struct entry *entry)
 {
+	__u32 action = entry_action(entry, spec)->type;
+
 	return entry->key.host_bits && key_is_vast(&entry->key, spec->fields) &&
-	       action_of(spec, entry) != CUCKOO_ACTION_PASS &&
-	       action_of(spec, entry) != CUCKOO_ACTION_MARK;
+	       action != CUCKOO_ACTION_PASS && action != CUCKOO_ACTION_MARK;
 }
 
 static bool stage_entry(void *context, const struct entry *found, uint64_t line)
@@ -89,10 +84,9 @@ static void note_source(struct loaded *loaded, const char *name)
 	struct buffer source = { loaded->source, strlen(loaded->source),
 				 sizeof(loaded->source) };
 	DECLARE_BUFFER(clean, 4 * PATH_MAX);
-	const char *end;
+	const char *end = clean.text;
 
 	text_clean(&clean, name);
-	end = clean.text;
 	if (source.length + strlen(" ") + clean.length + strlen(" ...") <
 	    source.size) {
 		buffer_separate(&source, " ");
@@ -115,9 +109,8 @@ static int refuse_empty(const struct staging *staging,
 	const struct list_report *report = &staging->loaded->report;
 	const struct list_options *options = &staging->values.list;
 	const char *name = staging->source.input.name, *check = "the download";
-	char key[TEXT_MAX];
+	const char *key = FIELDS_TEXT(options->fields);
 
-	fields_format(key, options->fields);
 	if (report->passed_over > before->passed_over)
 		return fail(
 			"%s: --where leaves no row with a key of the kind '%s'; check its column and values, or use --allow-empty",
@@ -138,7 +131,8 @@ static int stage_list(struct staging *staging, const char *operand,
 	struct list_report *report = &staging->loaded->report;
 	const struct list_report before = *report;
 	struct source *source = &staging->source;
-	__u32 action = action_of(&staging->spec, &staging->values.template);
+	__u32 action =
+		entry_action(&staging->values.template, &staging->spec)->type;
 	bool whole;
 
 	if (source_open(source, operand, directory))
@@ -152,17 +146,15 @@ static int stage_list(struct staging *staging, const char *operand,
 	if (report->entries == before.entries && !staging->values.allow_empty)
 		return refuse_empty(staging, &before);
 	if (report->allowed.count > before.allowed.count)
-		staging->loaded->drops |= action == CUCKOO_ACTION_DROP ||
-					  action == CUCKOO_ACTION_REJECT;
+		staging->loaded->drops |= cuckoo_action_drops(action);
 	note_source(staging->loaded, source->input.name);
 	return 0;
 }
 
 static int check_columns(const struct list_options *options)
 {
-	char key[TEXT_MAX];
+	const char *key = FIELDS_TEXT(options->fields);
 
-	fields_format(key, options->fields);
 	if (!options->columns[0].first &&
 	    fields_mask(options->fields) & FIELD_BIT(DEV))
 		return fail(
@@ -270,7 +262,6 @@ int load_guard(const struct args *args, const struct loaded *loaded)
 			       staged;
 	struct vast_search search = { &live.spec };
 	struct cuckoo_image image;
-	char key[TEXT_MAX];
 
 	if (device_call(CUCKOO_INFO_EXT, &live) || !live.entries)
 		return 0;
@@ -282,10 +273,9 @@ int load_guard(const struct args *args, const struct loaded *loaded)
 	if (live.prefixes && !device_begin(args->set, &live, &image) &&
 	    device_list(args->set, find_vast, &search))
 		return search.found ? 0 : STATUS_ERROR;
-	key_format(key, staged.spec.fields, &loaded->vast);
 	return fail(
 		"the list brings '%s', a vast part of the Internet, and set '%s' had no such prefix; check the list, or use --force",
-		key, args->set);
+		KEY_TEXT(staged.spec.fields, &loaded->vast), args->set);
 }
 
 int load_annotate(const char *set, __u32 flags, const struct loaded *loaded)

@@ -36,13 +36,6 @@ struct sighting {
 	char saddr[TEXT_MAX], daddr[TEXT_MAX], smac[TEXT_MAX], dmac[TEXT_MAX];
 };
 
-static const char *const outcome_names[] = {
-	[CUCKOO_HIT] = "hit",
-	[CUCKOO_MISS] = "miss",
-	[CUCKOO_SKIPPED] = "skipped",
-	[CUCKOO_MALFORMED] = "malformed",
-};
-
 static void field_format(char *out, __u8 field, const struct cuckoo_key *packet)
 {
 	const __u8 fields[CUCKOO_FIELDS_MAX] = { field };
@@ -316,7 +309,7 @@ static int monitor_run(const struct args *args)
 	if (device_open() || (args->set && device_spec(args->set, &info)))
 		return STATUS_ERROR;
 	if (!device_is_current())
-		return fail("%s", device_reason(ENOTTY, ""));
+		return device_status(E2BIG, "");
 
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGINT);
@@ -337,8 +330,6 @@ static int monitor_run(const struct args *args)
 		       STATUS_DONE;
 }
 
-static const struct option monitor_options[] = { {} };
-
 const struct command command_monitor = {
 	.name = "monitor",
 	.usage = "[SET]",
@@ -352,7 +343,6 @@ const struct command command_monitor = {
 		"behind, it says how many lines it lost.\n",
 	.takes_set = true,
 	.max = 1,
-	.option_table = monitor_options,
 	.json = true,
 	.run = monitor_run,
 };

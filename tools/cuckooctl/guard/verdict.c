@@ -183,7 +183,7 @@ static bool find_cause(const struct tracer *tracer, const struct view *view,
 			return true;
 		}
 	}
-	if (view->spec.flags & CUCKOO_SET_METER) {
+	if (spec_is_meter(&view->spec)) {
 		end->cause = CAUSE_RATE;
 		return is_over_rate(end, packet->pace);
 	}
@@ -207,7 +207,7 @@ static int look_up_end(struct tracer *tracer, const struct view *view,
 	    !(end->attach->flags & CUCKOO_ATTACH_NEIGHBOURS))
 		return 0;
 	tracer->lookups++;
-	tracer->metered |= !!(view->spec.flags & CUCKOO_SET_METER);
+	tracer->metered |= spec_is_meter(&view->spec);
 	error = view_get(view, &key, &end->entry);
 	if (error == ENODATA && find_cause(tracer, view, packet, &key, end)) {
 		key_cut(&key, end->spec);
@@ -260,7 +260,7 @@ static int judge_step(struct tracer *tracer, const struct packet *packet,
 		error = look_up_end(tracer, view, packet,
 				    attach->match == CUCKOO_MATCH_DST, step);
 	if (error != ENOENT)
-		return error ? fail("%s", device_reason(error, view->name)) : 0;
+		return device_status(error, view->name);
 	/* Detached and destroyed since the list was read. */
 	*step = (struct step){ .attach = attach, .outcome = STEP_SKIPPED };
 	return 0;
@@ -276,8 +276,8 @@ static void write_key(struct tracer *tracer, const struct step *step,
 	    !packet_key(packet, step->layer, &view.spec,
 			step->attach->match == CUCKOO_MATCH_DST, &written.key))
 		return;
-	tracer->written = allocated(reallocarray(
-		tracer->written, tracer->written_count + 1, sizeof(written)));
+	tracer->written = array_grow(tracer->written, tracer->written_count,
+				     sizeof(written));
 	tracer->written[tracer->written_count++] = written;
 }
 
@@ -419,21 +419,16 @@ int tracer_probe(struct tracer *tracer, const struct cuckoo_attach_ext *attach,
 
 void step_blame(struct buffer *out, const struct step *step)
 {
-	char text[TEXT_MAX];
-
-	if (step->outcome == STEP_MISS) {
-		action_format(text, &step->action);
-		buffer_printf(out, "--miss %s", text);
-	} else if (step->cause == CAUSE_ENTRY) {
-		key_format(text, step->spec->fields, &step->entry.key);
-		buffer_printf(out, "entry %s", text);
-	} else if (step->cause == CAUSE_RATE) {
-		rate_format(text, &step->spec->rate);
-		buffer_printf(out, "the rate %s", text);
-	} else if (step->writer && step->writer->add_to[0]) {
+	if (step->outcome == STEP_MISS)
+		buffer_printf(out, "--miss %s", ACTION_TEXT(&step->action));
+	else if (step->cause == CAUSE_ENTRY)
+		buffer_printf(out, "entry %s",
+			      KEY_TEXT(step->spec->fields, &step->entry.key));
+	else if (step->cause == CAUSE_RATE)
+		buffer_printf(out, "the rate %s", RATE_TEXT(&step->spec->rate));
+	else if (step->writer && step->writer->add_to[0])
 		buffer_printf(out, "--add-to %s", step->writer->add_to);
-	} else {
+	else
 		buffer_add(out, "--learn");
-	}
 	buffer_printf(out, " of %s", LABEL(step->writer ?: step->attach));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "output/json.h"
 #include "output/message.h"
+#include "text/model.h"
 #include "text/word.h"
 
 static json_t *reply;
@@ -30,29 +31,21 @@ json_t *json_text(const char *text)
 
 json_t *json_action(const struct cuckoo_action *action)
 {
-	char text[TEXT_MAX];
-
-	action_format(text, action);
-	return json_string(text);
+	return json_string(ACTION_TEXT(action));
 }
 
 json_t *json_key(const __u8 *fields, const struct key *key)
 {
-	char text[TEXT_MAX];
-
-	key_format(text, fields, key);
-	return json_string(text);
+	return json_string(KEY_TEXT(fields, key));
 }
 
 json_t *json_entry(const struct cuckoo_spec_ext *spec,
 		   const struct entry *entry)
 {
-	bool own = entry->action.type != CUCKOO_ACTION_DEFAULT;
 	json_t *object = json_object();
 
 	json_put(object, "key", json_key(spec->fields, &entry->key));
-	json_put(object, "action",
-		 json_action(own ? &entry->action : &spec->action));
+	json_put(object, "action", json_action(entry_action(entry, spec)));
 	json_put(object, "timeout",
 		 entry->timeout && entry->timeout != CUCKOO_TIMEOUT_NEVER ?
 			 json_integer(entry->timeout) :
@@ -98,11 +91,9 @@ void json_print(json_t *value)
 
 void reply_merge(json_t *object)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(object, name, value)
-		reply_put(name, json_incref(value));
+	reply = reply ?: json_object();
+	if (json_object_update(reply, object))
+		allocated(NULL);
 	json_decref(object);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <strings.h>
 #include "text/attach.h"
-#include "text/field.h"
 #include "text/model.h"
 #include "util.h"
 
@@ -26,6 +26,13 @@ const char *const match_names[] = {
 	[CUCKOO_MATCH_SRC] = "src",
 	[CUCKOO_MATCH_DST] = "dst",
 	[CUCKOO_MATCH_BOTH] = "both",
+};
+
+const char *const outcome_names[] = {
+	[CUCKOO_HIT] = "hit",
+	[CUCKOO_MISS] = "miss",
+	[CUCKOO_SKIPPED] = "skipped",
+	[CUCKOO_MALFORMED] = "malformed",
 };
 
 void attach_init(struct cuckoo_attach_ext *attach)
@@ -227,7 +234,7 @@ static bool format_miss(const void *object, struct buffer *out)
 	const struct cuckoo_attach_ext *attach = object;
 	char text[TEXT_MAX];
 
-	buffer_put(out, text, action_format(text, &attach->miss));
+	buffer_add(out, action_format(text, &attach->miss));
 	return attach->miss.type != CUCKOO_ACTION_PASS;
 }
 
@@ -240,7 +247,7 @@ static bool format_proto(const void *object, struct buffer *out)
 		if (!cuckoo_attach_has_proto(attach, proto))
 			continue;
 		buffer_separate(out, ",");
-		buffer_put(out, text, proto_format(text, proto));
+		buffer_add(out, proto_format(text, proto));
 	}
 	return out->length;
 }
@@ -270,7 +277,7 @@ static bool format_log(const void *member, struct buffer *out)
 	const struct cuckoo_rate *rate = member;
 	char text[TEXT_MAX];
 
-	buffer_put(out, text, rate_format(text, rate));
+	buffer_add(out, rate_format(text, rate));
 	return rate->count;
 }
 
@@ -416,4 +423,11 @@ const char *attach_format(char *out, const struct cuckoo_attach_ext *attach)
 
 	options_format(&text, attach_options, attach, OPTIONS_SHOWN);
 	return out;
+}
+
+void attach_describe(struct buffer *out, const struct cuckoo_attach_ext *attach)
+{
+	if (attach->priority != CUCKOO_PRIORITY_DEFAULT)
+		buffer_printf(out, "priority=%d", attach->priority);
+	options_format(out, attach_options, attach, OPTIONS_SHOWN);
 }
