@@ -130,5 +130,5 @@ class Released(TestCase):
             with self.subTest(asked), self.namespace():
                 self.batch(*before)
                 held = self.as_released()
-                self.ctl(asked, error="module")
+                self.ctl(asked, error="older")
                 self.assertEqual(self.as_released(), held)
