@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 from frames import ICMP6, ether, frame, ipv6
-from harness import TestCase
+from harness import HAS_EGRESS, TestCase
 from integration import Integration
 from netns import DROPPED, close_abruptly, datagram, delivered, ip, sysctl
 from process import addresses
@@ -76,7 +76,7 @@ class Session(Connected):
         self.refused("attach s", "attach s --dev veth0", "attach s --hook ingress --dev veth0",
                      "attach s --hook input --proto tcp --dport 20-25",
                      "attach s --hook postrouting --match both",
-                     "attach s --hook egress --dev veth0 --match dst")
+                     *["attach s --hook egress --dev veth0 --match dst"] * HAS_EGRESS)
 
     def test_allowlist_may_not_lose_the_client(self):
         other = self.file("198.51.100.0/24\n")
@@ -218,7 +218,8 @@ class Stacks(Connected):
         self.move("veth0.5", "link add link veth0 name veth0.5 up type vlan id 5")
         self.allowed("attach s --dev veth0", "attach tags --hook ingress --dev veth0.5")
         self.refused("attach s --hook ingress --dev veth0.5", "attach s --dev veth0.5",
-                     "attach tags --hook egress --dev veth0", "attach s --hook ingress --dev veth0")
+                     *["attach tags --hook egress --dev veth0"] * HAS_EGRESS,
+                     "attach s --hook ingress --dev veth0")
 
     def test_vlan_on_a_bridge(self):
         self.move("br0.5", "link add br0 up type bridge", "link set veth0 master br0",

@@ -64,7 +64,7 @@ class Outputs(TestCase):
         path = self.path()
         self.dev.create("s", items=[SRC])
         made = [abi.attachment("s", dports=[(400, 500)], proto=17),
-                abi.attachment("s", "egress", "wan", priority=7, miss=abi.mark(1), match=abi.DST)]
+                abi.attachment("s", "ingress", "wan", priority=7, miss=abi.mark(1), match=abi.DST)]
         for attachment in made:
             self.dev.call(Call.ATTACH, attachment)
         self.assertDrops(path, frame())
