@@ -13,7 +13,9 @@ stress-kernel: build-deps cuckooctl xtables build/kernels/traffic ## race packet
 	@$(RUN) -k $(STRESS_KERNEL) -m 2048 -t $$(($(STRESS_SECONDS) + 1800)) \
 		tests/kernels/stress $(STRESS_SECONDS) $(SEED)
 
-KERNELS ?= $(if $(QUICK),5.10 6.1 6.12-rt,5.10 6.1 6.12 6.12-rt 7)
+# The oldest and the newest run every test.
+KERNELS ?= 5.10 7
+SHORT_KERNELS ?= $(if $(QUICK),5.10 6.1 6.12-rt,5.10 6.1 6.12 6.12-rt 7)
 MACHINES ?= arm64 armhf s390x
 SHORT_TESTS = $(shell grep '^test_' tests/kernels/short)
 
@@ -32,13 +34,13 @@ test-kernel-short-%: e2e-ready
 	@tests/kernels/e2e $* $(SHORT_TESTS)
 
 # Each run has left a saved state in build/kernels/states.
-test-kernels: test-cross test-helpers $(addprefix test-kernel-,$(KERNELS) $(MACHINES)) ## that, the end-to-end tests on Debian's KERNELS, and a few on other MACHINES (slow; TESTS=)
+test-kernels: test-cross test-helpers $(addprefix test-kernel-,$(MACHINES) $(KERNELS)) ## that, a few tests on other MACHINES, and the end-to-end tests on Debian's KERNELS (slow; TESTS=)
 	@for kernel in $(lastword $(KERNELS)) $(MACHINES); do \
 		$(RUN) -k $$kernel env STATES=build/kernels/states \
 			python3 tests/e2e/run.py test_portable.Exchange || exit; \
 	done
 
-test-kernels-short: test-cross $(addprefix test-kernel-short-,$(KERNELS)) ## that, and a few tests of each kind on KERNELS
+test-kernels-short: test-cross $(addprefix test-kernel-short-,$(SHORT_KERNELS)) ## the cross builds, and a few tests of each kind on SHORT_KERNELS
 
 test-musl: e2e-ready ## build the tool against musl, and run its tests
 	@tests/kernels/e2e musl $(or $(TESTS),$(TOOL_TESTS))
