@@ -3,7 +3,6 @@
 
 import ipaddress
 
-import abi
 import frames
 from frames import SMAC, SRC, SRC6, TCP, UDP, frame
 from harness import TestCase, present
