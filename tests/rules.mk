@@ -1,16 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 
-.PHONY: test test-more test-kunit lint
+.PHONY: test test-more test-rest test-kunit lint
 
 test: ## run KUnit, the parsers' tests and the end-to-end tests, with KASAN and lockdep
 	@tests/tally "test-kunit test-unit test-abi e2e-ready" coverage
 
-# The longest come first. Races need every CPU, so they are steps of their own.
-SIDE_BY_SIDE := test-released test-kernels-short test-integrations test-shapes arrivals lab bench-user \
-	model fuzz test-bench test-musl deb
+# These are made side by side, the longest first. Races need every CPU, so they are
+# steps of their own.
+MORE := test-kernel-short-5.10 test-released test-integrations fuzz arrivals model
+REST := test-kernels-short test-shapes test-musl test-bench lab bench-user deb
 
-test-more: ## run a short form of every other kind of test
-	@QUICK=1 tests/tally "$(SIDE_BY_SIDE)" stress mutations stress-kernel
+test-more: ## test the oldest kernel, the last release, other programs, the readers and the races
+	@tests/tally "$(MORE)" stress
+
+test-rest: ## run a short form of the tests that CI has no time for
+	@QUICK=1 tests/tally "$(REST)" mutations stress-kernel
 
 test-kunit: ## run the KUnit suites under UML; SEED= varies them
 	@CUCKOO_KUNIT=m $(RUN) -k uml-debug tests/kunit/run $(SEED:%=seed=%)

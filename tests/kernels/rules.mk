@@ -15,7 +15,7 @@ stress-kernel: build-deps cuckooctl xtables build/kernels/traffic ## race packet
 
 # The oldest and the newest run every test.
 KERNELS ?= 5.10 7
-SHORT_KERNELS ?= $(if $(QUICK),5.10 6.1 6.12-rt,5.10 6.1 6.12 6.12-rt 7)
+SHORT_KERNELS ?= 5.10 6.1 6.12 6.12-rt 7
 MACHINES ?= arm64 armhf s390x
 SHORT_TESTS = $(shell grep '^test_' tests/kernels/short)
 
@@ -25,22 +25,23 @@ test-cross: ## build for arm64, big-endian MIPS and i386 with options left out
 test-helpers: e2e-ready ## check on Debian's 6.12 that netfilter's helpers load on demand, and only then
 	@$(RUN) -k 6.12 tests/kernels/helpers
 
+# One CPU is the quickest to emulate. The short list has several.
 test-kernel-%: e2e-ready
 	@tests/kernels/build $*
-	@tests/kernels/e2e $* $(or $(TESTS),$(if $(filter $*,$(MACHINES)),$(SHORT_TESTS)))
+	@CPUS=1 tests/kernels/e2e $* $(TESTS)
 
 test-kernel-short-%: e2e-ready
 	@tests/kernels/build $*
-	@tests/kernels/e2e $* $(SHORT_TESTS)
+	@tests/kernels/e2e $* $(or $(TESTS),$(SHORT_TESTS))
 
 # Each run has left a saved state in build/kernels/states.
-test-kernels: test-cross test-helpers $(addprefix test-kernel-,$(MACHINES) $(KERNELS)) ## that, a few tests on other MACHINES, and the end-to-end tests on Debian's KERNELS (slow; TESTS=)
+test-kernels: test-cross test-helpers $(MACHINES:%=test-kernel-short-%) $(KERNELS:%=test-kernel-%) ## that, a few tests on other MACHINES, and the end-to-end tests on Debian's KERNELS (slow; TESTS=)
 	@for kernel in $(lastword $(KERNELS)) $(MACHINES); do \
 		$(RUN) -k $$kernel env STATES=build/kernels/states \
 			python3 tests/e2e/run.py test_portable.Exchange || exit; \
 	done
 
-test-kernels-short: test-cross $(addprefix test-kernel-short-,$(SHORT_KERNELS)) ## the cross builds, and a few tests of each kind on SHORT_KERNELS
+test-kernels-short: test-cross $(SHORT_KERNELS:%=test-kernel-short-%) ## the cross builds, and a few tests of each kind on SHORT_KERNELS
 
 test-musl: e2e-ready ## build the tool against musl, and run its tests
 	@tests/kernels/e2e musl $(or $(TESTS),$(TOOL_TESTS))
