@@ -86,7 +86,8 @@ class Import(TestCase):
             end="dst")
 
     def test_hash_ip_with_a_mask_matches_whole_networks(self):
-        mask = "netmask 25" if KERNEL == "6.1" else "bitmask 255.255.255.128"  # 6.1 has no bitmask
+        has_bitmask = KERNEL not in ("5.10", "6.1")
+        mask = "bitmask 255.255.255.128" if has_bitmask else "netmask 25"
         self.assertSameMatches(
             f"create four hash:ip {mask}\nadd four {SRC}\n"
             f"create six hash:ip family inet6 netmask 64\nadd six {SRC6}", "src",
