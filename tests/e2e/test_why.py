@@ -154,7 +154,9 @@ class Agreement(TestCase):
         self.build(layers)
         self.batch(f"create whole --key {WHOLE}",
                    *(f"create {name} --key {key}" for name, key in sets.items()))
-        for _ in range(ROUNDS):
+        for done in range(10 * ROUNDS):
+            if done >= ROUNDS and len(fates) == 2 * len(WAYS):
+                break
             packets, setup = [self.invent_packet(random) for _ in range(16)], []
             for name, fields in sets.items():
                 setup += [f"detach {name} --if-exists", f"flush {name}"]
