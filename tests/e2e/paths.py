@@ -84,24 +84,28 @@ class Probe:
     """Two nftables chains at a hook: one counts arrivals, the other the marks of survivors.
 
     Unless @onward is set the second then drops the packet, so that nothing answers it.
+    Both ignore what the nftables match @unless names.
     """
 
     ARRIVED = 0xfeedface
     serial = itertools.count()
 
-    def __init__(self, hook, dev="eth0", before=-1000, after=1000, onward=False):
+    def __init__(self, hook, dev="eth0", before=-1000, after=1000, onward=False, unless=""):
         self.name = f"probe{next(self.serial)}"
         self.family = {"ingress": "netdev", "egress": "netdev",
                        "bridge": "bridge"}.get(hook, "inet")
         where = {"netdev": f"{hook} device {dev}", "bridge": "prerouting"}.get(self.family, hook)
+        ignore = unless and f"{unless} accept"
         nft(f"""table {self.family} {self.name} {{
             set seen {{ type mark; size 4096; flags dynamic; }}
             chain before {{
                 type filter hook {where} priority {before}
+                {ignore}
                 add @seen {{ {self.ARRIVED} counter }}
             }}
             chain after {{
                 type filter hook {where} priority {after}
+                {ignore}
                 add @seen {{ meta mark counter }} {"accept" if onward else "drop"}
             }}
         }}""")

@@ -70,7 +70,8 @@ class Agreement(TestCase):
             pass
         for tap in self.taps.values():  # for a bridge to learn its port from
             tap.write(frames.ether(bytes(46), 0x88b5, tags=self.tags))
-        self.probes = [self.closing(Probe(hook, "wb"))
+        # Postrouting runs for the VRF before it runs for the member.
+        self.probes = [self.closing(Probe(hook, "wb", unless="oifname red"))
                        for hook in ("input", present("postrouting", "egress")[-1])]
 
     def invent_packet(self, random):
