@@ -60,6 +60,15 @@ class Monitoring(TestCase):
         self.assertEqual((both.events("set"), elsewhere.lines()), ([("a",), ("b",)], []))
         self.ctl("monitor c", error="'c'")
 
+    def test_json_spells_a_device_as_show_does(self):
+        path = self.path()
+        path.rename("caf\u00e9")
+        self.batch("create s", f"add s {SRC}", "attach s --dev caf\u00e9")
+        monitor = self.monitor("--json")
+        path.inject(frame())
+        shown, = self.show("s")["attachments"]
+        self.assertEqual(monitor.events("dev"), [(shown["dev"],)])
+
     def test_a_stopped_monitor_holds_little_and_counts_what_it_lost(self):
         path = self.path()
         self.batch("create s", f"add s {SRC}", "attach s", "create t", f"add t {SRC6}", "attach t")

@@ -132,7 +132,7 @@ static void print_json(const struct sighting *seen,
 	json_put(object, "key", json_text(seen->key));
 	json_put(object, "comment", json_text(event->entry.comment));
 	json_put(object, "hook", json_text(hook_names[event->hook]));
-	json_put(object, "dev", json_text(event->dev));
+	json_put(object, "dev", json_text(dev_format(TEXT_BUFFER, event->dev)));
 	json_put(object, "smac", json_text(seen->smac));
 	json_put(object, "dmac", json_text(seen->dmac));
 	json_put(object, "proto", json_text(seen->proto));
