@@ -66,6 +66,7 @@ static void sweep_shard(struct cuckoo_contents *contents, u32 shard)
 	u32 part;
 
 	lockdep_assert_held(&contents->expiry.sweeping);
+	/* A walk starts under the shard's lock, so a later writer reads this. */
 	atomic_set(&contents->expiry.earliest[shard], CUCKOO_NEVER);
 	for (part = shard; part < CUCKOO_PARTS; part += CUCKOO_SHARDS)
 		cuckoo_exact_walk_part(contents, part, sweep_entry, &sweep);
