@@ -6,6 +6,7 @@ import contextlib
 import gzip
 import io
 import lzma
+import os
 import shutil
 import socket
 import ssl
@@ -85,6 +86,10 @@ class Packed(Source):
     def test_limits_count_what_is_unpacked(self):
         self.assertRefused("-", "64 MiB", input=gzip.compress(b'["' + b"a" * 2**20) * 65)
         self.assertRefused("-", "2,048 levels", input=gzip.compress(b"[" * 3000))
+
+    def test_file_past_the_limit_is_refused_unread(self):
+        os.truncate(sparse := self.file(LIST), (16 << 30) + 1)
+        self.assertRefused(sparse, "16 GiB")
 
 
 class Fetched(Source):
