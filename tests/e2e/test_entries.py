@@ -90,6 +90,13 @@ class Counts(TestCase):
         self.assertEqual(self.ctl("list s --top 1"), "10.0.0.0 packets=0 bytes=0\n")
         self.assertEqual(self.show("s")["hits"], 0)
 
+    def test_no_count_is_negative_in_json(self):
+        counts = self.file(f"192.0.2.1 packets={2**63 - 1} bytes={2**64 - 1}")
+        self.batch("create s --counters", f"load s --attributes {counts}")
+        [entry] = objects(self.ctl("list s --json"))
+        self.assertEqual(entry["packets"], 2**63 - 1)
+        self.assertAlmostEqual(entry["bytes"] / 2**64, 1, places=5)
+
 
 class Comments(TestCase):
     TEXTS = ["head office", "it's \"#1\" \\x41 $HOME `id`", "café €", " ", "é" * 127 + "x"]

@@ -29,6 +29,11 @@ json_t *json_text(const char *text)
 	return json_string(clean.text);
 }
 
+json_t *json_count(uint64_t count)
+{
+	return count > INT64_MAX ? json_real(count) : json_integer(count);
+}
+
 json_t *json_action(const struct cuckoo_action *action)
 {
 	return json_string(ACTION_TEXT(action));
@@ -52,8 +57,8 @@ json_t *json_entry(const struct cuckoo_spec_ext *spec,
 			 json_null());
 	json_put(object, "comment", json_text(entry->comment));
 	if (spec->flags & CUCKOO_SET_COUNTERS) {
-		json_put(object, "packets", json_integer(entry->packets));
-		json_put(object, "bytes", json_integer(entry->bytes));
+		json_put(object, "packets", json_count(entry->packets));
+		json_put(object, "bytes", json_count(entry->bytes));
 	}
 	return object;
 }

@@ -12,6 +12,8 @@ void json_add(json_t *array, json_t *value);
 
 /* Null for NULL or "". Control characters and what is not UTF-8 become \xNN. */
 json_t *json_text(const char *text);
+/* For what a user can set to any 64 bits: Jansson's integers are signed. */
+json_t *json_count(uint64_t count);
 json_t *json_action(const struct cuckoo_action *action);
 json_t *json_key(const __u8 *fields, const struct key *key);
 /* Its key, action, timeout and comment, and in a set with counters its counts. */

@@ -10,7 +10,7 @@
 /* What a set or an attachment does not have is null. */
 static json_t *optional(uint64_t number)
 {
-	return number ? json_integer(number) : json_null();
+	return number ? json_count(number) : json_null();
 }
 
 static json_t *bins_json(const __u64 *bins, size_t count)
