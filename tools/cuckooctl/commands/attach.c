@@ -69,7 +69,8 @@ int attach_refuse(const struct args *args,
 		  const struct cuckoo_spec_ext *spec,
 		  const struct cuckoo_spec_ext *add_to)
 {
-	const char *fault = attach_conflict(attach, spec);
+	const char *fault = attach_conflict(attach, spec) ?:
+				    attach_mistake(attach);
 
 	if (fault)
 		return fail("cannot attach %s: %s", LABEL(attach), fault);

@@ -132,6 +132,15 @@ static int stage_data(struct restore *restore)
 	return error ? fail_call(restore, error, saved->line.number) : 0;
 }
 
+static void warn_of_mistake(const struct saved *saved)
+{
+	const struct cuckoo_attach_ext *attach =
+		&saved->attachments[saved->attachment_count - 1];
+
+	if (attach_mistake(attach))
+		warning("%s: %s", LABEL(attach), attach_mistake(attach));
+}
+
 static int stage_file(struct restore *restore)
 {
 	struct saved *saved = &restore->saved;
@@ -152,6 +161,7 @@ static int stage_file(struct restore *restore)
 			status = stage_data(restore);
 			break;
 		case SAVED_ATTACH:
+			warn_of_mistake(saved);
 			break;
 		case SAVED_END:
 			return flush_entries(restore);

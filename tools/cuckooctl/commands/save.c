@@ -168,7 +168,7 @@ static int write_set(struct save *save, struct cuckoo_info_ext *info)
 	return spec_is_meter(&info->spec) ? 0 : write_table(save);
 }
 
-/* It is left out if its set has since gone, or come back with a key that it cannot take. */
+/* It is left out if its set has since gone, or has a definition that it cannot take. */
 static int write_attach(const struct save *save,
 			const struct cuckoo_attach_ext *attach)
 {
@@ -177,12 +177,17 @@ static int write_attach(const struct save *save,
 	const struct cuckoo_info_ext *add_to =
 		overview_find(&save->overview, attach->add_to);
 	DECLARE_BUFFER(line, BUFFER_LINE);
+	const char *fault;
 
-	if (!set || attach_conflict(attach, &set->spec))
+	if (!set || (attach->add_to[0] && !add_to))
 		return 0;
-	if (attach->add_to[0] &&
-	    (!add_to || attach_add_to_conflict(attach, &add_to->spec)))
+	fault = attach_conflict(attach, &set->spec);
+	if (!fault && attach->add_to[0])
+		fault = attach_add_to_conflict(attach, &add_to->spec);
+	if (fault) {
+		warning("left out %s: %s", LABEL(attach), fault);
 		return 0;
+	}
 	buffer_printf(&line, "attach %s", attach->set.name);
 	options_format(&line, attach_options, attach, OPTIONS_SAVED);
 	return write_line(save, &line);

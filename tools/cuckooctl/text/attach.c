@@ -376,8 +376,7 @@ static const char *const conflicts[] = {
 		"a set that --learn or --add-to adds to needs a limit; give it one with 'cuckooctl change SET --limit N'",
 	[CUCKOO_CONFLICT_NO_TIMEOUT] =
 		"--refresh restarts the set's timeout, and it has none; give it one with 'cuckooctl change SET --timeout TIME'",
-	[CUCKOO_CONFLICT_NO_PORTS] =
-		"a protocol in --proto has no ports, so none of its packets would match; leave out --dport, or attach again with another --name",
+	[CUCKOO_CONFLICT_NO_PORTS] = NULL,
 };
 
 const char *attach_conflict(const struct cuckoo_attach_ext *attach,
@@ -390,6 +389,13 @@ const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
 				   const struct cuckoo_spec_ext *spec)
 {
 	return conflicts[cuckoo_add_to_conflict(attach, spec)];
+}
+
+const char *attach_mistake(const struct cuckoo_attach_ext *attach)
+{
+	if (cuckoo_proto_conflict(attach) != CUCKOO_CONFLICT_NO_PORTS)
+		return NULL;
+	return "a protocol in --proto has no ports, so none of its packets would match; leave out --dport, or attach again with another --name";
 }
 
 bool attach_equal(const struct cuckoo_attach_ext *a,

@@ -29,6 +29,8 @@ const char *attach_conflict(const struct cuckoo_attach_ext *attach,
 			    const struct cuckoo_spec_ext *spec);
 const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
 				   const struct cuckoo_spec_ext *spec);
+/* Likewise, what the kernel takes but nobody means. A saved state may hold it. */
+const char *attach_mistake(const struct cuckoo_attach_ext *attach);
 
 /* Whether the two are the same attachment, with the same options. */
 bool attach_equal(const struct cuckoo_attach_ext *a,

@@ -102,7 +102,7 @@ static const char *parse_limit(void *member, const char *text)
 {
 	struct cuckoo_spec_ext *spec = member;
 
-	return parse_up_to(&spec->limit, text, INT64_MAX);
+	return parse_up_to(&spec->limit, text, UINT64_MAX);
 }
 
 static bool format_limit(const void *member, struct buffer *out)
@@ -292,13 +292,17 @@ static const char *parse_comment(void *comment, const char *text)
 	return comment_check(text);
 }
 
-/* Another program may have given the kernel bytes that are no text. */
+/*
+ * Another program may have given the kernel bytes that are no text. Spelled out,
+ * they must still fit in a comment, to be read back.
+ */
 static bool format_comment(const void *member, struct buffer *out)
 {
 	const char *const *comment = member;
+	DECLARE_BUFFER(clean, CUCKOO_TEXT_SIZE);
 
-	if (*comment)
-		text_clean(out, *comment);
+	text_clean(&clean, *comment ?: "");
+	buffer_add(out, clean.text);
 	return *comment;
 }
 

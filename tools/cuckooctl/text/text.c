@@ -63,9 +63,13 @@ const char *action_parse(const char *text, struct cuckoo_action *action)
 const char *action_format(char *out, const struct cuckoo_action *action)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
+	__u32 type = action->type;
 
-	buffer_add(&text, action_names[action->type]);
-	if (action->type == CUCKOO_ACTION_MARK)
+	/* The module takes a mark of no bits, which action_parse() does not. */
+	if (type == CUCKOO_ACTION_MARK && !action->mask)
+		type = CUCKOO_ACTION_PASS;
+	buffer_add(&text, action_names[type]);
+	if (type == CUCKOO_ACTION_MARK)
 		buffer_printf(&text,
 			      action->mask == UINT32_MAX ? "=0x%x" :
 							   "=0x%x/0x%x",

@@ -84,6 +84,8 @@ void text_clean(struct buffer *out, const char *text)
 	while (*text) {
 		size_t length = is_control(text) ? 0 : utf8_length(text);
 
+		if (out->length + (length ?: strlen("\\xNN")) >= out->size)
+			return;
 		if (length) {
 			buffer_put(out, text, length);
 		} else {

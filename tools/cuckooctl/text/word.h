@@ -27,7 +27,10 @@ size_t utf8_length(const char *text);
 
 /* Whether the UTF-8 character at @text is one of C0, DEL or C1. */
 bool is_control(const char *text);
-/* Adds @text, with \xNN for control characters and for what is not UTF-8. */
+/*
+ * Adds @text, with \xNN for control characters and for what is not UTF-8. What does
+ * not fit is cut between characters.
+ */
 void text_clean(struct buffer *out, const char *text);
 
 #endif
