@@ -4,6 +4,7 @@
 import json
 import re
 import shlex
+import signal
 import socket
 
 from harness import TOP, heavy
@@ -51,6 +52,7 @@ class Glue(Integration):
 class Fleet(Integration):
     def serve(self):
         """Starts a local API that reads no logs and knows no central API."""
+        self.bouncers = []
         (self.tmp / "hub").mkdir()
         self.file("{}", "hub/.index.json")
         config = self.file(json.dumps({
@@ -72,8 +74,16 @@ class Fleet(Integration):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", 8080)) == 0
 
+    def between_polls(self, script):
+        """The local API dates a decision before it stores it, so a poll in between loses it."""
+        for bouncer in self.bouncers:
+            bouncer.send_signal(signal.SIGSTOP)
+        self.shell(self.cscli + script)
+        for bouncer in self.bouncers:
+            bouncer.send_signal(signal.SIGCONT)
+
     def decisions(self, *commands):
-        self.shell(self.cscli + "".join(f"cscli decisions {c}\n" for c in commands))
+        self.between_polls("".join(f"cscli decisions {c}\n" for c in commands))
 
     def bouncer(self, host):
         """Starts the host's bouncer, with the stock configuration under ours."""
@@ -86,24 +96,25 @@ class Fleet(Integration):
                       "update_frequency: 1s\ndaemonize: false\nlog_mode: stdout\n"
                       "prometheus:\n  enabled: false\n", f"{config.name}.local")
         with host:
-            return self.start(DAEMONS / "usr/bin/crowdsec-custom-bouncer", "-c", config)
+            self.bouncers += [self.start(DAEMONS / "usr/bin/crowdsec-custom-bouncer", "-c", config)]
 
     def test_one_decision_blocks_on_two_hosts_and_a_restarted_bouncer_catches_up(self):
         hosts = self.peer(1), self.peer(2)
         first, second = (self.closing(Peer(host)) for host in map(self.make_room, hosts))
         self.serve()
-        bouncers = [self.bouncer(host) for host in hosts]
+        for host in hosts:
+            self.bouncer(host)
         self.assertEqual([first.send("192.0.2.7"), second.send("192.0.2.7")], [0, 0])
 
         self.decisions("add --ip 192.0.2.9 --type captcha", "add --range 2001:db8::/64")
-        self.shell(self.cscli + examples("CrowdSec")[1])
+        self.between_polls(examples("CrowdSec")[1])
         for client in first, second:
             self.until_blocked(client, "192.0.2.7")
             self.until_blocked(client, "2001:db8::7")
             self.assertEqual(client.send("192.0.2.9"), 0)
 
-        bouncers[1].terminate()
-        bouncers[1].wait()
+        self.bouncers[1].terminate()
+        self.bouncers[1].wait()
         self.decisions("delete --ip 192.0.2.7", "add --ip 192.0.2.8")
         self.until_unblocked(first, "192.0.2.7")
         self.until_blocked(first, "192.0.2.8")
