@@ -13,14 +13,14 @@ SPECS = (abi.long_spec(flags=abi.SET_COUNTERS, timeout=3600),
          abi.long_spec("saddr,dport", abi.mark(1), limit=9, netmask=(24, 64)),
          abi.long_spec(flags=abi.SET_METER, limit=9, rate=abi.Rate(5, 60), burst=5),
          abi.long_spec(flags=abi.SET_FILTER, limit=9, bits=8))
-ATTACHMENTS = {}, dict(miss=abi.mark(1), proto=6, dports=[(22, 22), (80, 90)])
+ATTACHMENTS = {}, dict(miss=abi.mark(1), proto=TCP, dports=[(22, 22), (80, 90)])
 EDGES = 0, 1, 2, 32, 60, 128, 1000000, abi.TIMEOUT_MAX
 TEXTS = b"", b"0", b"-a", b"a,b", b"a=#'\"\\", b" a\n", b"\x1b\xff", b"\xff" * 256, b"a" * 256
 FIXED = "set", "reserved", "unused", "dropped"
 
 
 def numbers(form, offset=0):
-    """The offset and size of each number in a structure; of an array, the first two."""
+    """The offset and type of each member of a structure; of an array, the first two."""
     if issubclass(form, ctypes.Structure):
         for name, member in form._fields_:
             if name not in FIXED:
