@@ -64,8 +64,9 @@ def current():
 class Namespace:
     """A new network namespace. "with" enters it; sockets and devices made there stay there.
 
-    Its devices get no link-local address and solicit nothing, so they send
-    only what a test makes them send. Its loopback device is down.
+    Its devices get no link-local address and solicit no router. They still
+    send MLD reports, at random in the second after they get an IPv6 address,
+    and probe the neighbours that they discovered. Its loopback device is down.
     """
 
     def __init__(self):

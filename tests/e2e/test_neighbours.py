@@ -9,7 +9,7 @@ import subprocess
 import frames
 from frames import DMAC, ICMP6, SMAC, SRC, SRC6, address, arp, ether, frame, ipv6, mac
 from harness import TestCase, at_hooks, heavy, wait_until
-from netns import Namespace, datagram, delivered, ip, sysctl
+from netns import Namespace, datagram, delivered, ip, nft, sysctl
 from outcomes import HIT, MALFORMED, MISS, SKIPPED, OutcomeCase
 
 OTHER_MAC, OTHER, OTHER6 = "02:00:5e:10:00:02", "192.0.2.8", "2001:db8:8::8"
@@ -182,6 +182,10 @@ class Hypervisor:
             ether(bytes(46), 0x88cc, smac=victim.mac, dmac=f"01:80:c2:00:00:{last}")
             for last in ("00", "03", "0e")]
         self.reaches_gateway(victim)
+        # Any frame of the victim's, such as an MLD report, would undo a theft.
+        nft(f"""table netdev mute {{
+            chain c {{ type filter hook ingress device {victim.port} priority 0; policy drop; }}
+        }}""")
         forger.send(*attack)
         self.assertEqual(self.whereabouts(), (victim.mac, victim.mac, victim.port))
         self.ctl("detach guests")
