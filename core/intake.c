@@ -396,14 +396,13 @@ int cuckoo_intake_open(struct cuckoo_intake *intake, unsigned int number,
 	return err;
 }
 
-void cuckoo_intake_init(struct cuckoo_intake *intake)
+void cuckoo_intake_init(struct cuckoo_intake *intake, struct mem_cgroup *memcg)
 {
 	INIT_DELAYED_WORK(&intake->grower, intake_grow);
-	intake->memcg = get_mem_cgroup_from_mm(current->mm);
+	intake->memcg = memcg;
 }
 
 void cuckoo_intake_destroy(struct cuckoo_intake *intake)
 {
 	cancel_delayed_work_sync(&intake->grower);
-	mem_cgroup_put(intake->memcg);
 }

@@ -31,7 +31,7 @@
  * @retire: if set, is shown each value that a claim takes out, under a spinlock
  * @tables: those that are open
  * @grower: makes room in crowded shards
- * @memcg: pays for that, and for the set's other workers
+ * @memcg: pays for that, and for the set's other workers. The set holds it.
  * @added: keys that packets added
  * @evicted: entries that made way before their deadline
  * @refused: keys that packets could not add, or could not erase
@@ -70,7 +70,7 @@ static inline u64 cuckoo_intake_deadline(const struct cuckoo_intake *intake,
 }
 
 /* These three sleep. Set the terms after the first, in memory that was zero. */
-void cuckoo_intake_init(struct cuckoo_intake *intake);
+void cuckoo_intake_init(struct cuckoo_intake *intake, struct mem_cgroup *memcg);
 /*
  * Readies a table, number 0 or 1, for claims, and for good. Call it again after a
  * failure, or when @value_words has grown.

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What all kinds of set have in common: a definition, a lifetime and a lookup. */
+#include <linux/memcontrol.h>
+
 #include "core/memory.h"
 #include "set/kind.h"
 #include "set/meter.h"
@@ -141,8 +143,10 @@ struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
 	contents->kind = cuckoo_spec_kind(spec);
 	contents->spec = *spec;
 	cuckoo_contents_define(contents, spec);
+	contents->memcg = get_mem_cgroup_from_mm(current->mm);
 	err = contents->kind->init(contents);
 	if (err) {
+		mem_cgroup_put(contents->memcg);
 		cuckoo_memory_free(contents, sizeof(*contents));
 		return ERR_PTR(err);
 	}
@@ -157,6 +161,7 @@ static void contents_release(struct kref *ref)
 		container_of(ref, struct cuckoo_contents, ref);
 
 	contents->kind->destroy(contents);
+	mem_cgroup_put(contents->memcg);
 	cuckoo_memory_free(contents, sizeof(*contents));
 }
 

@@ -41,7 +41,8 @@
  * @count: entries in the maps, expired or not
  * @limit: the most that @count may rise to
  * @expiry: when to sweep the maps
- * @learning: how packets write the maps, and the cgroup that pays for workers
+ * @learning: how packets write the maps
+ * @memcg: pays for what workers allocate, and is held until they have all ended
  */
 struct cuckoo_contents {
 	struct cuckoo_key_layout layout;
@@ -66,6 +67,7 @@ struct cuckoo_contents {
 	long limit;
 	struct cuckoo_expiry expiry;
 	struct cuckoo_learning learning;
+	struct mem_cgroup *memcg;
 };
 
 /* For packets. */

@@ -185,7 +185,7 @@ void cuckoo_learn_init(struct cuckoo_contents *contents)
 {
 	struct cuckoo_learning *learning = &contents->learning;
 
-	cuckoo_intake_init(&learning->intake);
+	cuckoo_intake_init(&learning->intake, contents->memcg);
 	learning->intake.count = &contents->count;
 	learning->intake.retire = entry_retire;
 	INIT_DELAYED_WORK(&learning->restock, stock_refill);

@@ -246,7 +246,7 @@ struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
 
 	if (IS_ERR(meter))
 		return meter;
-	cuckoo_intake_init(&meter->intake);
+	cuckoo_intake_init(&meter->intake, params->memcg);
 	meter->intake.count = &meter->count;
 	meter->intake.evict = true;
 	meter->intake.value_words = 2;

@@ -17,6 +17,7 @@ struct cuckoo_meter_params {
 	u32 seconds;
 	u32 burst;
 	u64 limit;
+	struct mem_cgroup *memcg; /* pays for its workers, and outlives it */
 };
 
 struct cuckoo_meter {

@@ -25,13 +25,14 @@ static struct cuckoo_meter_params params_of(const struct cuckoo_spec_ext *spec)
 
 static int metered_init(struct cuckoo_contents *contents)
 {
-	const struct cuckoo_meter_params params = params_of(&contents->spec);
+	struct cuckoo_meter_params params = params_of(&contents->spec);
 	const struct cuckoo_key_layout *layout = &contents->layout;
 	const unsigned int words[] = {
 		layout->words[0],
 		layout->fields & CUCKOO_ADDRS ? layout->words[1] : 0,
 	};
 
+	params.memcg = contents->memcg;
 	contents->meter = cuckoo_meter_new(words, &params);
 	return PTR_ERR_OR_ZERO(contents->meter);
 }

@@ -33,7 +33,7 @@ static void begin(struct kunit *test, unsigned int words, long limit)
 	table = cuckoo_table_new(words);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
 	intake = (struct cuckoo_intake){ &count, limit, .value_words = 1 };
-	cuckoo_intake_init(&intake);
+	cuckoo_intake_init(&intake, NULL);
 }
 
 static void begin_open(struct kunit *test, unsigned int words, long limit)
