@@ -25,7 +25,7 @@ struct walk {
 	unsigned int offset; /* from skb->data */
 	unsigned int end;
 	bool later_fragment;
-	bool fragment; /* of IPv6 */
+	bool fragment, routed; /* IPv6 had such a header */
 };
 
 static bool wants(const struct walk *walk, u16 fields)
@@ -181,6 +181,7 @@ static int extensions(struct walk *walk)
 			walk->later_fragment = get_unaligned_be16(header + 2) &
 					       IP6_OFFSET;
 		walk->fragment |= fragment;
+		walk->routed |= view->proto == NEXTHDR_ROUTING;
 		view->proto = header[0];
 		walk->offset += fragment ? 8 : (header[1] + 1) * 8;
 	}
@@ -196,7 +197,8 @@ static bool is_discovery(const struct walk *walk, const u8 *ip)
 	const u8 *source = ip + offsetof(struct ipv6hdr, saddr), *type;
 	u8 copy, hops = ip[offsetof(struct ipv6hdr, hop_limit)];
 
-	if (walk->packet->view.proto != IPPROTO_ICMPV6 || walk->later_fragment)
+	if (walk->packet->view.proto != IPPROTO_ICMPV6 || walk->fragment ||
+	    walk->routed)
 		return false;
 	type = peek(walk, 1, &copy);
 	if (!type)
@@ -207,6 +209,7 @@ static bool is_discovery(const struct walk *walk, const u8 *ip)
 	case ICMPV6_MGM_QUERY ... ICMPV6_MGM_REDUCTION:
 	case ICMPV6_MLD2_REPORT:
 		return hops == 1 &&
+		       ip[offsetof(struct ipv6hdr, daddr)] == 0xff &&
 		       (get_unaligned_be16(source) >> 6 == 0xfe80 >> 6 ||
 			!(get_unaligned_be64(source) |
 			  get_unaligned_be64(source + 8)));
@@ -240,8 +243,8 @@ static int ipv6(struct walk *walk)
 	walk->offset += sizeof(struct ipv6hdr);
 
 	ret = extensions(walk);
-	if (!ret && walk->scope->skip_discovery && is_discovery(walk, ip))
-		return CUCKOO_SKIPPED;
+	walk->packet->discovery = !ret && walk->scope->skip_discovery &&
+				  is_discovery(walk, ip);
 	if (ret == CUCKOO_MALFORMED && walk->scope->neighbours)
 		return ret;
 	return wants(walk, CUCKOO_PROTO | CUCKOO_PORTS) ? ret : 0;
@@ -394,6 +397,7 @@ int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
 
 	packet->view = (struct cuckoo_view){};
 	packet->announces = false;
+	packet->discovery = false;
 	if (scope->layer == CUCKOO_LAYER_FRAME_OUT)
 		ret = link_out(&walk, &type);
 	else if (wants(&walk, CUCKOO_MACS) &&
@@ -405,8 +409,13 @@ int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
 		return read_arp(&walk);
 	if (!ret && scope->neighbours && type == htons(ETH_P_IPV6))
 		return read_discovery(&walk);
-	if (ret || !wants(&walk, FROM_IP))
+	if (ret)
 		return ret;
+	if (!wants(&walk, FROM_IP)) {
+		if (scope->skip_discovery && type == htons(ETH_P_IPV6))
+			ipv6(&walk);
+		return 0;
+	}
 
 	if (type == htons(ETH_P_PPP_SES))
 		ret = pppoe(&walk, &type);

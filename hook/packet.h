@@ -61,6 +61,7 @@ static inline u16 cuckoo_spec_fields(const struct cuckoo_spec_ext *spec)
 /* The view may point into the copies, so this is not to be moved. */
 struct cuckoo_packet {
 	struct cuckoo_view view;
+	bool discovery; /* with @skip_discovery: it has that form */
 	bool announces;
 	struct cuckoo_view
 		announced; /* if it does: with the address and MAC that it claims */

@@ -77,6 +77,28 @@ void cuckoo_position_find(struct cuckoo_position *place,
 	}
 }
 
+/*
+ * Whether what has the form of discovery ends on the link that it came by. Only at
+ * prerouting is that open: a router lowers the hop limit before the later hooks.
+ */
+static bool stays_on_link(const struct sk_buff *skb,
+			  const struct nf_hook_state *state)
+{
+	const struct in6_addr *daddr = &ipv6_hdr(skb)->daddr;
+
+	if (state->hook != NF_INET_PRE_ROUTING)
+		return true;
+	if (ipv6_hdr(skb)->hop_limit == 1 ||
+	    ipv6_addr_type(daddr) & IPV6_ADDR_LINKLOCAL)
+		return true;
+#if IS_ENABLED(CONFIG_BRIDGE_NETFILTER)
+	if (nf_bridge_info_exists(skb) &&
+	    nf_bridge_info_get(skb)->pkt_otherhost)
+		return !ipv6_addr_is_multicast(daddr);
+#endif
+	return nf_ipv6_chk_addr(state->net, daddr, state->in, 0);
+}
+
 int cuckoo_packet_read(const struct sk_buff *skb,
 		       const struct nf_hook_state *state,
 		       const struct cuckoo_scope *scope,
@@ -89,6 +111,8 @@ int cuckoo_packet_read(const struct sk_buff *skb,
 	int ret;
 
 	ret = cuckoo_packet_parse(skb, type, scope, packet);
+	if (unlikely(packet->discovery) && stays_on_link(skb, state))
+		return CUCKOO_SKIPPED;
 	if (ret || !(scope->fields & CUCKOO_DEV))
 		return ret;
 	cuckoo_position_find(&place, skb, state);

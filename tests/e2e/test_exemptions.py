@@ -7,13 +7,14 @@ from frames import DST6, ICMP6, SMAC, SRC, SRC6, ether, frame, ipv6
 from harness import present, wait_until
 from netns import DROPPED, datagram, ip
 from outcomes import HIT, MISS, SKIPPED, OutcomeCase
+from paths import UNSEEN
 
 DISCOVERY, MLD = (133, 134, 135, 136, 137), (130, 131, 132, 143)
 LINK_LOCAL = "fe80::7"
 ROUTER_ALERT = bytes([ICMP6, 0, 5, 2, 0, 0, 1, 0])
 
 
-def icmp6(kind, source=SRC6, ttl=255, target=DST6):
+def icmp6(kind, source=SRC6, ttl=255, target="ff02::1"):
     return ether(ipv6(source, target, ICMP6, bytes([kind]) + bytes(23), ttl=ttl))
 
 
@@ -70,6 +71,30 @@ class Discovery(OutcomeCase):
         self.expect(HIT, *(icmp6(kind, source, ttl) for kind in DISCOVERY
                            for source in (SRC6, LINK_LOCAL) for ttl in (254, 1)))
 
+    def test_a_router_forwards_nothing_in_the_guise_of_discovery(self):
+        path = self.path("forward")
+        self.batch("create s", f"add s {SRC6}", "attach s")
+        for kind in DISCOVERY:
+            self.assertEqual(path.send(icmp6(kind, "2001:db8::8", target=DST6)), 0)
+            self.assertEqual(path.send(icmp6(kind, target=DST6)), UNSEEN)
+
+    def test_only_discovery_for_this_link_is_skipped(self):
+        own = "2001:db8::1"
+        self.watch(self.path(setup=[f"address add {own}/64 dev eth0 nodad"]), "ip", "::/0")
+        self.expect(SKIPPED, *(icmp6(135, target=to) for to in (own, "fe80::1", "ff02::1:ff00:1")))
+        self.expect(HIT, *(icmp6(135, target=to) for to in (DST6, "2001:db8::2", "ff0e::1")))
+        body = bytes([135]) + bytes(23)
+        self.expect(HIT, *(ether(ipv6(SRC6, own, kind, header + body, ttl=255)) for kind, header in
+                           ((frames.ROUTING, frames.extension(ICMP6)),
+                            (frames.FRAGMENT, frames.fragment(ICMP6)))))
+
+    def test_keys_without_an_address_are_exempt_too(self):
+        path = self.path()
+        for key, listed in ("dev", "eth0"), ("proto", "58"):
+            self.watch(path, key, listed)
+            self.expect(SKIPPED, icmp6(135), mld(143))
+            self.expect(HIT, icmp6(128), icmp6(135, target=DST6))
+
     def test_mld_must_come_from_the_link(self):
         self.watch(self.path(), "ip", "::/0")
         self.expect(SKIPPED, mld(143, "::"), mld(131, "febf::1"))
@@ -97,4 +122,4 @@ class Discovery(OutcomeCase):
             with self.namespace():
                 self.dev = self.closing(abi.Device())
                 self.watch(self.path(hook), "ip", SRC6)
-                self.expect(SKIPPED if hook in at_ip else HIT, icmp6(135))
+                self.expect(SKIPPED if hook in at_ip else HIT, icmp6(135, target=DST6))

@@ -103,6 +103,8 @@ static struct result walk(struct trial trial)
 	result = result_of(cuckoo_packet_parse(&skb, type, &trial.scope,
 					       &packet),
 			   trial.compared, &packet.view);
+	if (packet.discovery)
+		result = result_of(CUCKOO_SKIPPED, 0, NULL);
 	if (!result.outcome && packet.announces)
 		cuckoo_key_pack(result.announced, trial.compared,
 				&packet.announced, packet.announced.v6, false);
