@@ -28,22 +28,21 @@ struct cuckoo_client {
 struct cuckoo_call {
 	struct cuckoo_client *client;
 	struct cuckoo_contents *contents; /* of the target, once it is open */
-	bool long_form; /* if not, @arg is zero after the short form */
 	union {
 		struct cuckoo_target target;
 		struct cuckoo_version version;
-		struct cuckoo_define_ext define;
-		struct cuckoo_info_ext info;
+		struct cuckoo_define define;
+		struct cuckoo_info info;
 		struct cuckoo_annotate annotate;
 		struct cuckoo_compare compare;
 		struct cuckoo_batch batch;
-		struct cuckoo_get_ext get;
+		struct cuckoo_get get;
 		struct cuckoo_image image;
 		struct cuckoo_check check;
 		struct cuckoo_stats stats;
-		struct cuckoo_explain_ext explain;
-		struct cuckoo_attach_ext attach;
-		struct cuckoo_detach_ext detach;
+		struct cuckoo_explain explain;
+		struct cuckoo_attach attach;
+		struct cuckoo_detach detach;
 		struct cuckoo_attachments attachments;
 	} arg;
 };
@@ -55,7 +54,7 @@ static inline int cuckoo_resched_killable(void)
 }
 
 /* Sets @call->contents, live or staged. @info is as for cuckoo_set_open(). */
-int cuckoo_call_open(struct cuckoo_call *call, struct cuckoo_info_ext *info);
+int cuckoo_call_open(struct cuckoo_call *call, struct cuckoo_info *info);
 /* Ends its listing, or its reading of an image. */
 void cuckoo_client_stop_reading(struct cuckoo_client *client);
 

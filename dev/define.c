@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls that make, change, replace and remove whole sets. */
 #include "dev/call.h"
-#include "dev/short.h"
 #include "hook/attach.h"
 #include "hook/reject.h"
 #include "set/kind.h"
@@ -10,11 +9,9 @@
 
 static int spec_admit(const struct cuckoo_call *call)
 {
-	const struct cuckoo_spec_ext *spec = &call->arg.define.spec;
+	const struct cuckoo_spec *spec = &call->arg.define.spec;
 	int err;
 
-	if (!call->long_form && !cuckoo_spec_is_short(spec))
-		return -EINVAL;
 	err = cuckoo_spec_check(spec);
 	if (!err && spec->action.type == CUCKOO_ACTION_REJECT)
 		err = cuckoo_reject_enable();
@@ -23,7 +20,7 @@ static int spec_admit(const struct cuckoo_call *call)
 
 int cuckoo_do_create(struct cuckoo_call *call)
 {
-	const struct cuckoo_define_ext *define = &call->arg.define;
+	const struct cuckoo_define *define = &call->arg.define;
 
 	return spec_admit(call) ?:
 		       cuckoo_set_create(call->client->net, define->set.name,
@@ -50,7 +47,7 @@ int cuckoo_do_flush(struct cuckoo_call *call)
 
 int cuckoo_do_change(struct cuckoo_call *call)
 {
-	const struct cuckoo_define_ext *define = &call->arg.define;
+	const struct cuckoo_define *define = &call->arg.define;
 
 	return spec_admit(call) ?:
 		       cuckoo_update_spec(call->client->net, define->set.name,
@@ -87,13 +84,10 @@ int cuckoo_do_annotate(struct cuckoo_call *call)
 
 int cuckoo_do_stage(struct cuckoo_call *call)
 {
-	const struct cuckoo_define_ext *define = &call->arg.define;
-	const struct cuckoo_spec_ext *spec = NULL;
+	const struct cuckoo_define *define = &call->arg.define;
+	const struct cuckoo_spec *spec = NULL;
 	int err = 0;
 
-	if (!call->long_form &&
-	    define->set.flags & (CUCKOO_F_CARRY | CUCKOO_F_RESTORE))
-		return -EINVAL;
 	if (define->set.flags & CUCKOO_F_DEFINE) {
 		spec = &define->spec;
 		err = spec_admit(call);
@@ -126,7 +120,7 @@ int cuckoo_do_merge(struct cuckoo_call *call)
 	struct list_head *stages = &call->client->stages;
 	struct cuckoo_batch *batch = &call->arg.batch;
 	struct cuckoo_set *staged = cuckoo_stage_find(stages, batch->set.name);
-	struct cuckoo_info_ext live;
+	struct cuckoo_info live;
 	int err;
 
 	if (batch->entries || batch->count)

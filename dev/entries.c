@@ -70,7 +70,7 @@ static int chunk_enable_rejects(struct cuckoo_entries *chunk)
 	int err;
 	u32 i;
 
-	for (i = 0; chunk->long_form && i < chunk->count; i++) {
+	for (i = 0; i < chunk->count; i++) {
 		if (cuckoo_entries_at(chunk, i)->action.type !=
 		    CUCKOO_ACTION_REJECT)
 			continue;
@@ -157,8 +157,7 @@ int cuckoo_do_del(struct cuckoo_call *call)
 
 int cuckoo_do_get(struct cuckoo_call *call)
 {
-	return cuckoo_entry_get(call->contents, &call->arg.get.entry.base,
-				call->long_form);
+	return cuckoo_entry_get(call->contents, &call->arg.get.entry, true);
 }
 
 int cuckoo_do_list(struct cuckoo_call *call)

@@ -4,24 +4,20 @@
 
 #include "core/compat.h"
 #include "dev/call.h"
-#include "dev/short.h"
 #include "set/kind.h"
 
 int cuckoo_do_info(struct cuckoo_call *call)
 {
-	struct cuckoo_info_ext *info = &call->arg.info;
+	struct cuckoo_info *info = &call->arg.info;
 	int err;
 
 	if (info->set.flags & CUCKOO_F_STAGED &&
 	    info->set.flags & CUCKOO_F_NEXT)
 		return -EINVAL;
-	memset_startat(info, 0, short_spec);
+	memset_startat(info, 0, unused);
 	err = cuckoo_call_open(call, info);
 	if (err)
 		return err;
-	if (!call->long_form && !cuckoo_spec_is_short(&info->spec))
-		return -E2BIG;
-	memcpy(&info->short_spec, &info->spec, sizeof(info->short_spec));
 	return call->contents->kind->info(call->contents, info);
 }
 
@@ -69,7 +65,7 @@ static void place_export(struct cuckoo_cell *cell, char *dev,
 				  place->key, sought->v6, sought->host_bits);
 }
 
-static void plan_export(struct cuckoo_explain_ext *ext,
+static void plan_export(struct cuckoo_explain *explain,
 			const struct cuckoo_insert_plan *plan,
 			const struct cuckoo_contents *contents,
 			const struct cuckoo_packed *sought)
@@ -80,7 +76,6 @@ static void plan_export(struct cuckoo_explain_ext *ext,
 		[CUCKOO_INSERT_GROW] = CUCKOO_PLAN_GROW,
 		[CUCKOO_INSERT_NO_PATH] = CUCKOO_PLAN_NO_PATH,
 	};
-	struct cuckoo_explain *explain = &ext->base;
 	unsigned int way, i;
 
 	explain->plan = plans[plan->outcome];
@@ -92,36 +87,36 @@ static void plan_export(struct cuckoo_explain_ext *ext,
 	for (way = 0; way < ARRAY_SIZE(explain->candidates); way++)
 		for (i = 0; i < ARRAY_SIZE(explain->candidates[0]); i++)
 			place_export(&explain->candidates[way][i],
-				     ext->candidate_devs[way][i],
+				     explain->candidate_devs[way][i],
 				     &plan->candidates[way][i], contents,
 				     sought);
 	for (i = 0; i < CUCKOO_EXPLAIN_CELLS; i++)
-		place_export(&explain->path[i], ext->path_devs[i],
+		place_export(&explain->path[i], explain->path_devs[i],
 			     &plan->path[i], contents, sought);
 }
 
 int cuckoo_do_explain(struct cuckoo_call *call)
 {
-	struct cuckoo_explain_ext *ext = &call->arg.explain;
+	struct cuckoo_explain *explain = &call->arg.explain;
 	struct cuckoo_contents *contents = call->contents;
 	struct cuckoo_insert_plan *plan;
 	struct cuckoo_packed key;
 	int err;
 
-	if (!call->long_form && !cuckoo_spec_is_short(&contents->spec))
-		return -E2BIG;
-	err = cuckoo_contents_key(contents, &ext->base.key,
-				  call->long_form ? ext->dev : NULL, &key);
+	err = cuckoo_key_from_abi(&key, &contents->layout, &explain->key,
+				  explain->dev);
 	if (err)
 		return err;
 	plan = kzalloc(sizeof(*plan), GFP_CALL);
 	if (!plan)
 		return -ENOMEM;
 	err = contents->kind->explain(contents, &key, plan);
-	memset_startat(&ext->base, 0, plan);
-	memset_startat(ext, 0, candidate_devs);
+	memset(&explain->plan, 0,
+	       offsetof(typeof(*explain), dev) -
+		       offsetof(typeof(*explain), plan));
+	memset_startat(explain, 0, candidate_devs);
 	if (!err)
-		plan_export(ext, plan, contents, &key);
+		plan_export(explain, plan, contents, &key);
 	kfree(plan);
 	return err;
 }

@@ -18,33 +18,26 @@
 static_assert(sizeof(struct cuckoo_key) == 56);
 static_assert(sizeof(struct cuckoo_action) == 12);
 static_assert(sizeof(struct cuckoo_entry) == 88);
-static_assert(sizeof(struct cuckoo_spec) == 40);
+static_assert(sizeof(struct cuckoo_entry_ext) == 360);
+static_assert(sizeof(struct cuckoo_rate) == 8);
+static_assert(sizeof(struct cuckoo_spec) == 56);
+static_assert(sizeof(struct cuckoo_note) == 272);
 static_assert(sizeof(struct cuckoo_target) == 40);
 static_assert(sizeof(struct cuckoo_version) == 32);
-static_assert(sizeof(struct cuckoo_define) == 80);
-static_assert(sizeof(struct cuckoo_info) == 120);
+static_assert(sizeof(struct cuckoo_define) == 96);
+static_assert(sizeof(struct cuckoo_info) == 488);
+static_assert(sizeof(struct cuckoo_annotate) == 312);
+static_assert(sizeof(struct cuckoo_compare) == 64);
 static_assert(sizeof(struct cuckoo_batch) == 64);
-static_assert(sizeof(struct cuckoo_get) == 128);
+static_assert(sizeof(struct cuckoo_get) == 400);
 static_assert(sizeof(struct cuckoo_image) == 88);
 static_assert(sizeof(struct cuckoo_check) == 128);
 static_assert(sizeof(struct cuckoo_stats) == 224);
 static_assert(sizeof(struct cuckoo_cell) == 64);
-static_assert(sizeof(struct cuckoo_explain) == 2168);
-static_assert(sizeof(struct cuckoo_attach) == 256);
-static_assert(sizeof(struct cuckoo_detach) == 64);
+static_assert(sizeof(struct cuckoo_explain) == 2696);
+static_assert(sizeof(struct cuckoo_attach) == 368);
+static_assert(sizeof(struct cuckoo_detach) == 96);
 static_assert(sizeof(struct cuckoo_attachments) == 16);
-static_assert(sizeof(struct cuckoo_entry_ext) == 360);
-static_assert(sizeof(struct cuckoo_spec_ext) == 56);
-static_assert(sizeof(struct cuckoo_note) == 272);
-static_assert(sizeof(struct cuckoo_info_ext) == 488);
-static_assert(sizeof(struct cuckoo_attach_ext) == 368);
-static_assert(sizeof(struct cuckoo_detach_ext) == 96);
-static_assert(sizeof(struct cuckoo_rate) == 8);
-static_assert(sizeof(struct cuckoo_define_ext) == 96);
-static_assert(sizeof(struct cuckoo_get_ext) == 400);
-static_assert(sizeof(struct cuckoo_explain_ext) == 2696);
-static_assert(sizeof(struct cuckoo_annotate) == 312);
-static_assert(sizeof(struct cuckoo_compare) == 64);
 
 void cuckoo_client_stop_reading(struct cuckoo_client *client)
 {
@@ -53,7 +46,7 @@ void cuckoo_client_stop_reading(struct cuckoo_client *client)
 	client->image = NULL;
 }
 
-int cuckoo_call_open(struct cuckoo_call *call, struct cuckoo_info_ext *info)
+int cuckoo_call_open(struct cuckoo_call *call, struct cuckoo_info *info)
 {
 	const struct cuckoo_target *target = &call->arg.target;
 	struct cuckoo_client *client = call->client;
@@ -91,24 +84,20 @@ static const struct command {
 	int (*handler)(struct cuckoo_call *call);
 	u32 traits;
 	u32 flags; /* those that its target may have */
-	unsigned int long_number;
 } commands[] = {
 	COMMAND(CUCKOO_VERSION, do_version),
-	COMMAND(CUCKOO_CREATE, cuckoo_do_create, NAMED, 0, CUCKOO_CREATE_EXT),
+	COMMAND(CUCKOO_CREATE, cuckoo_do_create, NAMED),
 	COMMAND(CUCKOO_DESTROY, cuckoo_do_destroy, NAMED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_FLUSH, cuckoo_do_flush, NAMED),
 	COMMAND(CUCKOO_INFO, cuckoo_do_info, NAMED,
-		CUCKOO_F_STAGED | CUCKOO_F_NEXT | CUCKOO_F_ROUGH,
-		CUCKOO_INFO_EXT),
+		CUCKOO_F_STAGED | CUCKOO_F_NEXT | CUCKOO_F_ROUGH),
 	COMMAND(CUCKOO_ADD, cuckoo_do_add, OPENED | BATCH, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_DEL, cuckoo_do_del, OPENED | BATCH, CUCKOO_F_STAGED),
-	COMMAND(CUCKOO_GET, cuckoo_do_get, OPENED, CUCKOO_F_STAGED,
-		CUCKOO_GET_EXT),
+	COMMAND(CUCKOO_GET, cuckoo_do_get, OPENED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_LIST, cuckoo_do_list, BATCH,
 		CUCKOO_F_STAGED | CUCKOO_F_START),
 	COMMAND(CUCKOO_STAGE, cuckoo_do_stage, NAMED,
-		CUCKOO_F_DEFINE | CUCKOO_F_CARRY | CUCKOO_F_RESTORE,
-		CUCKOO_STAGE_EXT),
+		CUCKOO_F_DEFINE | CUCKOO_F_CARRY | CUCKOO_F_RESTORE),
 	COMMAND(CUCKOO_COMMIT, cuckoo_do_commit),
 	COMMAND(CUCKOO_ABORT, cuckoo_do_abort),
 	COMMAND(CUCKOO_READ_IMAGE, cuckoo_do_read_image, NAMED, CUCKOO_F_START),
@@ -116,13 +105,12 @@ static const struct command {
 		CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_CHECK, cuckoo_do_check, OPENED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_STATS, cuckoo_do_stats, OPENED, CUCKOO_F_STAGED),
-	COMMAND(CUCKOO_EXPLAIN, cuckoo_do_explain, OPENED, 0,
-		CUCKOO_EXPLAIN_EXT),
-	COMMAND(CUCKOO_ATTACH, cuckoo_do_attach, NAMED, 0, CUCKOO_ATTACH_EXT),
-	COMMAND(CUCKOO_DETACH, cuckoo_do_detach, NAMED, 0, CUCKOO_DETACH_EXT),
+	COMMAND(CUCKOO_EXPLAIN, cuckoo_do_explain, OPENED),
+	COMMAND(CUCKOO_ATTACH, cuckoo_do_attach, NAMED),
+	COMMAND(CUCKOO_DETACH, cuckoo_do_detach, NAMED),
 	COMMAND(CUCKOO_ATTACHMENTS, cuckoo_do_attachments),
 	COMMAND(CUCKOO_MERGE, cuckoo_do_merge, BATCH),
-	COMMAND(CUCKOO_CHANGE, cuckoo_do_change, OPENED, 0, CUCKOO_CHANGE),
+	COMMAND(CUCKOO_CHANGE, cuckoo_do_change, OPENED),
 	COMMAND(CUCKOO_ZERO, cuckoo_do_zero, OPENED),
 	COMMAND(CUCKOO_ANNOTATE, cuckoo_do_annotate, NAMED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_COMPARE, cuckoo_do_compare, NAMED),
@@ -224,10 +212,6 @@ static long cuckoo_ioctl(struct file *file, unsigned int number,
 	if (!call)
 		return -ENOMEM;
 	call->client = client;
-	call->long_form = command->long_number &&
-			  given >= _IOC_SIZE(command->long_number);
-	if (call->long_form)
-		known = _IOC_SIZE(command->long_number);
 
 	if (number & IOC_IN)
 		err = copy_struct_from_user(&call->arg, known, user, given);

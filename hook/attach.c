@@ -33,7 +33,7 @@ static bool optional_name_valid(const char *name)
 	return is_zero(name, CUCKOO_NAME_SIZE) || cuckoo_name_valid(name);
 }
 
-static bool protos_valid(const struct cuckoo_attach_ext *options)
+static bool protos_valid(const struct cuckoo_attach *options)
 {
 	unsigned int byte = options->proto / 8;
 
@@ -44,7 +44,7 @@ static bool protos_valid(const struct cuckoo_attach_ext *options)
 	       !(options->protos[byte] & GENMASK(options->proto % 8, 0));
 }
 
-static bool ports_valid(const struct cuckoo_attach_ext *options)
+static bool ports_valid(const struct cuckoo_attach *options)
 {
 	unsigned int i;
 
@@ -55,7 +55,7 @@ static bool ports_valid(const struct cuckoo_attach_ext *options)
 	return options->dport_count <= CUCKOO_PORT_RANGES_MAX;
 }
 
-static int options_check(const struct cuckoo_attach_ext *options)
+static int options_check(const struct cuckoo_attach *options)
 {
 	if (options->hook > CUCKOO_HOOK_BRIDGE ||
 	    options->match > CUCKOO_MATCH_BOTH ||
@@ -88,7 +88,7 @@ static int conflict_error(enum cuckoo_conflict conflict)
 	}
 }
 
-static int helpers_get(struct net *net, const struct cuckoo_attach_ext *options)
+static int helpers_get(struct net *net, const struct cuckoo_attach *options)
 {
 	int err = 0;
 
@@ -104,8 +104,7 @@ static int helpers_get(struct net *net, const struct cuckoo_attach_ext *options)
 }
 
 /* Packets may still be using them. */
-static void helpers_put(struct net *net,
-			const struct cuckoo_attach_ext *options)
+static void helpers_put(struct net *net, const struct cuckoo_attach *options)
 {
 	if (options->flags & CUCKOO_ATTACH_STATE_NEW)
 		cuckoo_state_put(net);
@@ -114,7 +113,7 @@ static void helpers_put(struct net *net,
 
 static int add_to_get(struct net *net, struct cuckoo_attachment *at)
 {
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	struct cuckoo_set *set;
 	int err;
 
@@ -132,7 +131,7 @@ static int add_to_get(struct net *net, struct cuckoo_attachment *at)
 	return err;
 }
 
-static unsigned int options_uses(const struct cuckoo_attach_ext *options)
+static unsigned int options_uses(const struct cuckoo_attach *options)
 {
 	if (options->flags & CUCKOO_ATTACH_DRY_RUN)
 		return CUCKOO_USE_DRY_RUN;
@@ -145,7 +144,7 @@ static unsigned int options_uses(const struct cuckoo_attach_ext *options)
 static int sets_get(struct net *net, struct cuckoo_attachment *at)
 {
 	unsigned int uses = options_uses(&at->options);
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	struct cuckoo_set *set;
 	int err;
 
@@ -183,7 +182,7 @@ static void attachment_free(struct cuckoo_attachment *at)
 }
 
 static struct cuckoo_attachment *
-attachment_new(struct net *net, const struct cuckoo_attach_ext *options)
+attachment_new(struct net *net, const struct cuckoo_attach *options)
 {
 	struct cuckoo_attachment *at =
 		cuckoo_memory_alloc_reserved(sizeof(*at));
@@ -206,7 +205,7 @@ attachment_new(struct net *net, const struct cuckoo_attach_ext *options)
 }
 
 static struct cuckoo_attachment *
-attachment_find(struct cuckoo_net *cn, const struct cuckoo_attach_ext *options)
+attachment_find(struct cuckoo_net *cn, const struct cuckoo_attach *options)
 {
 	struct cuckoo_attachment *at;
 
@@ -306,7 +305,7 @@ static void replaced_retire(struct net *net, struct cuckoo_attachment *old,
 	call_rcu(&old->rcu, replaced_free);
 }
 
-int cuckoo_attach(struct net *net, const struct cuckoo_attach_ext *options)
+int cuckoo_attach(struct net *net, const struct cuckoo_attach *options)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_attachment *new, *old;
@@ -337,7 +336,7 @@ int cuckoo_attach(struct net *net, const struct cuckoo_attach_ext *options)
 
 /* Moves those that @which takes, or with NULL all, to @detached. */
 static void attachments_unlink(struct net *net,
-			       const struct cuckoo_detach_ext *which,
+			       const struct cuckoo_detach *which,
 			       struct list_head *detached)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
@@ -367,7 +366,7 @@ static void attachments_free(struct cuckoo_net *cn, struct list_head *detached)
 		attachment_free(at);
 }
 
-static bool detach_valid(const struct cuckoo_detach_ext *which)
+static bool detach_valid(const struct cuckoo_detach *which)
 {
 	return !(which->flags &
 		 ~(CUCKOO_DETACH_ANY_HOOK | CUCKOO_DETACH_ANY_DEV |
@@ -377,7 +376,7 @@ static bool detach_valid(const struct cuckoo_detach_ext *which)
 	       (!which->name[0] || which->flags & CUCKOO_DETACH_NAMED);
 }
 
-int cuckoo_detach(struct net *net, const struct cuckoo_detach_ext *which)
+int cuckoo_detach(struct net *net, const struct cuckoo_detach *which)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_contents *contents;
@@ -427,7 +426,7 @@ static u64 tally_read(const struct cuckoo_attachment *at, unsigned int count)
 }
 
 static void attachment_describe(const struct cuckoo_attachment *at,
-				struct cuckoo_attach_ext *out)
+				struct cuckoo_attach *out)
 {
 	unsigned int i;
 
@@ -440,11 +439,11 @@ static void attachment_describe(const struct cuckoo_attachment *at,
 		tally_read(at, CUCKOO_DROPPED) - at->zeroed[CUCKOO_DROPPED];
 }
 
-struct cuckoo_attach_ext *cuckoo_attach_list(struct net *net, u32 *count)
+struct cuckoo_attach *cuckoo_attach_list(struct net *net, u32 *count)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_attachment *at;
-	struct cuckoo_attach_ext *all;
+	struct cuckoo_attach *all;
 
 	*count = 0;
 	tallies_lock(cn);

@@ -46,7 +46,7 @@ struct cuckoo_attachment {
 	struct cuckoo_scope scope;
 	struct cuckoo_set *add_to; /* or NULL */
 	struct cuckoo_scope add_to_scope;
-	struct cuckoo_attach_ext options;
+	struct cuckoo_attach options;
 	u8 uses, add_to_uses; /* the CUCKOO_USE_* that it is counted in */
 	u32 lane; /* its set's in the summary, if it can be in a run */
 	atomic64_t log_due; /* see hook/log.c */

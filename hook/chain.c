@@ -147,7 +147,7 @@ static void steps_publish(struct cuckoo_net *cn, struct cuckoo_chain *chain,
 	cuckoo_steps_retire(cn, old);
 }
 
-static struct cuckoo_chain *chain_new(const struct cuckoo_attach_ext *options)
+static struct cuckoo_chain *chain_new(const struct cuckoo_attach *options)
 {
 	struct cuckoo_chain *chain =
 		cuckoo_memory_alloc_reserved(sizeof(*chain));

@@ -23,7 +23,7 @@ struct hearing {
 };
 
 static void scope_init(struct cuckoo_scope *scope,
-		       const struct cuckoo_attach_ext *options, u16 fields)
+		       const struct cuckoo_attach *options, u16 fields)
 {
 	if (options->hook == CUCKOO_HOOK_EGRESS)
 		scope->layer = CUCKOO_LAYER_FRAME_OUT;
@@ -65,9 +65,9 @@ static void choose_short_cut(struct cuckoo_attachment *at, u16 fields)
 }
 
 void cuckoo_judge_prepare(struct cuckoo_attachment *at,
-			  const struct cuckoo_spec_ext *spec)
+			  const struct cuckoo_spec *spec)
 {
-	const struct cuckoo_attach_ext *options = &at->options;
+	const struct cuckoo_attach *options = &at->options;
 	struct cuckoo_scope *scope = &at->scope;
 	u16 fields = cuckoo_spec_fields(spec);
 
@@ -99,7 +99,7 @@ void cuckoo_judge_prepare(struct cuckoo_attachment *at,
 }
 
 void cuckoo_judge_prepare_add_to(struct cuckoo_attachment *at,
-				 const struct cuckoo_spec_ext *spec)
+				 const struct cuckoo_spec *spec)
 {
 	scope_init(&at->add_to_scope, &at->options, cuckoo_spec_fields(spec));
 }

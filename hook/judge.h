@@ -47,9 +47,9 @@ int cuckoo_judge(struct cuckoo_attachment *at, struct sk_buff *skb,
 
 /* Derives what packets read from the options, and from the set's definition. */
 void cuckoo_judge_prepare(struct cuckoo_attachment *at,
-			  const struct cuckoo_spec_ext *spec);
+			  const struct cuckoo_spec *spec);
 /* And from that of the set that it adds to. */
 void cuckoo_judge_prepare_add_to(struct cuckoo_attachment *at,
-				 const struct cuckoo_spec_ext *spec);
+				 const struct cuckoo_spec *spec);
 
 #endif

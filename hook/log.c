@@ -5,7 +5,7 @@
 #include "hook/chain.h"
 #include "hook/log.h"
 
-bool cuckoo_log_valid(const struct cuckoo_attach_ext *options)
+bool cuckoo_log_valid(const struct cuckoo_attach *options)
 {
 	const struct cuckoo_rate *rate = &options->log;
 	bool nflog = options->flags & CUCKOO_ATTACH_NFLOG;
@@ -17,13 +17,13 @@ bool cuckoo_log_valid(const struct cuckoo_attach_ext *options)
 	return cuckoo_rate_valid(rate);
 }
 
-static enum nf_log_type logger_type(const struct cuckoo_attach_ext *options)
+static enum nf_log_type logger_type(const struct cuckoo_attach *options)
 {
 	return options->flags & CUCKOO_ATTACH_NFLOG ? NF_LOG_TYPE_ULOG :
 						      NF_LOG_TYPE_LOG;
 }
 
-int cuckoo_log_get(const struct cuckoo_attach_ext *options)
+int cuckoo_log_get(const struct cuckoo_attach *options)
 {
 	enum nf_log_type type = logger_type(options);
 	u8 pf = cuckoo_hook_family(options->hook);
@@ -35,7 +35,7 @@ int cuckoo_log_get(const struct cuckoo_attach_ext *options)
 	return nf_logger_find_get(pf, type) ? -EUNATCH : 0;
 }
 
-void cuckoo_log_put(const struct cuckoo_attach_ext *options)
+void cuckoo_log_put(const struct cuckoo_attach *options)
 {
 	if (options->log.count)
 		nf_logger_put(cuckoo_hook_family(options->hook),

@@ -6,11 +6,11 @@
 #include "hook/attachment.h"
 #include "hook/verdict.h"
 
-bool cuckoo_log_valid(const struct cuckoo_attach_ext *options);
+bool cuckoo_log_valid(const struct cuckoo_attach *options);
 
 /* Loads and pins the logger that @options need, if any. Returns 0 or -EUNATCH. */
-int cuckoo_log_get(const struct cuckoo_attach_ext *options);
-void cuckoo_log_put(const struct cuckoo_attach_ext *options);
+int cuckoo_log_get(const struct cuckoo_attach *options);
+void cuckoo_log_put(const struct cuckoo_attach *options);
 
 /* For packets. It does nothing to those that are over the attachment's rate. */
 void cuckoo_log(struct cuckoo_attachment *at, const struct sk_buff *skb,

@@ -286,7 +286,7 @@ static int read_syn(struct walk *walk)
 /* Narrows a field at a time, so that a skipped packet is read no further. */
 static int transport(struct walk *walk)
 {
-	const struct cuckoo_attach_ext *narrowing = walk->scope->narrowing;
+	const struct cuckoo_attach *narrowing = walk->scope->narrowing;
 	struct cuckoo_view *view = &walk->packet->view;
 	int ret;
 

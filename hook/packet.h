@@ -35,12 +35,12 @@ struct cuckoo_scope {
 	u8 layer;
 	bool skip_discovery; /* neighbour discovery and MLD */
 	bool neighbours; /* read ARP, and what it and discovery announce */
-	const struct cuckoo_attach_ext *narrowing; /* or NULL */
+	const struct cuckoo_attach *narrowing; /* or NULL */
 };
 
 /* Skips the packets that @attach does not take. */
 static inline void cuckoo_scope_narrow(struct cuckoo_scope *scope,
-				       const struct cuckoo_attach_ext *attach)
+				       const struct cuckoo_attach *attach)
 {
 	scope->narrowing = attach;
 	scope->fields |= CUCKOO_PROTO |
@@ -48,7 +48,7 @@ static inline void cuckoo_scope_narrow(struct cuckoo_scope *scope,
 }
 
 /* The fields of a valid definition. */
-static inline u16 cuckoo_spec_fields(const struct cuckoo_spec_ext *spec)
+static inline u16 cuckoo_spec_fields(const struct cuckoo_spec *spec)
 {
 	unsigned int i;
 	u16 fields = 0;

@@ -71,7 +71,7 @@ static inline bool cuckoo_hook_lacks(__u32 hook, __u8 field)
 
 /* Whether it may run before connection tracking has reassembled fragments. */
 static inline bool
-cuckoo_attach_precedes_defrag(const struct cuckoo_attach_ext *attach)
+cuckoo_attach_precedes_defrag(const struct cuckoo_attach *attach)
 {
 	return (attach->hook == CUCKOO_HOOK_PREROUTING ||
 		attach->hook == CUCKOO_HOOK_OUTPUT) &&
@@ -81,15 +81,15 @@ cuckoo_attach_precedes_defrag(const struct cuckoo_attach_ext *attach)
 /* Identity and order */
 
 /* Whether attaching one replaces the other. */
-static inline bool cuckoo_attach_same(const struct cuckoo_attach_ext *a,
-				      const struct cuckoo_attach_ext *b)
+static inline bool cuckoo_attach_same(const struct cuckoo_attach *a,
+				      const struct cuckoo_attach *b)
 {
 	return a->hook == b->hook && !strcmp(a->set.name, b->set.name) &&
 	       !strcmp(a->dev, b->dev) && !strcmp(a->name, b->name);
 }
 
-static inline bool cuckoo_detach_takes(const struct cuckoo_detach_ext *which,
-				       const struct cuckoo_attach_ext *attach)
+static inline bool cuckoo_detach_takes(const struct cuckoo_detach *which,
+				       const struct cuckoo_attach *attach)
 {
 	return !strcmp(which->set.name, attach->set.name) &&
 	       (which->flags & CUCKOO_DETACH_ANY_HOOK ||
@@ -101,8 +101,8 @@ static inline bool cuckoo_detach_takes(const struct cuckoo_detach_ext *which,
 }
 
 /* Whether the two run in one order, so that an accept skips the later. */
-static inline bool cuckoo_attach_same_chain(const struct cuckoo_attach_ext *a,
-					    const struct cuckoo_attach_ext *b)
+static inline bool cuckoo_attach_same_chain(const struct cuckoo_attach *a,
+					    const struct cuckoo_attach *b)
 {
 	return a->hook == b->hook && a->priority == b->priority &&
 	       (!cuckoo_hook_needs_dev(a->hook) || !strcmp(a->dev, b->dev));
@@ -152,16 +152,16 @@ static inline bool cuckoo_proto_has_ports(__u8 proto)
 }
 
 /* Whether @proto is among those given. None is, if none were. */
-static inline bool
-cuckoo_attach_has_proto(const struct cuckoo_attach_ext *attach, __u8 proto)
+static inline bool cuckoo_attach_has_proto(const struct cuckoo_attach *attach,
+					   __u8 proto)
 {
 	return attach->flags & CUCKOO_ATTACH_PROTO &&
 	       (proto == attach->proto ||
 		attach->protos[proto / 8] & 1 << proto % 8);
 }
 
-/* Keeps the lowest in the short form, as the ABI asks. */
-static inline void cuckoo_attach_add_proto(struct cuckoo_attach_ext *attach,
+/* Keeps the lowest in @proto, as the ABI asks. */
+static inline void cuckoo_attach_add_proto(struct cuckoo_attach *attach,
 					   __u8 proto)
 {
 	bool first = !(attach->flags & CUCKOO_ATTACH_PROTO);
@@ -174,15 +174,15 @@ static inline void cuckoo_attach_add_proto(struct cuckoo_attach_ext *attach,
 	attach->flags |= CUCKOO_ATTACH_PROTO;
 }
 
-static inline bool cuckoo_attach_narrows(const struct cuckoo_attach_ext *attach)
+static inline bool cuckoo_attach_narrows(const struct cuckoo_attach *attach)
 {
 	return attach->flags & (CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_SYN) ||
 	       attach->dport_count;
 }
 
 /* Whether any packet of this protocol gets past the narrowing. */
-static inline bool
-cuckoo_attach_takes_proto(const struct cuckoo_attach_ext *attach, __u8 proto)
+static inline bool cuckoo_attach_takes_proto(const struct cuckoo_attach *attach,
+					     __u8 proto)
 {
 	return (!(attach->flags & CUCKOO_ATTACH_PROTO) ||
 		cuckoo_attach_has_proto(attach, proto)) &&
@@ -190,8 +190,8 @@ cuckoo_attach_takes_proto(const struct cuckoo_attach_ext *attach, __u8 proto)
 	       (!attach->dport_count || cuckoo_proto_has_ports(proto));
 }
 
-static inline bool
-cuckoo_attach_takes_port(const struct cuckoo_attach_ext *attach, __u16 dport)
+static inline bool cuckoo_attach_takes_port(const struct cuckoo_attach *attach,
+					    __u16 dport)
 {
 	unsigned int i;
 
@@ -226,22 +226,22 @@ enum cuckoo_conflict {
 	CUCKOO_CONFLICT_NO_PORTS,
 };
 
-static inline bool cuckoo_spec_has_field(const struct cuckoo_spec_ext *spec,
+static inline bool cuckoo_spec_has_field(const struct cuckoo_spec *spec,
 					 __u8 field)
 {
 	return memchr(spec->fields, field, sizeof(spec->fields));
 }
 
 /* Whether its packets write to any set. @spec is that of its own. */
-static inline bool cuckoo_attach_writes(const struct cuckoo_attach_ext *attach,
-					const struct cuckoo_spec_ext *spec)
+static inline bool cuckoo_attach_writes(const struct cuckoo_attach *attach,
+					const struct cuckoo_spec *spec)
 {
 	return attach->flags & (CUCKOO_ATTACH_LEARN | CUCKOO_ATTACH_REFRESH) ||
 	       attach->add_to[0] || spec->flags & CUCKOO_SET_METER;
 }
 
 static inline enum cuckoo_conflict
-cuckoo_key_conflict(__u32 hook, const struct cuckoo_spec_ext *spec)
+cuckoo_key_conflict(__u32 hook, const struct cuckoo_spec *spec)
 {
 	unsigned int i;
 
@@ -255,7 +255,7 @@ cuckoo_key_conflict(__u32 hook, const struct cuckoo_spec_ext *spec)
 
 /* For a set that packets are @adding to, or else only refreshing. */
 static inline enum cuckoo_conflict
-cuckoo_write_conflict(const struct cuckoo_spec_ext *spec, bool adding)
+cuckoo_write_conflict(const struct cuckoo_spec *spec, bool adding)
 {
 	if (spec->flags & CUCKOO_SET_FILTER)
 		return CUCKOO_CONFLICT_WRITES_FILTER;
@@ -269,8 +269,8 @@ cuckoo_write_conflict(const struct cuckoo_spec_ext *spec, bool adding)
 }
 
 static inline enum cuckoo_conflict
-cuckoo_neighbours_conflict(const struct cuckoo_attach_ext *attach,
-			   const struct cuckoo_spec_ext *spec)
+cuckoo_neighbours_conflict(const struct cuckoo_attach *attach,
+			   const struct cuckoo_spec *spec)
 {
 	if (!cuckoo_hook_sees_frames(attach->hook))
 		return CUCKOO_CONFLICT_NEIGHBOURS_HOOK;
@@ -288,7 +288,7 @@ cuckoo_neighbours_conflict(const struct cuckoo_attach_ext *attach,
 }
 
 static inline enum cuckoo_conflict
-cuckoo_proto_conflict(const struct cuckoo_attach_ext *attach)
+cuckoo_proto_conflict(const struct cuckoo_attach *attach)
 {
 	unsigned int proto;
 
@@ -303,8 +303,8 @@ cuckoo_proto_conflict(const struct cuckoo_attach_ext *attach)
 
 /* The first conflict of an attachment with itself or with its set's @spec. */
 static inline enum cuckoo_conflict
-cuckoo_attach_conflict(const struct cuckoo_attach_ext *attach,
-		       const struct cuckoo_spec_ext *spec)
+cuckoo_attach_conflict(const struct cuckoo_attach *attach,
+		       const struct cuckoo_spec *spec)
 {
 	enum cuckoo_conflict conflict;
 	__u32 flags = attach->flags;
@@ -334,8 +334,8 @@ cuckoo_attach_conflict(const struct cuckoo_attach_ext *attach,
 
 /* Likewise with the set that it adds to. */
 static inline enum cuckoo_conflict
-cuckoo_add_to_conflict(const struct cuckoo_attach_ext *attach,
-		       const struct cuckoo_spec_ext *spec)
+cuckoo_add_to_conflict(const struct cuckoo_attach *attach,
+		       const struct cuckoo_spec *spec)
 {
 	return cuckoo_key_conflict(attach->hook, spec) ?:
 		       cuckoo_write_conflict(spec, true);
@@ -345,8 +345,8 @@ cuckoo_add_to_conflict(const struct cuckoo_attach_ext *attach,
  * Whether two attachments of one meter cannot both exist: a dry run would spend
  * the live one's tokens. The module's error is EBUSY.
  */
-static inline bool cuckoo_meter_conflict(const struct cuckoo_attach_ext *a,
-					 const struct cuckoo_attach_ext *b)
+static inline bool cuckoo_meter_conflict(const struct cuckoo_attach *a,
+					 const struct cuckoo_attach *b)
 {
 	return !strcmp(a->set.name, b->set.name) && !cuckoo_attach_same(a, b) &&
 	       (a->flags ^ b->flags) & CUCKOO_ATTACH_DRY_RUN;

@@ -90,7 +90,7 @@ static unsigned int cuckoo_tg(struct sk_buff *skb,
 static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 		    unsigned int hooks, u32 flags, unsigned int uses)
 {
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	struct cuckoo_set *set;
 	u16 fields;
 

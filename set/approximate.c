@@ -5,7 +5,7 @@
 #include "cuckoo_filter.h"
 #include "set/exact.h"
 
-static int approximate_check_spec(const struct cuckoo_spec_ext *spec)
+static int approximate_check_spec(const struct cuckoo_spec *spec)
 {
 	if (!spec->limit || spec->limit > CUCKOO_CAPACITY_MAX ||
 	    (spec->bits != 8 && spec->bits != 12 && spec->bits != 16))
@@ -76,7 +76,7 @@ static int approximate_clear(struct cuckoo_contents *contents)
 
 /* Its keys are gone, so they cannot move to an array of another shape. */
 static int approximate_prepare(struct cuckoo_contents *contents,
-			       const struct cuckoo_spec_ext *spec)
+			       const struct cuckoo_spec *spec)
 {
 	if (spec->limit != contents->spec.limit ||
 	    spec->bits != contents->spec.bits)
@@ -130,7 +130,7 @@ static void approximate_inherit(struct cuckoo_contents *new,
 }
 
 static int approximate_info(struct cuckoo_contents *contents,
-			    struct cuckoo_info_ext *info)
+			    struct cuckoo_info *info)
 {
 	info->entries = cuckoo_filter_count(contents->filter);
 	info->bytes += cuckoo_filter_bytes(contents->filter);

@@ -67,7 +67,7 @@ bool cuckoo_rate_valid(const struct cuckoo_rate *rate)
 	       rate->count <= (u64)CUCKOO_RATE_MAX * rate->seconds;
 }
 
-const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec)
+const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec *spec)
 {
 	if (spec->flags & CUCKOO_SET_METER)
 		return &cuckoo_metered_kind;
@@ -76,7 +76,7 @@ const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec)
 	return &cuckoo_exact_kind;
 }
 
-int cuckoo_spec_check(const struct cuckoo_spec_ext *spec)
+int cuckoo_spec_check(const struct cuckoo_spec *spec)
 {
 	struct cuckoo_key_layout layout;
 
@@ -94,7 +94,7 @@ int cuckoo_spec_check(const struct cuckoo_spec_ext *spec)
 }
 
 void cuckoo_contents_define(struct cuckoo_contents *contents,
-			    const struct cuckoo_spec_ext *spec)
+			    const struct cuckoo_spec *spec)
 {
 	struct cuckoo_action *action =
 		&contents->actions[contents->action == contents->actions];
@@ -131,7 +131,7 @@ cuckoo_contents_own_action(const struct cuckoo_contents *contents,
 	return action;
 }
 
-struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
+struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec *spec,
 					    void *(*alloc)(size_t size))
 {
 	struct cuckoo_contents *contents = alloc(sizeof(*contents));

@@ -56,7 +56,7 @@ struct cuckoo_contents {
 	struct cuckoo_comments comments;
 
 	const struct cuckoo_kind *kind;
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	struct cuckoo_action actions[2];
 	bool has_cells;
 
@@ -120,15 +120,15 @@ bool cuckoo_contents_describe(const struct cuckoo_contents *contents,
 
 bool cuckoo_action_valid(const struct cuckoo_action *action);
 bool cuckoo_rate_valid(const struct cuckoo_rate *rate);
-int cuckoo_spec_check(const struct cuckoo_spec_ext *spec);
+int cuckoo_spec_check(const struct cuckoo_spec *spec);
 
 /* Returns empty contents for a valid spec, or ERR_PTR(). */
-struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec_ext *spec,
+struct cuckoo_contents *cuckoo_contents_new(const struct cuckoo_spec *spec,
 					    void *(*alloc)(size_t size));
 void cuckoo_contents_put(struct cuckoo_contents *contents);
 /* Puts in force what may change. A grace period must pass before it is called again. */
 void cuckoo_contents_define(struct cuckoo_contents *contents,
-			    const struct cuckoo_spec_ext *spec);
+			    const struct cuckoo_spec *spec);
 
 static inline bool
 cuckoo_contents_counts(const struct cuckoo_contents *contents)

@@ -1,16 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "dev/short.h"
 #include "set/entry.h"
 #include "set/kind.h"
-
-int cuckoo_contents_key(const struct cuckoo_contents *contents,
-			const struct cuckoo_key *key, const char *dev,
-			struct cuckoo_packed *packed)
-{
-	if (!dev && key->host_bits && contents->spec.fields[1])
-		return -EOPNOTSUPP;
-	return cuckoo_key_from_abi(packed, &contents->layout, key, dev);
-}
 
 static int entry_key(const struct cuckoo_contents *contents,
 		     struct cuckoo_entry *entry, bool long_form,
@@ -18,22 +8,21 @@ static int entry_key(const struct cuckoo_contents *contents,
 {
 	const char *dev = long_form ? cuckoo_entry_long(entry)->dev : NULL;
 
-	return cuckoo_contents_key(contents, &entry->key, dev, packed);
+	return cuckoo_key_from_abi(packed, &contents->layout, &entry->key, dev);
 }
 
 static int item_import(struct cuckoo_item *item,
 		       const struct cuckoo_contents *contents,
 		       struct cuckoo_entry *entry, bool long_form)
 {
-	const struct cuckoo_spec_ext *spec = &contents->spec;
+	const struct cuckoo_spec *spec = &contents->spec;
 	const struct cuckoo_action *action = &entry->action;
 	u32 timeout = entry->timeout ?: spec->timeout;
 	int err = entry_key(contents, entry, long_form, &item->key);
 
 	if (err)
 		return err;
-	if (!cuckoo_action_valid(action) ||
-	    !(long_form || cuckoo_action_is_short(action)))
+	if (!cuckoo_action_valid(action))
 		return -EINVAL;
 	item->comment = long_form ? cuckoo_entry_long(entry)->comment : "";
 	if (long_form && !cuckoo_text_valid(item->comment))
@@ -136,11 +125,7 @@ int cuckoo_found_export(const struct cuckoo_contents *contents,
 			    sizeof(ext->comment));
 		return 0;
 	}
-	if (contents->layout.fields & CUCKOO_DEV ||
-	    !cuckoo_entry_is_short(&contents->spec, &entry->action,
-				   entry->key.host_bits))
-		return -E2BIG;
-	return 0;
+	return contents->layout.fields & CUCKOO_DEV ? -E2BIG : 0;
 }
 
 /* Finds what covers @key. Without that, it exports the key and says -ENODATA. */

@@ -41,11 +41,6 @@ cuckoo_entry_long(struct cuckoo_entry *entry)
 	return container_of(entry, struct cuckoo_entry_ext, base);
 }
 
-/* As cuckoo_key_from_abi(). With no @dev it is a short form, and has its rules. */
-int cuckoo_contents_key(const struct cuckoo_contents *contents,
-			const struct cuckoo_key *key, const char *dev,
-			struct cuckoo_packed *packed);
-
 /*
  * Both need @contents->writers, and go on from @batch->done and @batch->changed,
  * as the ABI defines those.

@@ -5,7 +5,7 @@
 #include "set/exact.h"
 #include "set/listing.h"
 
-static int exact_check_spec(const struct cuckoo_spec_ext *spec)
+static int exact_check_spec(const struct cuckoo_spec *spec)
 {
 	if (spec->bits || (spec->flags & CUCKOO_SET_EVICT && !spec->limit))
 		return -EINVAL;

@@ -38,7 +38,7 @@ bool cuckoo_exact_evict(struct cuckoo_contents *contents);
 
 /* For the table of operations: in set/exact_update.c, */
 int cuckoo_exact_prepare(struct cuckoo_contents *contents,
-			 const struct cuckoo_spec_ext *spec);
+			 const struct cuckoo_spec *spec);
 void cuckoo_exact_settle(struct cuckoo_contents *contents);
 int cuckoo_exact_compare(struct cuckoo_contents *live,
 			 struct cuckoo_contents *staged,
@@ -50,7 +50,7 @@ void cuckoo_exact_carry(struct cuckoo_contents *new,
 
 /* and in set/exact_check.c. */
 int cuckoo_exact_info(struct cuckoo_contents *contents,
-		      struct cuckoo_info_ext *info);
+		      struct cuckoo_info *info);
 const char *cuckoo_exact_check(struct cuckoo_contents *contents);
 void cuckoo_exact_stats(struct cuckoo_contents *contents,
 			struct cuckoo_bucket_stats *stats);

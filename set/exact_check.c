@@ -3,7 +3,7 @@
 #include "set/exact.h"
 
 int cuckoo_exact_info(struct cuckoo_contents *contents,
-		      struct cuckoo_info_ext *info)
+		      struct cuckoo_info *info)
 {
 	unsigned int v6;
 

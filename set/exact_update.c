@@ -186,7 +186,7 @@ static int entries_recount(struct cuckoo_contents *contents, bool counted)
 }
 
 int cuckoo_exact_prepare(struct cuckoo_contents *contents,
-			 const struct cuckoo_spec_ext *spec)
+			 const struct cuckoo_spec *spec)
 {
 	if (spec->limit && spec->limit != contents->spec.limit) {
 		if (cuckoo_expiry_sweep(contents))

@@ -6,7 +6,7 @@
 #include "set/key.h"
 #include "set/map.h"
 
-/* A key of a short form names no device. */
+/* A bare entry names no device. */
 static const char no_dev[CUCKOO_DEV_SIZE];
 
 static unsigned int pack_uncut(u32 *key, const struct cuckoo_key_layout *layout,
@@ -65,7 +65,7 @@ static int layout_netmask(struct cuckoo_key_layout *layout, const u8 *netmask)
 }
 
 int cuckoo_key_layout_init(struct cuckoo_key_layout *layout,
-			   const struct cuckoo_spec_ext *spec)
+			   const struct cuckoo_spec *spec)
 {
 	static const struct cuckoo_key any;
 	const u8 *list = spec->fields;

@@ -174,7 +174,7 @@ static __always_inline void cuckoo_key_cut(u32 *key, bool v6,
 
 /* Returns 0, or -EINVAL for the fields or the netmask of @spec. */
 int cuckoo_key_layout_init(struct cuckoo_key_layout *layout,
-			   const struct cuckoo_spec_ext *spec);
+			   const struct cuckoo_spec *spec);
 
 /* Packs for any layout, in any context. Returns the length in words. */
 unsigned int cuckoo_key_from_view(u32 *key,
@@ -182,7 +182,7 @@ unsigned int cuckoo_key_from_view(u32 *key,
 				  const struct cuckoo_view *view, bool swap);
 
 /*
- * In the next two, @dev has CUCKOO_DEV_SIZE bytes, or is NULL for a short form.
+ * In the next two, @dev has CUCKOO_DEV_SIZE bytes, or is NULL for a bare entry.
  * This returns 0, -EINVAL, or -EOPNOTSUPP for a prefix that @layout cannot take.
  */
 int cuckoo_key_from_abi(struct cuckoo_packed *packed,

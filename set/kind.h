@@ -50,7 +50,7 @@ struct cuckoo_item {
 struct cuckoo_kind {
 	u32 bucket_slots;
 
-	int (*check_spec)(const struct cuckoo_spec_ext *spec);
+	int (*check_spec)(const struct cuckoo_spec *spec);
 	int (*init)(struct cuckoo_contents *contents);
 	void (*destroy)(struct cuckoo_contents *contents);
 
@@ -68,7 +68,7 @@ struct cuckoo_kind {
 	void (*zero)(struct cuckoo_contents *contents);
 
 	int (*prepare)(struct cuckoo_contents *contents,
-		       const struct cuckoo_spec_ext *spec);
+		       const struct cuckoo_spec *spec);
 	void (*settle)(struct cuckoo_contents *contents);
 	int (*compare)(struct cuckoo_contents *live,
 		       struct cuckoo_contents *staged,
@@ -79,8 +79,7 @@ struct cuckoo_kind {
 			struct cuckoo_contents *old);
 	void (*carry)(struct cuckoo_contents *new, struct cuckoo_contents *old);
 
-	int (*info)(struct cuckoo_contents *contents,
-		    struct cuckoo_info_ext *info);
+	int (*info)(struct cuckoo_contents *contents, struct cuckoo_info *info);
 	const char *(*check)(struct cuckoo_contents *contents);
 	void (*stats)(struct cuckoo_contents *contents,
 		      struct cuckoo_bucket_stats *stats);
@@ -106,7 +105,7 @@ extern const struct cuckoo_kind cuckoo_exact_kind;
 extern const struct cuckoo_kind cuckoo_approximate_kind;
 extern const struct cuckoo_kind cuckoo_metered_kind;
 
-const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec_ext *spec);
+const struct cuckoo_kind *cuckoo_spec_kind(const struct cuckoo_spec *spec);
 
 /* A filter's lookup, for packets. */
 bool cuckoo_approximate_holds(const struct cuckoo_contents *contents,

@@ -221,7 +221,7 @@ int cuckoo_learn_share(struct cuckoo_contents *contents)
 }
 
 int cuckoo_learn_open(struct cuckoo_contents *contents,
-		      const struct cuckoo_spec_ext *spec)
+		      const struct cuckoo_spec *spec)
 {
 	struct cuckoo_intake *intake = &contents->learning.intake;
 	bool counts = spec->flags & CUCKOO_SET_COUNTERS;
@@ -253,7 +253,7 @@ u64 cuckoo_learn_attempts(struct cuckoo_contents *contents)
 }
 
 void cuckoo_learn_info(struct cuckoo_contents *contents,
-		       struct cuckoo_info_ext *info)
+		       struct cuckoo_info *info)
 {
 	info->added = atomic64_read(&intake_of(contents)->added);
 	info->evicted = atomic64_read(&intake_of(contents)->evicted);

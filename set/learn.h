@@ -9,8 +9,8 @@
 #include "core/intake.h"
 
 struct cuckoo_contents;
-struct cuckoo_info_ext;
-struct cuckoo_spec_ext;
+struct cuckoo_info;
+struct cuckoo_spec;
 struct cuckoo_view;
 
 /**
@@ -58,13 +58,13 @@ void cuckoo_learn_destroy(struct cuckoo_contents *contents);
  */
 int cuckoo_learn_share(struct cuckoo_contents *contents);
 int cuckoo_learn_open(struct cuckoo_contents *contents,
-		      const struct cuckoo_spec_ext *spec);
+		      const struct cuckoo_spec *spec);
 /* It changes when a packet has tried to add a key. */
 u64 cuckoo_learn_attempts(struct cuckoo_contents *contents);
 
 /* The counts of keys added, evicted and refused, for any kind of set. */
 void cuckoo_learn_info(struct cuckoo_contents *contents,
-		       struct cuckoo_info_ext *info);
+		       struct cuckoo_info *info);
 void cuckoo_learn_zero(struct cuckoo_contents *contents);
 void cuckoo_learn_carry(struct cuckoo_contents *new,
 			struct cuckoo_contents *old);

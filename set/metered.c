@@ -6,7 +6,7 @@
 #include "set/listing.h"
 #include "set/meter.h"
 
-static int metered_check_spec(const struct cuckoo_spec_ext *spec)
+static int metered_check_spec(const struct cuckoo_spec *spec)
 {
 	if (!cuckoo_rate_valid(&spec->rate) || !spec->burst ||
 	    spec->burst > CUCKOO_RATE_MAX || !spec->limit || spec->bits)
@@ -16,7 +16,7 @@ static int metered_check_spec(const struct cuckoo_spec_ext *spec)
 	return 0;
 }
 
-static struct cuckoo_meter_params params_of(const struct cuckoo_spec_ext *spec)
+static struct cuckoo_meter_params params_of(const struct cuckoo_spec *spec)
 {
 	return (struct cuckoo_meter_params){ spec->rate.count,
 					     spec->rate.seconds, spec->burst,
@@ -93,7 +93,7 @@ static int metered_snapshot(struct cuckoo_contents *contents, u32 part,
 }
 
 static int metered_prepare(struct cuckoo_contents *contents,
-			   const struct cuckoo_spec_ext *spec)
+			   const struct cuckoo_spec *spec)
 {
 	return 0;
 }
@@ -114,7 +114,7 @@ static int metered_compare(struct cuckoo_contents *live,
 }
 
 static int metered_info(struct cuckoo_contents *contents,
-			struct cuckoo_info_ext *info)
+			struct cuckoo_info *info)
 {
 	if (!(info->set.flags & CUCKOO_F_ROUGH)) {
 		cuckoo_meter_sweep(contents->meter);

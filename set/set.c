@@ -63,7 +63,7 @@ static unsigned int set_uses(const struct cuckoo_set *set)
 }
 
 /* Whether a set with this definition can serve them all. */
-static int uses_check(unsigned int uses, const struct cuckoo_spec_ext *spec)
+static int uses_check(unsigned int uses, const struct cuckoo_spec *spec)
 {
 	if ((uses & CUCKOO_USE_ADD && cuckoo_write_conflict(spec, true)) ||
 	    (uses & CUCKOO_USE_REFRESH && cuckoo_write_conflict(spec, false)) ||
@@ -77,7 +77,7 @@ static int uses_check(unsigned int uses, const struct cuckoo_spec_ext *spec)
 
 /* Readies @contents, which have @spec or soon will, for packets to write. */
 static int uses_provide(unsigned int uses, struct cuckoo_contents *contents,
-			const struct cuckoo_spec_ext *spec)
+			const struct cuckoo_spec *spec)
 {
 	if (contents->meter)
 		return 0;
@@ -93,7 +93,7 @@ static bool set_in_use(const struct cuckoo_set *set)
 }
 
 bool cuckoo_set_defined_as(struct cuckoo_set *set,
-			   const struct cuckoo_spec_ext *spec)
+			   const struct cuckoo_spec *spec)
 {
 	return !memcmp(&cuckoo_set_contents(set)->spec, spec, sizeof(*spec));
 }
@@ -111,7 +111,7 @@ int cuckoo_set_prepare(struct cuckoo_set *set, struct cuckoo_contents *new)
 }
 
 struct cuckoo_set *cuckoo_set_new(const char *name,
-				  const struct cuckoo_spec_ext *spec,
+				  const struct cuckoo_spec *spec,
 				  void *(*alloc)(size_t size))
 {
 	struct cuckoo_set *set = alloc(sizeof(*set));
@@ -205,7 +205,7 @@ void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
 
 /* Returns 1 if the set is there, 0 if it may be made, or an error. */
 static int set_may_be_created(struct cuckoo_net *cn, const char *name,
-			      const struct cuckoo_spec_ext *spec)
+			      const struct cuckoo_spec *spec)
 {
 	struct cuckoo_set *set = cuckoo_set_find(cn, name);
 
@@ -215,7 +215,7 @@ static int set_may_be_created(struct cuckoo_net *cn, const char *name,
 }
 
 int cuckoo_set_create(struct net *net, const char *name,
-		      const struct cuckoo_spec_ext *spec)
+		      const struct cuckoo_spec *spec)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_set *set;
@@ -279,7 +279,7 @@ int cuckoo_set_annotate(struct net *net, const char *name,
 
 int cuckoo_set_redefine(struct net *net, const char *name,
 			struct cuckoo_contents *contents,
-			const struct cuckoo_spec_ext *spec)
+			const struct cuckoo_spec *spec)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_set *set;
@@ -309,7 +309,7 @@ void cuckoo_set_exit_net(struct net *net)
 }
 
 struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
-					struct cuckoo_info_ext *info)
+					struct cuckoo_info *info)
 {
 	struct cuckoo_contents *contents;
 
@@ -338,7 +338,7 @@ struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
 
 struct cuckoo_contents *cuckoo_set_open(struct net *net,
 					const struct cuckoo_target *target,
-					struct cuckoo_info_ext *info)
+					struct cuckoo_info *info)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_contents *contents;
@@ -383,8 +383,7 @@ int cuckoo_set_use(struct net *net, struct cuckoo_set *set, unsigned int uses)
 }
 
 struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
-				  unsigned int uses,
-				  struct cuckoo_spec_ext *spec)
+				  unsigned int uses, struct cuckoo_spec *spec)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
 	struct cuckoo_set *set;

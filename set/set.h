@@ -34,14 +34,14 @@ struct cuckoo_set {
 bool cuckoo_name_valid(const char *name);
 
 int cuckoo_set_create(struct net *net, const char *name,
-		      const struct cuckoo_spec_ext *spec);
+		      const struct cuckoo_spec *spec);
 int cuckoo_set_destroy(struct net *net, const char *name);
 int cuckoo_set_annotate(struct net *net, const char *name,
 			const struct cuckoo_note *note);
 /* Gives @spec to @contents if they are still the set's, and else says -ESTALE. */
 int cuckoo_set_redefine(struct net *net, const char *name,
 			struct cuckoo_contents *contents,
-			const struct cuckoo_spec_ext *spec);
+			const struct cuckoo_spec *spec);
 /* Destroys them all. No packet may be looking at any. */
 void cuckoo_set_exit_net(struct net *net);
 
@@ -52,7 +52,7 @@ void cuckoo_set_exit_net(struct net *net);
  */
 struct cuckoo_contents *cuckoo_set_open(struct net *net,
 					const struct cuckoo_target *target,
-					struct cuckoo_info_ext *info);
+					struct cuckoo_info *info);
 
 /*
  * Returns a set for packets to look at, and its definition, or ERR_PTR(). While it
@@ -60,8 +60,7 @@ struct cuckoo_contents *cuckoo_set_open(struct net *net,
  * that is not gives -EOPNOTSUPP, or -EBUSY if a dry run and a rule share a meter.
  */
 struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
-				  unsigned int uses,
-				  struct cuckoo_spec_ext *spec);
+				  unsigned int uses, struct cuckoo_spec *spec);
 /* Adds to the @uses of one that the caller has. */
 int cuckoo_set_use(struct net *net, struct cuckoo_set *set, unsigned int uses);
 /* Gives it up after the user's last packet, or once a successor has the set. */
@@ -76,7 +75,7 @@ void cuckoo_set_unsummarize(struct cuckoo_set *set);
 
 /* For set/stage.c. A set that is in no namespace yet, or ERR_PTR(). */
 struct cuckoo_set *cuckoo_set_new(const char *name,
-				  const struct cuckoo_spec_ext *spec,
+				  const struct cuckoo_spec *spec,
 				  void *(*alloc)(size_t size));
 void cuckoo_set_put(struct cuckoo_set *set);
 
@@ -91,9 +90,9 @@ cuckoo_set_contents(struct cuckoo_set *set)
 struct cuckoo_set *cuckoo_set_find(struct cuckoo_net *cn, const char *name);
 /* Does for @set what cuckoo_set_open() does. */
 struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
-					struct cuckoo_info_ext *info);
+					struct cuckoo_info *info);
 bool cuckoo_set_defined_as(struct cuckoo_set *set,
-			   const struct cuckoo_spec_ext *spec);
+			   const struct cuckoo_spec *spec);
 /* Readies @new for the set's users. Returns -EBUSY if they cannot go on with it. */
 int cuckoo_set_prepare(struct cuckoo_set *set, struct cuckoo_contents *new);
 void cuckoo_set_register(struct cuckoo_net *cn, struct cuckoo_set *set);

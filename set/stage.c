@@ -83,8 +83,7 @@ static int stages_have_room(struct list_head *stages, const char *name)
 }
 
 /* Stages the name, flags, id, note and definition that @like has. */
-static int stage_new(struct list_head *stages,
-		     const struct cuckoo_info_ext *like,
+static int stage_new(struct list_head *stages, const struct cuckoo_info *like,
 		     void *(*alloc)(size_t size))
 {
 	int err = stages_have_room(stages, like->set.name);
@@ -112,9 +111,9 @@ static int stage_new(struct list_head *stages,
 
 int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 		       const struct cuckoo_target *target,
-		       const struct cuckoo_spec_ext *spec)
+		       const struct cuckoo_spec *spec)
 {
-	struct cuckoo_info_ext like = { *target };
+	struct cuckoo_info like = { *target };
 	struct cuckoo_contents *live, *fresh;
 	int err;
 
@@ -205,7 +204,7 @@ static bool stage_install(struct cuckoo_net *cn, struct stage *stage)
 
 static size_t stage_replaced_bytes(struct net *net, const struct stage *stage)
 {
-	struct cuckoo_info_ext info = { .set.flags = CUCKOO_F_ROUGH };
+	struct cuckoo_info info = { .set.flags = CUCKOO_F_ROUGH };
 	struct cuckoo_contents *live;
 
 	memcpy(info.set.name, stage->set->name, sizeof(info.set.name));
@@ -270,8 +269,7 @@ int cuckoo_stage_commit(struct net *net, struct list_head *stages)
 }
 
 /* A meter's tables come with it, and not from the allocator that it is given. */
-static int stage_empty(struct list_head *stages,
-		       const struct cuckoo_info_ext *like)
+static int stage_empty(struct list_head *stages, const struct cuckoo_info *like)
 {
 	struct cuckoo_memory_scope scope;
 	int err;
@@ -285,7 +283,7 @@ static int stage_empty(struct list_head *stages,
 /* Flushing is how to get back under the memory cap, so it works at the cap. */
 int cuckoo_stage_flush(struct net *net, const struct cuckoo_target *target)
 {
-	struct cuckoo_info_ext like = {};
+	struct cuckoo_info like = {};
 	struct cuckoo_contents *live;
 	LIST_HEAD(stages);
 	int err;

@@ -11,7 +11,7 @@
 /* As CUCKOO_STAGE. With no @spec, the stage is bound to the set of that name. */
 int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 		       const struct cuckoo_target *target,
-		       const struct cuckoo_spec_ext *spec);
+		       const struct cuckoo_spec *spec);
 /* Returns what is staged under @name, or NULL. */
 struct cuckoo_set *cuckoo_stage_find(struct list_head *stages,
 				     const char *name);

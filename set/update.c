@@ -14,7 +14,7 @@
 
 int cuckoo_update_spec(struct net *net, const char *name,
 		       struct cuckoo_contents *live,
-		       const struct cuckoo_spec_ext *spec)
+		       const struct cuckoo_spec *spec)
 {
 	const struct cuckoo_kind *kind = live->kind;
 	int err;
@@ -107,7 +107,7 @@ int cuckoo_update_merge(struct cuckoo_contents *live,
 
 static int entries_count(struct cuckoo_contents *contents, u64 *count)
 {
-	struct cuckoo_info_ext info = {};
+	struct cuckoo_info info = {};
 	int err = contents ? contents->kind->info(contents, &info) : 0;
 
 	*count = info.entries;

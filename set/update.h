@@ -10,7 +10,7 @@ struct net;
 /* As CUCKOO_CHANGE, for a valid spec and the contents that @name had. */
 int cuckoo_update_spec(struct net *net, const char *name,
 		       struct cuckoo_contents *live,
-		       const struct cuckoo_spec_ext *spec);
+		       const struct cuckoo_spec *spec);
 /* As CUCKOO_MERGE, but that @staged stay. */
 int cuckoo_update_merge(struct cuckoo_contents *live,
 			struct cuckoo_contents *staged,

@@ -7,10 +7,10 @@ test: ## run KUnit, the parsers' tests and the end-to-end tests, with KASAN and 
 
 # These are made side by side, the longest first. Races need every CPU, so they are
 # steps of their own.
-MORE := test-kernel-short-5.10 test-released test-integrations fuzz arrivals model
+MORE := test-kernel-short-5.10 test-integrations fuzz arrivals model
 REST := test-kernels-short test-shapes test-musl test-bench lab bench-user deb
 
-test-more: ## test the oldest kernel, the last release, other programs, the readers and the races
+test-more: ## test the oldest kernel, other programs, the readers and the races
 	@tests/tally "$(MORE)" stress
 
 test-rest: ## run a short form of the tests that CI has no time for

@@ -41,16 +41,20 @@ Key = struct("cuckoo_key", saddr=u8 * 16, daddr=u8 * 16, smac=u8 * 6, dmac=u8 * 
              dport=u16, vlan=u16, proto=u8, family=u8, host_bits=u8, reserved=u8 * 3)
 Action = struct("cuckoo_action", type=u32, mark=u32, mask=u32)
 Entry = struct("cuckoo_entry", key=Key, action=Action, timeout=u32, packets=u64, bytes=u64)
+EntryExt = struct("cuckoo_entry_ext", **dict(Entry._fields_), dev=c_char * 16, comment=c_char * 256)
+Rate = struct("cuckoo_rate", count=u32, seconds=u32)
 Spec = struct("cuckoo_spec", fields=u8 * 8, action=Action, timeout=u32, limit=u64, flags=u32,
-              bits=u32)
+              bits=u32, rate=Rate, burst=u32, netmask=u8 * 2, reserved=u8 * 2)
+Note = struct("cuckoo_note", loaded=u64, flags=u32, reserved=u32, source=c_char * 256)
 Target = struct("cuckoo_target", name=c_char * 32, flags=u32, reserved=u32)
 Version = struct("cuckoo_version", abi=u32, reserved=u32, release=c_char * 24)
 Define = struct("cuckoo_define", set=Target, spec=Spec)
-Info = struct("cuckoo_info", set=Target, id=u64, spec=Spec, entries=u64, prefixes=u64, bytes=u64,
-              attachments=u32, rules=u32)
+Info = struct("cuckoo_info", set=Target, id=u64, unused=u8 * 40, entries=u64, prefixes=u64,
+              bytes=u64, attachments=u32, rules=u32, added=u64, evicted=u64, refused=u64,
+              summary_bytes=u64, writers=u32, reserved=u32, note=Note, spec=Spec)
 Batch = struct("cuckoo_batch", set=Target, entries=u64, entry_size=u32, count=u32, done=u32,
                changed=u32)
-Get = struct("cuckoo_get", set=Target, entry=Entry)
+Get = struct("cuckoo_get", set=Target, entry=EntryExt)
 Image = struct("cuckoo_image", set=Target, seed=u8 * 16, size=u64, offset=u64, data=u64,
                length=u32, reserved=u32)
 Check = struct("cuckoo_check", set=Target, fault=c_char * 88)
@@ -58,29 +62,16 @@ Stats = struct("cuckoo_stats", set=Target, bucket_slots=u32, reserved=u32, occup
                displaced=u64, paths=u64 * 8, grown=u64, shrunk=u64, widened=u64, resalted=u64)
 Cell = struct("cuckoo_cell", key=Key, bucket=u32, slot=u16, tag=u16)
 Explain = struct("cuckoo_explain", set=Target, key=Key, plan=u32, shard=u32, buckets=u32,
-                 bucket_slots=u32, tag=u32, moves=u32, candidates=Cell * 8 * 2, path=Cell * 16)
+                 bucket_slots=u32, tag=u32, moves=u32, candidates=Cell * 8 * 2, path=Cell * 16,
+                 dev=c_char * 16, candidate_devs=c_char * 16 * 8 * 2, path_devs=c_char * 16 * 16)
 PortRange = struct("cuckoo_port_range", first=u16, last=u16)
 Attach = struct("cuckoo_attach", set=Target, dev=c_char * 16, hook=u32, priority=c_int32,
                 flags=u32, miss=Action, match=u8, proto=u8, dport_count=u8, reserved=u8 * 5,
-                dports=PortRange * PORT_RANGES_MAX, packets=u64 * 4, dropped=u64)
-Detach = struct("cuckoo_detach", set=Target, dev=c_char * 16, hook=u32, flags=u32)
+                dports=PortRange * PORT_RANGES_MAX, packets=u64 * 4, dropped=u64,
+                name=c_char * 32, protos=u8 * 32, log=Rate, log_group=u16, unused=u8 * 6,
+                add_to=c_char * 32)
+Detach = struct("cuckoo_detach", set=Target, dev=c_char * 16, hook=u32, flags=u32, name=c_char * 32)
 Attachments = struct("cuckoo_attachments", entries=u64, entry_size=u32, count=u32)
-
-# The long forms.
-EntryExt = struct("cuckoo_entry_ext", **dict(Entry._fields_), dev=c_char * 16, comment=c_char * 256)
-Rate = struct("cuckoo_rate", count=u32, seconds=u32)
-SpecExt = struct("cuckoo_spec_ext", **dict(Spec._fields_), rate=Rate, burst=u32, netmask=u8 * 2,
-                 reserved=u8 * 2)
-Note = struct("cuckoo_note", loaded=u64, flags=u32, reserved=u32, source=c_char * 256)
-DefineExt = struct("cuckoo_define_ext", set=Target, spec=SpecExt)
-InfoExt = struct("cuckoo_info_ext", set=Target, id=u64, short_spec=Spec, entries=u64, prefixes=u64,
-                 bytes=u64, attachments=u32, rules=u32, added=u64, evicted=u64, refused=u64,
-                 summary_bytes=u64, writers=u32, reserved=u32, note=Note, spec=SpecExt)
-GetExt = struct("cuckoo_get_ext", set=Target, entry=EntryExt)
-ExplainExt = struct("cuckoo_explain_ext", **dict(Explain._fields_), dev=c_char * 16,
-                    candidate_devs=c_char * 16 * 8 * 2, path_devs=c_char * 16 * 16)
-AttachExt = struct("cuckoo_attach_ext", **dict(Attach._fields_), name=c_char * 32, protos=u8 * 32,
-                   log=Rate, log_group=u16, unused=u8 * 6, add_to=c_char * 32)
 Annotate = struct("cuckoo_annotate", set=Target, note=Note)
 Compare = struct("cuckoo_compare", set=Target, came=u64, went=u64, changed=u64)
 
@@ -111,7 +102,7 @@ class Call(enum.Enum):
     DETACH = 0x92, WRITES, Detach
     ATTACHMENTS = 0x93, WRITES | READS, Attachments
     MERGE = 0x94, WRITES | READS, Batch
-    CHANGE = 0x95, WRITES, DefineExt
+    CHANGE = 0x95, WRITES, Define
     ZERO = 0x96, WRITES, Target
     ANNOTATE = 0x97, WRITES, Annotate
     COMPARE = 0x98, WRITES | READS, Compare
@@ -124,12 +115,10 @@ class Call(enum.Enum):
         return self.direction << 30 | (self.size if size is None else size) << 16 | 0xcc00 | self.nr
 
 
-def lengthen(short, form, **more):
-    """The long @form of a structure, with the members in @more."""
-    made = form.from_buffer_copy(bytes(short).ljust(sizeof(form), b"\0"))
-    for name, value in more.items():
-        setattr(made, name, value.encode() if isinstance(value, str) else value)
-    return made
+def amend(structure, **members):
+    for name, value in members.items():
+        setattr(structure, name, value.encode() if isinstance(value, str) else value)
+    return structure
 
 
 def checked(result):
@@ -173,11 +162,12 @@ def entry(what, do=DEFAULT, **more):
 
 def long_entry(what, do=DEFAULT, **more):
     """An EntryExt, which may have a dev and a comment too."""
-    return lengthen(entry(what, do), EntryExt, **more)
+    return amend(EntryExt.from_buffer_copy(bytes(entry(what, do)).ljust(sizeof(EntryExt), b"\0")),
+                 **more)
 
 
 def entries(items):
-    """An array of Entry, or of the long form if any is. An array stays as it is."""
+    """An array of Entry, or of EntryExt if any is. An array stays as it is."""
     if isinstance(items, ctypes.Array):
         return items
     items = [entry(item) for item in items]
@@ -199,20 +189,14 @@ def target(name, flags=0):
 
 
 def spec(fields="saddr", do=DROP, **more):
-    made = Spec(action=action(do), **more)
+    made = amend(Spec(action=action(do)), **more)
     for i, field in enumerate(fields.split(",")):
         made.fields[i] = FIELDS.index(field)
     return made
 
 
-def long_spec(fields="saddr", do=DROP, **more):
-    return lengthen(spec(fields, do), SpecExt, **more)
-
-
 def define(name, definition, flags=0):
-    """A Define, in the form that @definition has."""
-    form = DefineExt if isinstance(definition, SpecExt) else Define
-    return form(target(name, flags), definition)
+    return Define(target(name, flags), definition)
 
 
 def filter_spec(capacity, fields="saddr", bits=16, **more):
@@ -258,7 +242,7 @@ class Device:
         return ctypes.get_errno() if failed else 0
 
     def attempt(self, call, argument=None):
-        """Returns 0 or the errno. The argument's own size says which form it is."""
+        """Returns 0 or the errno."""
         return self.ioctl(call.number(argument and sizeof(argument)),
                           argument and addressof(argument))
 
@@ -278,14 +262,14 @@ class Device:
     def flush(self, name):
         self.call(Call.FLUSH, target(name))
 
-    def info(self, name, flags=0, form=Info):
-        return self.call(Call.INFO, form(target(name, flags)))
+    def info(self, name, flags=0):
+        return self.call(Call.INFO, Info(target(name, flags)))
 
     def names(self):
-        found, info = [], InfoExt(target("", F_NEXT))
+        found, info = [], Info(target("", F_NEXT))
         while not self.attempt(Call.INFO, info):
             found.append(info.set.name.decode())
-            info = InfoExt(target("", F_NEXT), info.id)
+            info = Info(target("", F_NEXT), info.id)
         return found
 
     def add(self, name, items, flags=0):
@@ -295,8 +279,8 @@ class Device:
         return self.call(Call.DEL, batch(name, entries(items), flags))
 
     def get(self, name, what, flags=0):
-        form = GetExt if isinstance(what, EntryExt) else Get
-        return self.call(Call.GET, form(target(name, flags), entry(what))).entry
+        found = self.call(Call.GET, Get(target(name, flags), long_entry(what))).entry
+        return found if isinstance(what, EntryExt) else Entry.from_buffer_copy(found)
 
     def list_some(self, name, count, flags=0, form=Entry):
         array = (form * count)()
@@ -311,15 +295,13 @@ class Device:
     def stage(self, name, definition=None, flags=0):
         if definition:
             flags |= F_DEFINE
-        if flags & (F_CARRY | F_RESTORE):
-            definition = lengthen(definition or Spec(), SpecExt)
         self.call(Call.STAGE, define(name, definition or Spec(), flags))
 
     def merge(self, name):
         return self.call(Call.MERGE, Batch(target(name)))
 
     def change(self, name, definition):
-        self.call(Call.CHANGE, DefineExt(target(name), lengthen(definition, SpecExt)))
+        self.call(Call.CHANGE, define(name, definition))
 
     def compare(self, name):
         found = self.call(Call.COMPARE, Compare(target(name)))
@@ -351,8 +333,8 @@ class Device:
         self.call(Call.DETACH, Detach(target(name), (dev or "").encode(),
                                       HOOKS.index(hook) if hook else 0, flags))
 
-    def attachments(self, room=16, form=Attach):
-        array = (form * room)()
+    def attachments(self, room=16):
+        array = (Attach * room)()
         count = self.call(Call.ATTACHMENTS,
-                          Attachments(addressof(array), sizeof(form), room)).count
-        return array[:count] if count <= room else self.attachments(count, form)
+                          Attachments(addressof(array), sizeof(Attach), room)).count
+        return array[:count] if count <= room else self.attachments(count)

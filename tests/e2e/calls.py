@@ -42,7 +42,7 @@ def example(call):
         Call.INFO: lambda: abi.Info(target("table")),
         Call.ADD: lambda: abi.batch("table", abi.entries(["203.0.113.9", "203.0.113.0/25"])),
         Call.DEL: lambda: abi.batch("table", abi.entries(KEYS[1:3])),
-        Call.GET: lambda: abi.Get(target("table"), abi.entry(SRC)),
+        Call.GET: lambda: abi.Get(target("table"), abi.long_entry(SRC)),
         Call.LIST: lambda: abi.batch("table", (abi.Entry * 8)(), abi.F_START),
         Call.STAGE: lambda: abi.Define(target("table")),
         Call.COMMIT: lambda: None,
@@ -58,7 +58,7 @@ def example(call):
         Call.DETACH: lambda: abi.Detach(target("table")),
         Call.ATTACHMENTS: lambda: abi.Attachments(addressof(room), sizeof(abi.Attach), 4),
         Call.MERGE: lambda: abi.Batch(target("spare")),
-        Call.CHANGE: lambda: abi.define("spare", abi.long_spec(flags=abi.SET_COUNTERS)),
+        Call.CHANGE: lambda: abi.define("spare", abi.spec(flags=abi.SET_COUNTERS)),
         Call.ZERO: lambda: target("table"),
         Call.ANNOTATE: lambda: abi.Annotate(target("table"), abi.Note(1, source=b"a feed")),
         Call.COMPARE: lambda: abi.Compare(target("spare")),
@@ -70,7 +70,7 @@ def example(call):
 
 def contents(dev, name, flags=0):
     """All that a user can learn of a set but the time that entries have left."""
-    info = dev.info(name, flags, abi.InfoExt)
+    info = dev.info(name, flags)
     if info.spec.flags & abi.SET_FILTER:
         held = None if flags else dev.image(name)
     else:
@@ -81,10 +81,10 @@ def contents(dev, name, flags=0):
 
 def state(dev):
     """Checks every set, live or staged, and describes the namespace."""
-    found = {"attachments": [bytes(each) for each in dev.attachments(form=abi.AttachExt)]}
+    found = {"attachments": [bytes(each) for each in dev.attachments()]}
     for name in dev.names():
         for flags in 0, abi.F_STAGED:
-            if dev.attempt(Call.INFO, abi.InfoExt(target(name, flags))) != errno.ENOENT:
+            if dev.attempt(Call.INFO, abi.Info(target(name, flags))) != errno.ENOENT:
                 dev.check(name, flags)
                 found[name, flags] = contents(dev, name, flags)
     return found

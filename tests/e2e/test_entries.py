@@ -18,12 +18,8 @@ class Options(TestCase):
         self.ctl("create s --limit 5 --limit 6", error=["--limit: '6'", "second value"])
         self.ctl("create s --limit 5 --counters --limit=5 --counters")
 
-    def test_abbreviations_of_the_first_release_keep_their_meaning(self):
-        listed = self.file("a,192.0.2.7\n")
-        self.batch("create s --k ip --a pass --t 1h --l 5 --cou", "add s 192.0.2.1 --a drop --t 0",
-                   "create f --fi --ca 10 --b 8", f"load s {listed} --c 2 --al --f --ap --q",
-                   "attach s --ho input --de lo --dp 22 --pro tcp --fi --dr", "show --j",
-                   "show --p", "detach s --ho input --d lo --i", "destroy s --i")
+    def test_an_option_may_be_abbreviated_while_no_other_starts_so(self):
+        self.ctl("create f --fil --cap 10 --bi 8")
         self.assertEqual(self.show("f")["bits"], 8)
         self.ctl("attach f --d lo", error="'--d' is not an option")
 

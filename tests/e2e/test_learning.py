@@ -38,7 +38,7 @@ class Learning(WriteCase):
             self.assertPasses(path, frame(address))
             self.assertDrops(path, frame(address, proto=TCP, dport=23), frame(address))
             self.assertAlmostEqual(self.left("bans", address), HOUR, delta=60)
-        self.assertEqual([each.packets[:2] for each in self.dev.attachments(form=abi.AttachExt)],
+        self.assertEqual([each.packets[:2] for each in self.dev.attachments()],
                          [[0, 6], [2, 4], [2, 0]])
 
     def test_with_no_room_it_is_a_miss_and_is_counted(self):
@@ -87,7 +87,7 @@ class Learning(WriteCase):
         self.batch("create s --limit 1 --timeout 1 --counters", "attach s --learn")
         self.assertDrops(path, frame(), frame())
         wait_until(lambda: not self.dev.info("s", abi.F_ROUGH).entries, "the worker's sweep")
-        self.dev.change("s", abi.long_spec(limit=1, timeout=HOUR, flags=abi.SET_COUNTERS))
+        self.dev.change("s", abi.spec(limit=1, timeout=HOUR, flags=abi.SET_COUNTERS))
         self.assertDrops(path, frame())
         self.assertEqual((self.dev.get("s", SRC).packets, self.counts("s")), (1, (1, 2, 0, 0)))
 
@@ -99,7 +99,7 @@ class Learning(WriteCase):
         self.assertDrops(path, ether(ipv4(SRC, DST, UDP, b"\x9c")))
         self.ctl(f"attach s {path.where} --learn --add-to other --dry-run")
         self.assertPasses(path, frame(), frame(SRC6))
-        self.assertEqual(self.dev.attachments(form=abi.AttachExt)[0].dropped, 3)
+        self.assertEqual(self.dev.attachments()[0].dropped, 3)
         self.assertEqual((self.counts("s"), self.counts("other")), ((1, 0, 0, 0), (0, 0, 0, 0)))
         self.assertLessEqual(self.left("s", SRC6), 100)
 
@@ -178,7 +178,7 @@ class Upkeep(WriteCase):
     def test_a_new_timeout_and_counters_reach_the_next_key(self):
         self.batch("create s --limit 1000", "attach s --learn")
         self.assertEqual(self.flood(self.way, 100), 0)
-        self.dev.change("s", abi.long_spec(limit=2000, timeout=HOUR, flags=abi.SET_COUNTERS))
+        self.dev.change("s", abi.spec(limit=2000, timeout=HOUR, flags=abi.SET_COUNTERS))
         self.assertEqual(self.flood(self.way, 1500), 0)
         self.assertEqual({(each.packets, each.timeout <= HOUR) for each in self.dev.list("s")},
                          {(1, False), (1, True)})
@@ -308,7 +308,7 @@ class Refusals(WriteCase):
             line = (f"attach {name}" + {learn: " --learn", refresh: " --refresh", 0: ""}[flags]
                     + f" --add-to {other}" * bool(other) + " --match both" * bool(match))
             self.ctl(line, error=word)
-            options = abi.lengthen(abi.attachment(name, flags=flags, match=match), abi.AttachExt,
+            options = abi.amend(abi.attachment(name, flags=flags, match=match),
                                    add_to=other)
             self.assertEqual(self.dev.attempt(Call.ATTACH, options), error, line)
         self.assertEqual({(self.info(name).attachments, self.info(name).writers)
@@ -336,4 +336,4 @@ class Refusals(WriteCase):
             self.assertEqual(self.dev.attempt(Call.COMMIT), errno.EBUSY)
             self.dev.abort()
         self.batch("detach plain", "attach s")
-        self.dev.change("s", abi.long_spec())
+        self.dev.change("s", abi.spec())

@@ -12,7 +12,7 @@ from writes import FRAMES, KEYS, WriteCase, source
 
 
 def meter_spec(count=1, seconds=3600, **more):
-    return abi.long_spec(**{"flags": abi.SET_METER, "rate": abi.Rate(count, seconds), "burst": 1,
+    return abi.spec(**{"flags": abi.SET_METER, "rate": abi.Rate(count, seconds), "burst": 1,
                             "limit": 1000, **more})
 
 
@@ -109,7 +109,7 @@ class Meters(WriteCase):
         path = self.path()
         self.batch("create m --rate 1/s", "attach m")
         self.assertEqual(self.flood(path, 100), 100)
-        wait_until(lambda: not self.dev.info("m", abi.F_ROUGH, abi.InfoExt).entries, "the sweep")
+        wait_until(lambda: not self.dev.info("m", abi.F_ROUGH).entries, "the sweep")
         self.assertEqual(self.counts("m"), (0, 100, 0, 0))
 
     def test_a_new_rate_applies_at_once(self):
@@ -162,7 +162,7 @@ class Meters(WriteCase):
                 (meter_spec(flags=0), errno.EINVAL), (meter_spec(timeout=5), errno.EOPNOTSUPP),
                 (meter_spec(flags=abi.SET_METER | abi.SET_COUNTERS), errno.EOPNOTSUPP),
                 (meter_spec(flags=abi.SET_METER | abi.SET_FILTER), errno.EOPNOTSUPP),
-                (abi.long_spec(flags=abi.SET_EVICT), errno.EINVAL)):
+                (abi.spec(flags=abi.SET_EVICT), errno.EINVAL)):
             self.assertEqual(self.dev.attempt(Call.CREATE, abi.define("m", bad)), error, bytes(bad))
         for rate in "0/s", "1000001/s", "5/d":
             self.ctl(f"create m --rate {rate}", error=rate)

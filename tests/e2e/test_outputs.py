@@ -31,7 +31,7 @@ class Outputs(TestCase):
 
     def test_version(self):
         self.assertSame(self.dev.call(Call.VERSION, soiled(abi.Version)),
-                        abi.Version(2, 0, (TOP / "VERSION").read_bytes().strip()))
+                        abi.Version(3, 0, (TOP / "VERSION").read_bytes().strip()))
 
     def test_info(self):
         spec = abi.spec("daddr", abi.mark(1, 3), timeout=60, limit=9, flags=abi.SET_COUNTERS)
@@ -39,7 +39,9 @@ class Outputs(TestCase):
         self.dev.attach("s")
         for asked in target("s"), target("a-longer-name", abi.F_NEXT):
             info = self.dev.call(Call.INFO, soiled(abi.Info, set=asked, id=0))
-            self.assertSame(info, abi.Info(target("s", asked.flags), 5, spec, 2, 1, info.bytes, 1))
+            self.assertSame(info, abi.Info(
+                target("s", asked.flags), 5, entries=2, prefixes=1, bytes=info.bytes,
+                attachments=1, summary_bytes=info.summary_bytes, spec=spec))
             self.assertIn(info.bytes, range(100, 1 << 20))
 
     def test_get_and_list(self):
@@ -52,8 +54,9 @@ class Outputs(TestCase):
                 self.dev.create("s", abi.spec(fields, flags=abi.SET_COUNTERS * ("bytes" in more)),
                                 stored)
                 for entry in stored:
-                    asked = abi.Get(target("s"), abi.entry(entry.key))
-                    self.assertSame(self.dev.call(Call.GET, asked), abi.Get(target("s"), entry))
+                    asked = abi.Get(target("s"), abi.long_entry(entry.key))
+                    self.assertSame(self.dev.call(Call.GET, asked),
+                                    abi.Get(target("s"), abi.long_entry(entry)))
                 array = soiled(abi.Entry * 5)
                 done = self.dev.call(Call.LIST, abi.batch("s", array, abi.F_START)).done
                 self.assertCountEqual(map(bytes, array[:done]), map(bytes, stored))
@@ -96,7 +99,8 @@ class Outputs(TestCase):
             self.dev.create("s", spec, stored)
             for entry in abi.hosts(100, 950):
                 told = self.dev.call(Call.EXPLAIN,
-                                     soiled(abi.Explain, set=target("s"), key=entry.key))
+                                     soiled(abi.Explain, set=target("s"), key=entry.key,
+                                            dev=b""))
                 self.assertLess(max(told.plan, told.shard, told.buckets, told.tag, told.moves),
                                 1 << 16)
                 cells = [*told.candidates[0], *told.candidates[1], *told.path]

@@ -9,10 +9,10 @@ from abi import Call
 from frames import ICMP, TCP
 from harness import TestCase
 
-SPECS = (abi.long_spec(flags=abi.SET_COUNTERS, timeout=3600),
-         abi.long_spec("saddr,dport", abi.mark(1), limit=9, netmask=(24, 64)),
-         abi.long_spec(flags=abi.SET_METER, limit=9, rate=abi.Rate(5, 60), burst=5),
-         abi.long_spec(flags=abi.SET_FILTER, limit=9, bits=8))
+SPECS = (abi.spec(flags=abi.SET_COUNTERS, timeout=3600),
+         abi.spec("saddr,dport", abi.mark(1), limit=9, netmask=(24, 64)),
+         abi.spec(flags=abi.SET_METER, limit=9, rate=abi.Rate(5, 60), burst=5),
+         abi.spec(flags=abi.SET_FILTER, limit=9, bits=8))
 ATTACHMENTS = {}, dict(miss=abi.mark(1), proto=TCP, dports=[(22, 22), (80, 90)])
 EDGES = 0, 1, 2, 32, 60, 128, 1000000, abi.TIMEOUT_MAX
 TEXTS = b"", b"0", b"-a", b"a,b", b"a=#'\"\\", b" a\n", b"\x1b\xff", b"\xff" * 256, b"a" * 256
@@ -62,7 +62,7 @@ def plain(form, member):
 
 def contents(dev, name):
     """Of a comment, this keeps the start that is plain ASCII."""
-    if dev.info(name, form=abi.InfoExt).spec.bits:
+    if dev.info(name).spec.bits:
         return dev.image(name)
     found = []
     for entry in dev.list(name, form=abi.EntryExt):
@@ -75,8 +75,8 @@ def contents(dev, name):
 def snapshot():
     with abi.Device() as dev:
         attached = {at.set.name.decode(): plain(at, "miss")
-                    for at in dev.attachments(form=abi.AttachExt)}
-        return {name: (plain(dev.info(name, form=abi.InfoExt).spec, "action"),
+                    for at in dev.attachments()}
+        return {name: (plain(dev.info(name).spec, "action"),
                        attached.get(name), contents(dev, name)) for name in dev.names()}
 
 
@@ -99,7 +99,7 @@ class Edges(TestCase):
         dev.attempt(Call.ADD, abi.batch(name, abi.entries([entry])))
 
         start = abi.attachment(name, dev="eth0", **random.choice(ATTACHMENTS))
-        start = abi.lengthen(start, abi.AttachExt, log=abi.Rate(*random.choice(((0, 0), (5, 1)))))
+        start = abi.amend(start, log=abi.Rate(*random.choice(((0, 0), (5, 1)))))
         dev.attempt(Call.ATTACH, stray(random, start, lambda attach: self.tried(
             Call.ATTACH, attach, lambda: dev.detach(name))))
 
@@ -119,16 +119,16 @@ class Edges(TestCase):
         self.assertComesBack()
 
     def test_what_the_tool_would_not_have_made_comes_back(self):
-        self.dev.create("s", abi.long_spec(action=abi.mark(0, 0), limit=2**64 - 1))
+        self.dev.create("s", abi.spec(action=abi.mark(0, 0), limit=2**64 - 1))
         entry = abi.long_entry("192.0.2.1")
         entry.comment = b"a" * 254 + "é".encode()[:1]
         self.dev.call(Call.ADD, abi.batch("s", abi.entries([entry])))
-        attach = abi.lengthen(abi.attachment("s", proto=ICMP, dports=[(22, 22)]), abi.AttachExt)
+        attach = abi.attachment("s", proto=ICMP, dports=[(22, 22)])
         attach.protos[0] = 1 << TCP
         self.dev.call(Call.ATTACH, attach)
         self.assertComesBack(warning="no ports")
 
     def test_save_names_a_dry_run_that_it_leaves_out(self):
         self.batch("create s --limit 9", "attach s --learn --dry-run")
-        self.dev.call(Call.CHANGE, abi.define("s", abi.long_spec()))
+        self.dev.call(Call.CHANGE, abi.define("s", abi.spec()))
         self.assertNotIn("attach", self.ctl("save", warning=["left out", "needs a limit"]))

@@ -103,7 +103,7 @@ class AheadOfTracking(State, TestCase):
                      error=["--state new", "--priority"])
             options = abi.attachment("s", hook, priority=-400, flags=abi.ATTACH_STATE_NEW)
             self.assertEqual(
-                self.dev.attempt(abi.Call.ATTACH, abi.lengthen(options, abi.AttachExt)),
+                self.dev.attempt(abi.Call.ATTACH, options),
                 errno.EINVAL)
             self.ctl(f"attach s --hook {hook} --state new --priority -399")
         self.ctl("attach s --hook input --state new --priority -400")

@@ -191,7 +191,7 @@ class RandomChains(TestCase):
             self.batch(*model.changes(25))
             if number == rounds // 2:
                 self.batch(*(command for s in model.sets for command in model.expire(s)))
-                wait_until(lambda: [self.dev.info(s.name, form=abi.InfoExt).entries
+                wait_until(lambda: [self.dev.info(s.name).entries
                                     for s in model.sets] == [len(s.entries) for s in model.sets],
                            "the expiries")
             for _ in range(40):
@@ -237,7 +237,7 @@ class Upkeep(TestCase):
 
     def test_it_follows_the_keys_as_they_come_and_go(self):
         def fits(keys):
-            return self.dev.info("feed", form=abi.InfoExt).summary_bytes in range(keys, 3 * keys)
+            return self.dev.info("feed").summary_bytes in range(keys, 3 * keys)
 
         self.dev.delete("feed", abi.hosts(18_000))
         wait_until(lambda: fits(2000), "a smaller summary")

@@ -179,7 +179,7 @@ class Change(TestCase):
         self.dev.create("f", abi.filter_spec(10))
         for name, definition, error in (
                 ("s", abi.spec("daddr"), EEXIST), ("s", abi.filter_spec(10), EEXIST),
-                ("s", abi.long_spec(netmask=(24, 64)), EEXIST), ("s", abi.spec(limit=2), EDQUOT),
+                ("s", abi.spec(netmask=(24, 64)), EEXIST), ("s", abi.spec(limit=2), EDQUOT),
                 ("f", abi.filter_spec(11), EOPNOTSUPP), ("f", abi.spec(), EEXIST)):
             with self.assertErrno(error):
                 self.dev.change(name, definition)

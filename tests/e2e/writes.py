@@ -32,7 +32,7 @@ class WriteCase(TestCase):
         return {line.split()[0] for line in self.ctl(f"list {name}").splitlines()}
 
     def info(self, name):
-        return self.dev.info(name, form=abi.InfoExt)
+        return self.dev.info(name)
 
     def counts(self, name):
         """Its entries, and the keys added, evicted and refused."""

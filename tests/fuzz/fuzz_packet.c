@@ -183,7 +183,7 @@ static void check_fewer_fields(struct trial trial, u8 fields)
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	const struct choices *choices = (const void *)data;
-	struct cuckoo_attach_ext attach = {};
+	struct cuckoo_attach attach = {};
 	struct result whole;
 	struct trial trial;
 

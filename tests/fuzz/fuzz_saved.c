@@ -4,9 +4,8 @@
 
 static void check_item(const struct saved *saved, enum saved_item item)
 {
-	const struct cuckoo_define_ext *set =
-		&saved->sets[saved->set_count - 1];
-	const struct cuckoo_attach_ext *attach;
+	const struct cuckoo_define *set = &saved->sets[saved->set_count - 1];
+	const struct cuckoo_attach *attach;
 	char text[ATTACH_TEXT_MAX];
 
 	switch (item) {

@@ -263,10 +263,9 @@ static void test_flood(void)
 /* Returns how many were refused, if workers get to run after every @lag packets. */
 static long burst_refused(u32 flags, u32 lag, bool *accounted)
 {
-	struct cuckoo_contents *contents =
-		contents_new((struct cuckoo_spec_ext){
-			.timeout = 60, .limit = 2 * BURST, .flags = flags });
-	struct cuckoo_info_ext info = {};
+	struct cuckoo_contents *contents = contents_new((struct cuckoo_spec){
+		.timeout = 60, .limit = 2 * BURST, .flags = flags });
+	struct cuckoo_info info = {};
 	u32 source, found = 0;
 	const struct cuckoo_view view = { (u8 *)&source };
 	struct cuckoo_value value;
@@ -311,12 +310,11 @@ static void test_burst(void)
 /* A second entry is put in behind the sweep's back, to show where it has been. */
 static void test_sweep(void)
 {
-	struct cuckoo_contents *contents =
-		contents_new((struct cuckoo_spec_ext){});
+	struct cuckoo_contents *contents = contents_new((struct cuckoo_spec){});
 	struct cuckoo_value value =
 		cuckoo_value_pack(&(struct cuckoo_attrs){ 1 });
 	struct cuckoo_entry_ext entry = entry_of(0, 1);
-	struct cuckoo_info_ext info = {};
+	struct cuckoo_info info = {};
 	struct cuckoo_table *hosts;
 	u32 known = 0, hidden = 1;
 

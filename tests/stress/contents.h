@@ -8,7 +8,7 @@
 #include "set/kind.h"
 #include "shim.h"
 
-static inline struct cuckoo_contents *contents_new(struct cuckoo_spec_ext spec)
+static inline struct cuckoo_contents *contents_new(struct cuckoo_spec spec)
 {
 	spec.fields[0] = CUCKOO_FIELD_SADDR;
 	spec.action.type = CUCKOO_ACTION_DROP;

@@ -302,7 +302,7 @@ static void change(unsigned int writer)
 
 static void begin(void)
 {
-	struct cuckoo_spec_ext spec = { .timeout = TIMEOUT, .limit = LIMIT };
+	struct cuckoo_spec spec = { .timeout = TIMEOUT, .limit = LIMIT };
 	struct cuckoo_table *hosts;
 
 	spec.flags = CUCKOO_SET_COUNTERS |
@@ -349,7 +349,7 @@ static void timeouts_pass(void)
 
 static void end(struct cuckoo_bucket_stats *tally)
 {
-	struct cuckoo_info_ext info = {};
+	struct cuckoo_info info = {};
 
 	set_is_sound();
 	cuckoo_learn_info(contents, &info);

@@ -37,15 +37,15 @@ static const struct option target_options[] = {
  */
 static void set_require(const char name[CUCKOO_NAME_SIZE], int use)
 {
-	struct cuckoo_info_ext info = {};
-	const struct cuckoo_spec *spec = &info.short_spec;
+	struct cuckoo_info info = {};
+	const struct cuckoo_spec *spec = &info.spec;
 	int fd, err;
 
 	fd = open(CUCKOO_DEVICE, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return;
 	memcpy(info.set.name, name, CUCKOO_NAME_SIZE);
-	err = ioctl(fd, CUCKOO_INFO_EXT, &info) ? errno : 0;
+	err = ioctl(fd, CUCKOO_INFO, &info) ? errno : 0;
 	close(fd);
 
 	if (err == ENOENT || err == EINVAL)

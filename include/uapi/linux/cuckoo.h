@@ -9,17 +9,10 @@
  * Structures are laid out alike on 32 and 64 bits. Reserved fields, unknown
  * flags and the bytes after the end of a name or a text must be zero.
  *
- * No structure ever changes. One that must say more gets a long form, NAME_ext,
- * which starts with the same bytes, and in which zero means what the short form
- * meant. The size says which form a program speaks: that in the ioctl number, or
- * an array's @entry_size. Then:
- *
- * - The kernel takes every form. It takes one that is longer than it knows when
- *   the part that it does not know is zero, and leaves that part alone.
- * - It never answers with less than the truth. What a form cannot hold fails with
- *   E2BIG, as do the values and flags marked "long form". Comments and notes
- *   decide no verdict, so they are left out instead.
- * - Those values and flags are refused going in by a short form, as in ABI 1.
+ * A structure grows only at its end, where zero means what was meant before. Its
+ * size is in the ioctl number, or in an array's @entry_size. The kernel takes one
+ * that is longer than it knows if the part that it does not know is zero, and leaves
+ * that part alone.
  *
  * A call that fails changes nothing, except where it says so. Each cause has
  * one error:
@@ -28,7 +21,7 @@
  * ENOTTY		no such call
  * EFAULT		a bad pointer
  * EINVAL		an argument breaks a rule in this file
- * E2BIG		the argument is too new for the kernel, or the answer for it
+ * E2BIG		the argument is too new for the kernel, or the answer does not fit
  * EINTR		a fatal signal
  * ENOENT		no such set, or nothing staged under that name
  * EEXIST		the name is taken by a different set, or already staged
@@ -59,7 +52,7 @@
 #include <linux/types.h>
 
 #define CUCKOO_DEVICE "/dev/cuckoo"
-#define CUCKOO_ABI 2 /* the long forms came with 2 */
+#define CUCKOO_ABI 3
 
 /* A name is 1 to 31 of A-Z a-z 0-9 _ . - and does not start with '-'. */
 #define CUCKOO_NAME_SIZE 32
@@ -85,7 +78,7 @@ enum cuckoo_field {
 	CUCKOO_FIELD_DADDR,
 	CUCKOO_FIELD_SPORT,
 	CUCKOO_FIELD_DPORT,
-	CUCKOO_FIELD_DEV, /* long form */
+	CUCKOO_FIELD_DEV,
 };
 
 #define CUCKOO_FIELDS_MAX 8
@@ -103,8 +96,7 @@ enum cuckoo_field {
  * @family: 4 or 6; 0 in a set whose key has no address
  * @host_bits: 0 for one address; for a prefix, 32 or 128 less its length. That
  *	many low bits of the address must be zero. It is of the first address in
- *	the set's fields. A filter takes no prefixes (EOPNOTSUPP), and an entry with
- *	a prefix in a key of several fields is long form.
+ *	the set's fields. A filter takes no prefixes (EOPNOTSUPP).
  * @reserved: zero
  */
 struct cuckoo_key {
@@ -127,7 +119,7 @@ enum cuckoo_action_type {
 	CUCKOO_ACTION_ACCEPT,
 	CUCKOO_ACTION_PASS,
 	CUCKOO_ACTION_MARK,
-	CUCKOO_ACTION_REJECT, /* long form */
+	CUCKOO_ACTION_REJECT,
 };
 
 /**
@@ -168,10 +160,13 @@ struct cuckoo_entry {
 };
 
 /**
- * struct cuckoo_entry_ext - the long form of an entry, and of the key in it
- * @base: the short form
+ * struct cuckoo_entry_ext - an entry with its texts
+ * @base: the rest of it
  * @dev: the key's device name, in a set that has that field
  * @comment: a text. A filter takes none (EOPNOTSUPP).
+ *
+ * An array may hold these, or for speed, bare entries. Those are listed without
+ * their comments, and cannot list a set whose key has a device (E2BIG).
  */
 struct cuckoo_entry_ext {
 	struct cuckoo_entry base;
@@ -182,36 +177,17 @@ struct cuckoo_entry_ext {
 #define CUCKOO_SET_COUNTERS (1U << 0)
 #define CUCKOO_SET_FILTER (1U << 1)
 /*
- * Long form. At its limit, a new key replaces one that would soon expire. Staged
+ * At its limit, a new key replaces one that would soon expire. Staged
  * contents do not evict.
  */
 #define CUCKOO_SET_EVICT (1U << 2)
 /*
- * Long form. A key is a hit while its packets come faster than a rate. It has no
+ * A key is a hit while its packets come faster than a rate. It has no
  * other flag and no timeout, and only packets add to it (EOPNOTSUPP). Its entries
  * are all the keys that lack a token; CUCKOO_GET and CUCKOO_LIST find those that
  * have none, and CUCKOO_DEL gives them back.
  */
 #define CUCKOO_SET_METER (1U << 3)
-
-/**
- * struct cuckoo_spec - the definition of a set
- * @fields: the key: distinct &enum cuckoo_field values, then zeros. The first
- *	address among them takes prefixes; their order does nothing else.
- * @action: for entries that name none
- * @timeout: likewise, in seconds; 0 for none
- * @limit: most entries, 0 for no limit. For a filter, its capacity.
- * @flags: CUCKOO_SET_*. A filter has no counters and no timeout.
- * @bits: a filter's fingerprint size, 8, 12 or 16; 0 for a table
- */
-struct cuckoo_spec {
-	__u8 fields[CUCKOO_FIELDS_MAX];
-	struct cuckoo_action action;
-	__u32 timeout;
-	__aligned_u64 limit;
-	__u32 flags;
-	__u32 bits;
-};
 
 /* @count in @seconds, which is 1, 60 or 3600. Both are zero for none. */
 struct cuckoo_rate {
@@ -220,27 +196,28 @@ struct cuckoo_rate {
 };
 
 /**
- * struct cuckoo_spec_ext - the long form of a definition
- * @fields: as in &struct cuckoo_spec
- * @action: likewise
- * @timeout: likewise
- * @limit: likewise. A meter needs one, as does CUCKOO_SET_EVICT.
- * @flags: likewise
- * @bits: likewise
+ * struct cuckoo_spec - the definition of a set
+ * @fields: the key: distinct &enum cuckoo_field values, then zeros. The first
+ *	address among them takes prefixes; their order does nothing else.
+ * @action: for entries that name none
+ * @timeout: likewise, in seconds; 0 for none
+ * @limit: most entries, 0 for no limit. For a filter, its capacity. A meter needs
+ *	one, as does CUCKOO_SET_EVICT.
+ * @flags: CUCKOO_SET_*. A filter has no counters and no timeout.
+ * @bits: a filter's fingerprint size, 8, 12 or 16; 0 for a table
  * @rate: a meter's, for each key
  * @burst: the packets that a meter's key may send at once, from 1
  * @netmask: the IPv4 and the IPv6 length that the first address of every key is
  *	cut to, unless it is a shorter prefix; both 0 for no cut
  * @reserved: zero
  */
-struct cuckoo_spec_ext {
+struct cuckoo_spec {
 	__u8 fields[CUCKOO_FIELDS_MAX];
 	struct cuckoo_action action;
 	__u32 timeout;
 	__aligned_u64 limit;
 	__u32 flags;
 	__u32 bits;
-
 	struct cuckoo_rate rate;
 	__u32 burst;
 	__u8 netmask[2];
@@ -275,12 +252,12 @@ struct cuckoo_note {
 /* CUCKOO_INFO: do not wait while expired entries are swept; they may count. */
 #define CUCKOO_F_ROUGH (1U << 4)
 /*
- * CUCKOO_STAGE_EXT: at the commit, keys that stay keep their counts. A filter keeps
+ * CUCKOO_STAGE: at the commit, keys that stay keep their counts. A filter keeps
  * its seed, without which CUCKOO_COMPARE finds nothing in common.
  */
 #define CUCKOO_F_CARRY (1U << 5)
 /*
- * CUCKOO_STAGE_EXT, with CUCKOO_F_DEFINE: these contents were saved. They may hold
+ * CUCKOO_STAGE, with CUCKOO_F_DEFINE: these contents were saved. They may hold
  * more than their limit, as a listing of a busy set can, and whatever fitted
  * under max_memory_mb fits again, beside the contents that it replaces.
  */
@@ -304,45 +281,18 @@ struct cuckoo_define {
 	struct cuckoo_spec spec;
 };
 
-struct cuckoo_define_ext {
-	struct cuckoo_target set;
-	struct cuckoo_spec_ext spec;
-};
-
 /**
  * struct cuckoo_info - a set at a glance; all but @set and @id come out
  * @set: flags CUCKOO_F_ROUGH, and CUCKOO_F_STAGED or CUCKOO_F_NEXT; with the last
  *	the name that goes in is ignored, and the name of the set found comes out
  * @id: sets are numbered from 1 as they are made. CUCKOO_F_NEXT finds the first
  *	with a higher number than this (ENOENT after the last).
- * @spec: its definition
+ * @unused: zero
  * @entries: entries that have not expired, prefixes included
  * @prefixes: how many of them are prefixes
  * @bytes: kernel memory that it holds
- * @attachments: attachments that use it
+ * @attachments: attachments that use it, or add to it
  * @rules: iptables rules that use it
- */
-struct cuckoo_info {
-	struct cuckoo_target set;
-	__aligned_u64 id;
-	struct cuckoo_spec spec;
-	__aligned_u64 entries;
-	__aligned_u64 prefixes;
-	__aligned_u64 bytes;
-	__u32 attachments;
-	__u32 rules;
-};
-
-/**
- * struct cuckoo_info_ext - the long form of a set at a glance
- * @set: as in &struct cuckoo_info
- * @id: likewise
- * @short_spec: the start of @spec, and all that ABI 1 fills of it
- * @entries: as in &struct cuckoo_info
- * @prefixes: likewise
- * @bytes: likewise
- * @attachments: likewise, with those that add to the set
- * @rules: likewise
  * @added: keys that packets added
  * @evicted: keys that made way for others
  * @refused: keys that packets could not add, or could not delete
@@ -353,16 +303,15 @@ struct cuckoo_info {
  * @note: its note
  * @spec: its definition
  */
-struct cuckoo_info_ext {
+struct cuckoo_info {
 	struct cuckoo_target set;
 	__aligned_u64 id;
-	struct cuckoo_spec short_spec;
+	__u8 unused[40];
 	__aligned_u64 entries;
 	__aligned_u64 prefixes;
 	__aligned_u64 bytes;
 	__u32 attachments;
 	__u32 rules;
-
 	__aligned_u64 added;
 	__aligned_u64 evicted;
 	__aligned_u64 refused;
@@ -370,7 +319,7 @@ struct cuckoo_info_ext {
 	__u32 writers;
 	__u32 reserved;
 	struct cuckoo_note note;
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 };
 
 /* Flags: CUCKOO_F_STAGED. */
@@ -399,7 +348,7 @@ struct cuckoo_compare {
  * struct cuckoo_batch - many entries of one set
  * @set: flags CUCKOO_F_STAGED, and for CUCKOO_LIST, CUCKOO_F_START
  * @entries: the address of an array of &struct cuckoo_entry
- * @entry_size: sizeof(struct cuckoo_entry), or of its long form
+ * @entry_size: sizeof(struct cuckoo_entry), or sizeof(struct cuckoo_entry_ext)
  * @count: the array's length, at most CUCKOO_BATCH_MAX
  * @done: out, on failure too: entries dealt with, so the index of the one that
  *	failed. Those before it stay added or deleted.
@@ -418,11 +367,8 @@ struct cuckoo_batch {
 struct cuckoo_get {
 	struct cuckoo_target set;
 	struct cuckoo_entry entry;
-};
-
-struct cuckoo_get_ext {
-	struct cuckoo_target set;
-	struct cuckoo_entry_ext entry;
+	char dev[CUCKOO_DEV_SIZE]; /* these two as in struct cuckoo_entry_ext */
+	char comment[CUCKOO_TEXT_SIZE];
 };
 
 /**
@@ -512,6 +458,9 @@ enum cuckoo_plan {
  * @candidates: the slots of its two buckets
  * @path: the key takes path[0], whose entry moves to path[1], and so on to
  *	path[@moves], which is free
+ * @dev: in: the key's device name
+ * @candidate_devs: those of the keys in @candidates
+ * @path_devs: and in @path
  */
 struct cuckoo_explain {
 	struct cuckoo_target set;
@@ -524,12 +473,8 @@ struct cuckoo_explain {
 	__u32 moves;
 	struct cuckoo_cell candidates[2][8];
 	struct cuckoo_cell path[CUCKOO_EXPLAIN_CELLS];
-};
-
-struct cuckoo_explain_ext {
-	struct cuckoo_explain base;
-	char dev[CUCKOO_DEV_SIZE]; /* of the key */
-	char candidate_devs[2][8][CUCKOO_DEV_SIZE]; /* out: of the cells' keys */
+	char dev[CUCKOO_DEV_SIZE];
+	char candidate_devs[2][8][CUCKOO_DEV_SIZE];
 	char path_devs[CUCKOO_EXPLAIN_CELLS][CUCKOO_DEV_SIZE];
 };
 
@@ -566,7 +511,6 @@ enum cuckoo_outcome {
 #define CUCKOO_ATTACH_FIRST (1U << 3) /* in only: go ahead of the others */
 #define CUCKOO_ATTACH_LAST (1U << 4) /* in only: go behind, even if not new */
 #define CUCKOO_ATTACH_WAITING (1U << 5) /* out only: no device has the name */
-/* The rest are long form. */
 #define CUCKOO_ATTACH_STATE_NEW \
 	(1U << 6) /* skip what is answered, and answers */
 #define CUCKOO_ATTACH_SYN (1U << 7) /* only TCP with SYN and without ACK */
@@ -583,19 +527,25 @@ struct cuckoo_port_range {
 
 /**
  * struct cuckoo_attach - a set applied at a hook
- * @set: no flags. With @hook and @dev it identifies the attachment.
+ * @set: no flags. With @hook, @dev and @name it identifies the attachment.
  * @dev: a device name, or empty for every device
  * @hook: an &enum cuckoo_hook
  * @priority: netfilter's priority
  * @flags: CUCKOO_ATTACH_*
  * @miss: the action for keys that are not in the set; not the default one
  * @match: an &enum cuckoo_match
- * @proto: see CUCKOO_ATTACH_PROTO; zero without it
+ * @proto: see CUCKOO_ATTACH_PROTO; zero without it. Of several, the lowest.
  * @dport_count: ranges in @dports; with none, ports do not narrow
  * @reserved: zero
  * @dports: only packets to these ports, whatever @match is; the rest are zero
  * @packets: out: packets by &enum cuckoo_outcome; ignored going in
- * @dropped: out: those dropped, or that a dry run would have; ignored going in
+ * @dropped: out: those dropped or rejected, or that a dry run would have; likewise
+ * @name: empty, or as a set's
+ * @protos: the protocols after @proto: number N is bit N % 8 of byte N / 8
+ * @log: log what is dropped, rejected or marked, up to this rate
+ * @log_group: see CUCKOO_ATTACH_NFLOG; zero without it
+ * @unused: zero
+ * @add_to: empty, or a set that each hit adds the packet's key to
  */
 struct cuckoo_attach {
 	struct cuckoo_target set;
@@ -611,45 +561,6 @@ struct cuckoo_attach {
 	struct cuckoo_port_range dports[CUCKOO_PORT_RANGES_MAX];
 	__aligned_u64 packets[CUCKOO_OUTCOMES];
 	__aligned_u64 dropped;
-};
-
-/**
- * struct cuckoo_attach_ext - the long form of an attachment
- * @set: as in &struct cuckoo_attach
- * @dev: likewise
- * @hook: likewise
- * @priority: likewise
- * @flags: likewise
- * @miss: likewise
- * @match: likewise
- * @proto: likewise; of several protocols, the lowest
- * @dport_count: likewise
- * @reserved: zero
- * @dports: as in &struct cuckoo_attach
- * @packets: likewise
- * @dropped: likewise, with those rejected
- * @name: empty, or as a set's. It is part of what identifies the attachment.
- * @protos: the protocols after @proto: number N is bit N % 8 of byte N / 8
- * @log: log what is dropped, rejected or marked, up to this rate
- * @log_group: see CUCKOO_ATTACH_NFLOG; zero without it
- * @unused: zero
- * @add_to: empty, or a set that each hit adds the packet's key to
- */
-struct cuckoo_attach_ext {
-	struct cuckoo_target set;
-	char dev[CUCKOO_DEV_SIZE];
-	__u32 hook;
-	__s32 priority;
-	__u32 flags;
-	struct cuckoo_action miss;
-	__u8 match;
-	__u8 proto;
-	__u8 dport_count;
-	__u8 reserved[5];
-	struct cuckoo_port_range dports[CUCKOO_PORT_RANGES_MAX];
-	__aligned_u64 packets[CUCKOO_OUTCOMES];
-	__aligned_u64 dropped;
-
 	char name[CUCKOO_NAME_SIZE];
 	__u8 protos[32];
 	struct cuckoo_rate log;
@@ -667,21 +578,13 @@ struct cuckoo_detach {
 	char dev[CUCKOO_DEV_SIZE];
 	__u32 hook;
 	__u32 flags;
-};
-
-struct cuckoo_detach_ext {
-	struct cuckoo_target set;
-	char dev[CUCKOO_DEV_SIZE];
-	__u32 hook;
-	__u32 flags;
-
 	char name[CUCKOO_NAME_SIZE];
 };
 
 /**
  * struct cuckoo_attachments - the namespace's attachments at one instant
  * @entries: the address of an array of &struct cuckoo_attach
- * @entry_size: sizeof(struct cuckoo_attach), or of its long form
+ * @entry_size: sizeof(struct cuckoo_attach)
  * @count: in, the array's length; out, how many exist, which may be more
  *
  * Those that share a hook and priority run in the order given.
@@ -752,15 +655,6 @@ struct cuckoo_attachments {
 #define CUCKOO_DETACH _IOW(CUCKOO_IOC, 0x92, struct cuckoo_detach)
 #define CUCKOO_ATTACHMENTS _IOWR(CUCKOO_IOC, 0x93, struct cuckoo_attachments)
 
-/* The same calls with long forms. */
-#define CUCKOO_CREATE_EXT _IOW(CUCKOO_IOC, 0x81, struct cuckoo_define_ext)
-#define CUCKOO_INFO_EXT _IOWR(CUCKOO_IOC, 0x84, struct cuckoo_info_ext)
-#define CUCKOO_GET_EXT _IOWR(CUCKOO_IOC, 0x87, struct cuckoo_get_ext)
-#define CUCKOO_STAGE_EXT _IOW(CUCKOO_IOC, 0x89, struct cuckoo_define_ext)
-#define CUCKOO_EXPLAIN_EXT _IOWR(CUCKOO_IOC, 0x90, struct cuckoo_explain_ext)
-#define CUCKOO_ATTACH_EXT _IOW(CUCKOO_IOC, 0x91, struct cuckoo_attach_ext)
-#define CUCKOO_DETACH_EXT _IOW(CUCKOO_IOC, 0x92, struct cuckoo_detach_ext)
-
 /*
  * Adds the entries that are staged under the name to the live set, and discards
  * them. They are an exact set with the same fields, also for a filter. No signal
@@ -776,7 +670,7 @@ struct cuckoo_attachments {
  * and bits (EOPNOTSUPP). A new limit must hold the entries (EDQUOT). Packets that
  * write the set keep the limit or the timeout that they need (EBUSY).
  */
-#define CUCKOO_CHANGE _IOW(CUCKOO_IOC, 0x95, struct cuckoo_define_ext)
+#define CUCKOO_CHANGE _IOW(CUCKOO_IOC, 0x95, struct cuckoo_define)
 /* Clears the counts of a set, its entries and its attachments. */
 #define CUCKOO_ZERO _IOW(CUCKOO_IOC, 0x96, struct cuckoo_target)
 /*

@@ -4,8 +4,8 @@
 #include "client/attachments.h"
 #include "client/device.h"
 
-static bool runs_before(const struct cuckoo_attach_ext *a,
-			const struct cuckoo_attach_ext *b)
+static bool runs_before(const struct cuckoo_attach *a,
+			const struct cuckoo_attach *b)
 {
 	static const int rank[] = {
 		[CUCKOO_HOOK_INGRESS] = 0,     [CUCKOO_HOOK_BRIDGE] = 1,
@@ -23,7 +23,7 @@ static bool runs_before(const struct cuckoo_attach_ext *a,
 void attachments_sort(struct attachments *list)
 {
 	for (size_t sorted = 1; sorted < list->count; sorted++) {
-		struct cuckoo_attach_ext attach = list->at[sorted];
+		struct cuckoo_attach attach = list->at[sorted];
 		size_t i = sorted;
 
 		for (; i && runs_before(&attach, &list->at[i - 1]); i--)
@@ -47,8 +47,7 @@ int attachments_read(struct attachments *list)
 	if (device_open())
 		return STATUS_ERROR;
 	make_room(list, request.count);
-	request.entry_size = device_is_current() ? sizeof(*list->at) :
-						   sizeof(struct cuckoo_attach);
+	request.entry_size = sizeof(*list->at);
 	request.entries = (uintptr_t)list->at;
 	error = device_call(CUCKOO_ATTACHMENTS, &request);
 	if (error)
@@ -57,15 +56,6 @@ int attachments_read(struct attachments *list)
 		return fail(
 			"the module has more attachments than this tool can read; install the tool that came with it");
 	list->count = request.count;
-	/* Short forms are spread out from the last, which overwrites none. */
-	for (size_t i = list->count;
-	     request.entry_size < sizeof(*list->at) && i--;) {
-		struct cuckoo_attach_ext attach = {};
-
-		memcpy(&attach, (char *)list->at + i * request.entry_size,
-		       request.entry_size);
-		list->at[i] = attach;
-	}
 	return 0;
 }
 
@@ -82,9 +72,8 @@ void attachments_free(struct attachments *list)
 	*list = (struct attachments){};
 }
 
-struct cuckoo_attach_ext *
-attachments_find(const struct attachments *list,
-		 const struct cuckoo_attach_ext *attach)
+struct cuckoo_attach *attachments_find(const struct attachments *list,
+				       const struct cuckoo_attach *attach)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (cuckoo_attach_same(&list->at[i], attach))
@@ -93,9 +82,9 @@ attachments_find(const struct attachments *list,
 }
 
 void attachments_put(struct attachments *list,
-		     const struct cuckoo_attach_ext *attach)
+		     const struct cuckoo_attach *attach)
 {
-	struct cuckoo_attach_ext *old = attachments_find(list, attach);
+	struct cuckoo_attach *old = attachments_find(list, attach);
 	size_t place;
 
 	if (old &&
@@ -112,8 +101,7 @@ void attachments_put(struct attachments *list,
 	list->at[place] = *attach;
 }
 
-void attachments_remove(struct attachments *list,
-			struct cuckoo_attach_ext *attach)
+void attachments_remove(struct attachments *list, struct cuckoo_attach *attach)
 {
 	list->count--;
 	memmove(attach, attach + 1,
@@ -121,7 +109,7 @@ void attachments_remove(struct attachments *list,
 }
 
 bool attachments_take(struct attachments *list,
-		      const struct cuckoo_detach_ext *which)
+		      const struct cuckoo_detach *which)
 {
 	size_t count = list->count;
 
@@ -132,24 +120,21 @@ bool attachments_take(struct attachments *list,
 	return list->count < count;
 }
 
-struct cuckoo_detach_ext detach_request(const struct cuckoo_attach_ext *attach,
-					__u32 flags)
+struct cuckoo_detach detach_request(const struct cuckoo_attach *attach,
+				    __u32 flags)
 {
-	struct cuckoo_detach_ext request = {
+	struct cuckoo_detach request = {
 		.set = attach->set,
 		.hook = attach->hook,
 		.flags = flags,
 	};
 
-	/* Where no attachment has a name, the module need not know of names. */
-	if (!attach->name[0] && !device_is_current())
-		request.flags &= ~CUCKOO_DETACH_NAMED;
 	memcpy(request.dev, attach->dev, sizeof(request.dev));
 	memcpy(request.name, attach->name, sizeof(request.name));
 	return request;
 }
 
-const char *place_format(char *out, const struct cuckoo_attach_ext *attach)
+const char *place_format(char *out, const struct cuckoo_attach *attach)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
 
@@ -159,7 +144,7 @@ const char *place_format(char *out, const struct cuckoo_attach_ext *attach)
 	return out;
 }
 
-const char *attachment_label(char *out, const struct cuckoo_attach_ext *attach)
+const char *attachment_label(char *out, const struct cuckoo_attach *attach)
 {
 	struct buffer text = buffer_on(out, TEXT_MAX);
 

@@ -8,7 +8,7 @@
 
 /* In the kernel's order, which decides among those of one hook and priority. */
 struct attachments {
-	struct cuckoo_attach_ext *at;
+	struct cuckoo_attach *at;
 	size_t count;
 };
 
@@ -24,30 +24,28 @@ void attachments_free(struct attachments *list);
 void attachments_sort(struct attachments *list);
 
 /* The one with the set, hook, device and name of @attach, or NULL. */
-struct cuckoo_attach_ext *
-attachments_find(const struct attachments *list,
-		 const struct cuckoo_attach_ext *attach);
+struct cuckoo_attach *attachments_find(const struct attachments *list,
+				       const struct cuckoo_attach *attach);
 
 /* Does to @list what CUCKOO_ATTACH does. */
 void attachments_put(struct attachments *list,
-		     const struct cuckoo_attach_ext *attach);
+		     const struct cuckoo_attach *attach);
 /* And what CUCKOO_DETACH does. Returns whether any went. */
 bool attachments_take(struct attachments *list,
-		      const struct cuckoo_detach_ext *which);
-void attachments_remove(struct attachments *list,
-			struct cuckoo_attach_ext *attach);
+		      const struct cuckoo_detach *which);
+void attachments_remove(struct attachments *list, struct cuckoo_attach *attach);
 
-/* For CUCKOO_DETACH_EXT, with the set, hook, device and name of @attach. */
-struct cuckoo_detach_ext detach_request(const struct cuckoo_attach_ext *attach,
-					__u32 flags);
+/* For CUCKOO_DETACH, with the set, hook, device and name of @attach. */
+struct cuckoo_detach detach_request(const struct cuckoo_attach *attach,
+				    __u32 flags);
 
 /* "prerouting" or "ingress on eth0", into TEXT_MAX bytes. */
-const char *place_format(char *out, const struct cuckoo_attach_ext *attach);
+const char *place_format(char *out, const struct cuckoo_attach *attach);
 #define PLACE(attach) place_format(TEXT_BUFFER, attach)
 #define DEV(dev) dev_format(TEXT_BUFFER, dev)
 
 /* "'geo' at input", or with its name, "'geo' (ssh) at input". */
-const char *attachment_label(char *out, const struct cuckoo_attach_ext *attach);
+const char *attachment_label(char *out, const struct cuckoo_attach *attach);
 #define LABEL(attach) attachment_label(TEXT_BUFFER, attach)
 
 #endif

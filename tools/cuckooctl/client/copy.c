@@ -46,7 +46,7 @@ static int copy_set(const char *from, const char *to, __u32 note_flags)
 		device_target(to, CUCKOO_F_STAGED),
 		.note.flags = note_flags,
 	};
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	struct cuckoo_image image;
 	int error = device_begin(from, &info, &image);
 

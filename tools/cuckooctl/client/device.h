@@ -34,17 +34,14 @@ int device_status(int error, const char *set);
 int device_do(unsigned long request, void *argument);
 
 /* Returns an errno. Its counts are rough. */
-int device_find(const char *set, __u32 flags, struct cuckoo_info_ext *info);
-int device_info(const char *set, __u32 flags, struct cuckoo_info_ext *info);
+int device_find(const char *set, __u32 flags, struct cuckoo_info *info);
+int device_info(const char *set, __u32 flags, struct cuckoo_info *info);
 /* The same for the definition alone. Exact counts can take a sweep of the set. */
-int device_spec(const char *set, struct cuckoo_info_ext *info);
+int device_spec(const char *set, struct cuckoo_info *info);
 int device_stats(const char *set, struct cuckoo_stats *stats);
 
 /* Every set, oldest first, in an array that the caller frees. */
-int device_sets(__u32 flags, struct cuckoo_info_ext **sets, size_t *count);
-
-/* Whether the open module knows the long forms, and the calls that came with them. */
-bool device_is_current(void);
+int device_sets(__u32 flags, struct cuckoo_info **sets, size_t *count);
 
 /* Returns an errno. The comment lasts until the next call. */
 int device_get(const struct cuckoo_target *set, const struct key *key,
@@ -55,7 +52,7 @@ int device_get(const struct cuckoo_target *set, const struct key *key,
  * with, even if the set is being replaced. Of a filter, @image gets the seed and the
  * size. Returns an errno.
  */
-int device_begin(const char *set, struct cuckoo_info_ext *info,
+int device_begin(const char *set, struct cuckoo_info *info,
 		 struct cuckoo_image *image);
 
 /* Calls @visit for each entry of the table begun, and stops at a non-zero status. */
@@ -65,12 +62,8 @@ int device_list(const char *set,
 /* The time that the visited entry's timeout counts from, however slow @visit is. */
 int64_t device_listed_at(void);
 
-/* Whether the short form can hold every entry of a table, but for comments. */
-bool device_entries_are_short(const char *set);
-
 /* Stages empty contents, for a set that is defined afresh. */
-int device_stage(const char *set, __u32 flags,
-		 const struct cuckoo_spec_ext *spec);
+int device_stage(const char *set, __u32 flags, const struct cuckoo_spec *spec);
 /* Commits all that is staged. A failure names @set, or with "" none. */
 int device_commit(const char *set);
 /*
@@ -90,9 +83,8 @@ struct feed {
 	int error; /* an errno, which sticks */
 	uint64_t error_line;
 	unsigned int count;
-	struct cuckoo_spec_ext spec; /* read when the first prefix comes */
 	uint64_t lines[DEVICE_BATCH];
-	/* The form that @entries has. The short one is quicker, while it will do. */
+	/* Of @entries. Bare ones are quicker, until one has a text. */
 	unsigned int entry_size;
 	union {
 		struct cuckoo_entry shorts[DEVICE_BATCH];

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Entries to and from the kernel, in whichever form they need. */
+/* Entries to and from the kernel. */
 #include <errno.h>
 #include <time.h>
 #include "client/device.h"
-#include "dev/short.h"
 #include "text/model.h"
 
 static void entry_export(struct cuckoo_entry *to, const struct entry *from)
@@ -26,64 +25,55 @@ static void entry_export_long(struct cuckoo_entry_ext *to,
 		       strnlen(from->comment, sizeof(to->comment) - 1));
 }
 
-static void entry_import(struct entry *to, const struct cuckoo_entry *from)
+static void entry_import(struct entry *to, const struct cuckoo_entry *from,
+			 const char *dev, const char *comment)
 {
 	*to = (struct entry){
 		.action = from->action,
 		.timeout = from->timeout,
 		.packets = from->packets,
 		.bytes = from->bytes,
+		.comment = *comment ? comment : NULL,
 	};
 	memcpy(&to->key, &from->key, sizeof(from->key));
-}
-
-static void entry_import_long(struct entry *to,
-			      const struct cuckoo_entry_ext *from)
-{
-	entry_import(to, &from->base);
-	memcpy(to->key.dev, from->dev, sizeof(from->dev));
-	to->comment = from->comment[0] ? from->comment : NULL;
+	memcpy(to->key.dev, dev, sizeof(to->key.dev));
 }
 
 int device_get(const struct cuckoo_target *set, const struct key *key,
 	       struct entry *entry)
 {
-	static struct cuckoo_get_ext request;
+	static struct cuckoo_get request;
 	int error;
 
-	request.set = *set;
-	entry_export_long(&request.entry, &(struct entry){ .key = *key });
-	error = device_call(CUCKOO_GET_EXT, &request);
-	entry_import_long(entry, &request.entry);
+	request = (struct cuckoo_get){ *set };
+	entry_export(&request.entry, &(struct entry){ .key = *key });
+	memcpy(request.dev, key->dev, sizeof(request.dev));
+	error = device_call(CUCKOO_GET, &request);
+	entry_import(entry, &request.entry, request.dev, request.comment);
 	return error;
 }
 
-static union {
-	struct cuckoo_entry shorts[DEVICE_BATCH];
-	struct cuckoo_entry_ext longs[DEVICE_LONG_BATCH];
-} listed;
+static struct cuckoo_entry_ext listed[DEVICE_LONG_BATCH];
 static int64_t listed_at;
 
-static struct cuckoo_batch listing(const char *set, __u32 flags, bool is_long)
+static struct cuckoo_batch listing(const char *set, __u32 flags)
 {
 	return (struct cuckoo_batch){
 		.set = device_target(set, flags),
 		.entries = (uintptr_t)&listed,
-		.entry_size = is_long ? sizeof(*listed.longs) :
-					sizeof(*listed.shorts),
-		.count = is_long ? DEVICE_LONG_BATCH : DEVICE_BATCH,
+		.entry_size = sizeof(*listed),
+		.count = ARRAY_SIZE(listed),
 	};
 }
 
-int device_begin(const char *set, struct cuckoo_info_ext *info,
+int device_begin(const char *set, struct cuckoo_info *info,
 		 struct cuckoo_image *image)
 {
-	struct cuckoo_info_ext after;
+	struct cuckoo_info after;
 	int error, begun;
 
 	do {
-		struct cuckoo_batch batch =
-			listing(set, CUCKOO_F_START, device_is_current());
+		struct cuckoo_batch batch = listing(set, CUCKOO_F_START);
 
 		error = device_find(set, 0, info);
 		if (error)
@@ -105,21 +95,18 @@ int device_list(const char *set,
 		int (*visit)(void *context, const struct entry *entry),
 		void *context)
 {
-	bool is_long = device_is_current();
 	struct cuckoo_batch batch;
 
 	do {
-		batch = listing(set, 0, is_long);
+		batch = listing(set, 0);
 		if (device_do(CUCKOO_LIST, &batch))
 			return STATUS_ERROR;
 		listed_at = time(NULL);
 		for (size_t i = 0; i < batch.done; i++) {
 			struct entry entry;
 
-			if (is_long)
-				entry_import_long(&entry, &listed.longs[i]);
-			else
-				entry_import(&entry, &listed.shorts[i]);
+			entry_import(&entry, &listed[i].base, listed[i].dev,
+				     listed[i].comment);
 			if (visit(context, &entry))
 				return STATUS_ERROR;
 		}
@@ -132,18 +119,6 @@ int64_t device_listed_at(void)
 	return listed_at;
 }
 
-bool device_entries_are_short(const char *set)
-{
-	for (__u32 flags = CUCKOO_F_START; device_is_current(); flags = 0) {
-		struct cuckoo_batch batch = listing(set, flags, false);
-		int error = device_call(CUCKOO_LIST, &batch);
-
-		if (error || !batch.done)
-			return error != E2BIG;
-	}
-	return true;
-}
-
 void feed_start(struct feed *feed, unsigned long request, const char *set,
 		__u32 flags)
 {
@@ -153,23 +128,11 @@ void feed_start(struct feed *feed, unsigned long request, const char *set,
 	feed->entry_size = sizeof(struct cuckoo_entry);
 }
 
-static bool needs_long_form(struct feed *feed, const struct entry *entry)
-{
-	struct cuckoo_info_ext info;
-
-	if (entry->key.host_bits && !feed->spec.fields[0] &&
-	    !device_find(feed->set.name, feed->set.flags, &info))
-		feed->spec = info.spec;
-	return entry->comment || entry->key.dev[0] ||
-	       !cuckoo_entry_is_short(&feed->spec, &entry->action,
-				      entry->key.host_bits);
-}
-
 int feed_put(struct feed *feed, const struct entry *entry, uint64_t line)
 {
 	bool is_long = feed->entry_size == sizeof(struct cuckoo_entry_ext);
 
-	if (!is_long && needs_long_form(feed, entry)) {
+	if (!is_long && (entry->comment || entry->key.dev[0])) {
 		feed_flush(feed);
 		feed->entry_size = sizeof(struct cuckoo_entry_ext);
 		is_long = true;

@@ -3,8 +3,8 @@
 #include "client/device.h"
 #include "client/overview.h"
 
-const struct cuckoo_info_ext *overview_find(const struct overview *overview,
-					    const char *set)
+const struct cuckoo_info *overview_find(const struct overview *overview,
+					const char *set)
 {
 	for (size_t i = 0; i < overview->count; i++)
 		if (!strcmp(overview->sets[i].set.name, set))

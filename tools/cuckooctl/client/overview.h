@@ -7,7 +7,7 @@
 
 /* Zeroed at first. */
 struct overview {
-	struct cuckoo_info_ext *sets; /* oldest first */
+	struct cuckoo_info *sets; /* oldest first */
 	size_t count;
 	bool named; /* one set was asked for */
 	struct attachments attachments; /* of those sets alone */
@@ -22,8 +22,8 @@ int show_text(const struct overview *overview);
 int show_json(const struct overview *overview);
 int show_prometheus(const struct overview *overview);
 
-const struct cuckoo_info_ext *overview_find(const struct overview *overview,
-					    const char *set);
+const struct cuckoo_info *overview_find(const struct overview *overview,
+					const char *set);
 
 /* Also after a failed reading. */
 void overview_free(struct overview *overview);

@@ -5,7 +5,7 @@
 #include "commands/attach.h"
 
 static void append_attachment(struct attachments *list,
-			      const struct cuckoo_attach_ext *attach)
+			      const struct cuckoo_attach *attach)
 {
 	list->at = array_grow(list->at, list->count, sizeof(*attach));
 	list->at[list->count++] = *attach;
@@ -19,10 +19,10 @@ static void append_attachment(struct attachments *list,
 static bool must_move(const struct attachments *list,
 		      const struct attachments *wanted, size_t index)
 {
-	const struct cuckoo_attach_ext *attach = &wanted->at[index];
+	const struct cuckoo_attach *attach = &wanted->at[index];
 
 	while (index--) {
-		const struct cuckoo_attach_ext *earlier = &wanted->at[index];
+		const struct cuckoo_attach *earlier = &wanted->at[index];
 
 		if (earlier->hook == attach->hook &&
 		    earlier->priority == attach->priority)
@@ -42,8 +42,8 @@ int plan_make(struct plan *plan, const struct attachments *wanted,
 		return STATUS_ERROR;
 	attachments_copy(after, &plan->before);
 	for (size_t i = 0; i < wanted->count; i++) {
-		struct cuckoo_attach_ext attach = wanted->at[i];
-		const struct cuckoo_attach_ext *old =
+		struct cuckoo_attach attach = wanted->at[i];
+		const struct cuckoo_attach *old =
 			attachments_find(after, &attach);
 
 		if (!owns(context, attach.set.name)) {
@@ -64,7 +64,7 @@ int plan_make(struct plan *plan, const struct attachments *wanted,
 			"the file's attachments and the present ones are over the limit of %d; detach some sets first",
 			CUCKOO_ATTACHMENTS_MAX);
 	for (size_t i = 0; i < plan->before.count; i++) {
-		const struct cuckoo_attach_ext *attach = &plan->before.at[i];
+		const struct cuckoo_attach *attach = &plan->before.at[i];
 
 		if (!owns(context, attach->set.name) ||
 		    attachments_find(wanted, attach))
@@ -88,8 +88,8 @@ int plan_attach(const struct plan *plan)
 	int status = 0;
 
 	for (size_t i = 0; i < plan->puts.count; i++) {
-		struct cuckoo_attach_ext *attach = &plan->puts.at[i];
-		int error = device_call(CUCKOO_ATTACH_EXT, attach);
+		struct cuckoo_attach *attach = &plan->puts.at[i];
+		int error = device_call(CUCKOO_ATTACH, attach);
 
 		if (error)
 			status = fail(
@@ -99,11 +99,11 @@ int plan_attach(const struct plan *plan)
 	return status;
 }
 
-int plan_detach_one(const struct cuckoo_attach_ext *attach)
+int plan_detach_one(const struct cuckoo_attach *attach)
 {
-	struct cuckoo_detach_ext request =
+	struct cuckoo_detach request =
 		detach_request(attach, CUCKOO_DETACH_NAMED);
-	int error = device_call(CUCKOO_DETACH_EXT, &request);
+	int error = device_call(CUCKOO_DETACH, &request);
 
 	if (error == ESRCH || error == ENOENT)
 		return 0;

@@ -28,7 +28,7 @@ void plan_free(struct plan *plan);
 /* One hook that the kernel lacks is no reason to leave the others bare: it goes on. */
 int plan_attach(const struct plan *plan);
 /* One that is already gone is no error. */
-int plan_detach_one(const struct cuckoo_attach_ext *attach);
+int plan_detach_one(const struct cuckoo_attach *attach);
 int plan_detach(const struct plan *plan);
 
 #endif

@@ -12,7 +12,7 @@ static const struct {
 	{ EPERM,
 	  "no permission; run this as root, or with CAP_NET_ADMIN over the network namespace",
 	  NULL },
-	{ E2BIG,
+	{ ENOTTY,
 	  "the loaded module is older than this tool, and cannot do that; compare them with 'cuckooctl --version', and reboot or load the new module",
 	  NULL },
 	{ EINVAL, "the module finds the request about ",
@@ -62,7 +62,7 @@ static const struct {
 
 static void put_limit(struct buffer *text, const char *set)
 {
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 
 	if (!device_find(set, CUCKOO_F_STAGED, &info) ||
 	    !device_find(set, 0, &info))

@@ -14,7 +14,7 @@
 #define DEFAULT_FILE "/etc/cuckoo.conf"
 
 static bool is_unwanted(const struct apply *apply,
-			const struct cuckoo_info_ext *info)
+			const struct cuckoo_info *info)
 {
 	return info->note.flags & CUCKOO_NOTE_DESCRIBED &&
 	       !description_find(&apply->file, info->set.name) &&
@@ -27,7 +27,7 @@ bool apply_others_add_to(const struct apply *apply, const char *set)
 	const struct attachments *list = &apply->live.attachments;
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct cuckoo_info_ext *owner =
+		const struct cuckoo_info *owner =
 			overview_find(&apply->live, list->at[i].set.name);
 
 		if (!strcmp(list->at[i].add_to, set) &&
@@ -41,7 +41,7 @@ bool apply_others_add_to(const struct apply *apply, const char *set)
 static void choose_pruned(struct apply *apply)
 {
 	for (size_t i = 0; i < apply->live.count; i++) {
-		const struct cuckoo_info_ext *info = &apply->live.sets[i];
+		const struct cuckoo_info *info = &apply->live.sets[i];
 		const char *set = info->set.name;
 
 		if (!is_unwanted(apply, info))
@@ -162,8 +162,6 @@ static int run_apply(const struct args *args)
 			     args) ||
 	    device_open())
 		return STATUS_ERROR;
-	if (!device_is_current())
-		return device_status(E2BIG, "");
 	apply.sets = allocated(
 		calloc(apply.file.set_count + 1, sizeof(*apply.sets)));
 	if (apply_survey(&apply) || apply_stage(&apply))

@@ -14,8 +14,8 @@
 /* What becomes of one set of the file. */
 struct set_plan {
 	const struct described_set *set;
-	const struct cuckoo_info_ext *live; /* NULL if it is new */
-	struct cuckoo_spec_ext spec;
+	const struct cuckoo_info *live; /* NULL if it is new */
+	struct cuckoo_spec spec;
 	bool written; /* by packets, so that its add lines only ensure their keys */
 	bool failed; /* a list did, so that its entries stay */
 	bool staged; /* the commit gives it its definition and entries */

@@ -53,15 +53,15 @@ static void report_entries(json_t *changes, const struct set_plan *plan)
 }
 
 static const char *options_text(struct buffer *out,
-				const struct cuckoo_attach_ext *attach)
+				const struct cuckoo_attach *attach)
 {
 	attach_describe(out, attach);
 	return out->length ? out->text : "the defaults";
 }
 
 static void report_attachment(json_t *changes, const char *verb,
-			      const struct cuckoo_attach_ext *attach,
-			      const struct cuckoo_attach_ext *old)
+			      const struct cuckoo_attach *attach,
+			      const struct cuckoo_attach *old)
 {
 	json_t *change = add_change(changes, verb, attach->set.name);
 	DECLARE_BUFFER(now, BUFFER_LINE);
@@ -83,10 +83,10 @@ static void report_attachments(json_t *changes, const struct plan *plan,
 			       const struct attachments *after)
 {
 	for (size_t i = 0; i < plan->puts.count; i++) {
-		const struct cuckoo_attach_ext *attach = &plan->puts.at[i];
-		const struct cuckoo_attach_ext *old =
+		const struct cuckoo_attach *attach = &plan->puts.at[i];
+		const struct cuckoo_attach *old =
 			attachments_find(&plan->before, attach);
-		const struct cuckoo_attach_ext *now =
+		const struct cuckoo_attach *now =
 			attachments_find(after, attach);
 
 		if (!now || !attach_equal(now, attach))
@@ -107,7 +107,7 @@ static void report_attachments(json_t *changes, const struct plan *plan,
 void apply_report(const struct apply *apply, bool made)
 {
 	json_t *changes = json_array(), *failed = json_array();
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	DECLARE_ATTACHMENTS(now);
 
 	for (size_t i = 0; i < apply->file.set_count; i++) {

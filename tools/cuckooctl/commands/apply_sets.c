@@ -24,7 +24,7 @@ static unsigned int count_writers(const struct attachments *list,
 	unsigned int count = 0;
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct cuckoo_attach_ext *attach = &list->at[i];
+		const struct cuckoo_attach *attach = &list->at[i];
 
 		if (!dry_runs && attach->flags & CUCKOO_ATTACH_DRY_RUN)
 			continue;
@@ -37,7 +37,7 @@ static unsigned int count_writers(const struct attachments *list,
 
 /* By an iptables rule, or by an attachment that the file has no say in. */
 static bool is_written_by_others(const struct apply *apply,
-				 const struct cuckoo_info_ext *live)
+				 const struct cuckoo_info *live)
 {
 	const char *set = live->set.name;
 
@@ -49,8 +49,7 @@ static bool is_written_by_others(const struct apply *apply,
 
 static int refuse_new_identity(const struct set_plan *plan)
 {
-	const struct cuckoo_spec_ext *old = &plan->live->spec,
-				     *new = &plan->spec;
+	const struct cuckoo_spec *old = &plan->live->spec, *new = &plan->spec;
 	DECLARE_BUFFER(options, BUFFER_LINE);
 	const char *what;
 
@@ -226,16 +225,16 @@ static bool admits(const struct apply *apply, const struct described_set *set)
 
 static uint64_t count_live(const struct set_plan *plan)
 {
-	struct cuckoo_info_ext info = { device_target(plan->set->name, 0) };
+	struct cuckoo_info info = { device_target(plan->set->name, 0) };
 
-	return device_call(CUCKOO_INFO_EXT, &info) ? 0 : info.entries;
+	return device_call(CUCKOO_INFO, &info) ? 0 : info.entries;
 }
 
 /* For a set whose entries stay: the new definition must be able to hold them. */
 static int check_kept(struct set_plan *plan)
 {
-	const struct cuckoo_spec_ext *old = &plan->live->spec;
-	struct cuckoo_spec_ext *spec = &plan->spec;
+	const struct cuckoo_spec *old = &plan->live->spec;
+	struct cuckoo_spec *spec = &plan->spec;
 	bool resized = spec->limit != old->limit || spec->bits != old->bits;
 
 	if (!resized || spec_is_meter(spec) ||

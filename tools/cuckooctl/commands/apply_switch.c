@@ -24,15 +24,15 @@ static bool is_owned(const void *context, const char *set)
 	       !strncmp(set, STAND_IN, strlen(STAND_IN));
 }
 
-static bool share_order(const struct cuckoo_attach_ext *a,
-			const struct cuckoo_attach_ext *b)
+static bool share_order(const struct cuckoo_attach *a,
+			const struct cuckoo_attach *b)
 {
 	return a->hook == b->hook && a->priority == b->priority;
 }
 
 /* Whether a new attachment takes the place of one of its set's among @ahead. */
 static bool succeeds(const struct attachments *ahead,
-		     const struct cuckoo_attach_ext *attach)
+		     const struct cuckoo_attach *attach)
 {
 	for (size_t i = 0; i < ahead->count; i++)
 		if (share_order(&ahead->at[i], attach) &&
@@ -46,11 +46,11 @@ static void place_other(struct attachments *wanted,
 			const struct attachments *live, size_t index)
 {
 	struct attachments ahead = { live->at, index };
-	struct cuckoo_attach_ext other = live->at[index];
+	struct cuckoo_attach other = live->at[index];
 	size_t place = wanted->count;
 
 	for (; place; place--) {
-		const struct cuckoo_attach_ext *attach = &wanted->at[place - 1];
+		const struct cuckoo_attach *attach = &wanted->at[place - 1];
 
 		if (share_order(attach, &other) &&
 		    (attach->flags & CUCKOO_ATTACH_FIRST ||
@@ -70,7 +70,7 @@ static void choose_first(struct attachments *wanted,
 			 const struct attachments *live)
 {
 	for (size_t i = 0; i < wanted->count; i++) {
-		struct cuckoo_attach_ext *attach = &wanted->at[i];
+		struct cuckoo_attach *attach = &wanted->at[i];
 		bool first = !attachments_find(live, attach);
 
 		for (size_t ahead = 0; first && ahead < i; ahead++)
@@ -120,10 +120,10 @@ static struct cuckoo_target stand_in_of(const struct set_plan *plan)
 }
 
 static bool needs_stand_in(const struct apply *apply,
-			   const struct cuckoo_attach_ext *attach)
+			   const struct cuckoo_attach *attach)
 {
 	const struct set_plan *plan = set_plan_of(apply, attach->set.name);
-	const struct cuckoo_attach_ext *heir =
+	const struct cuckoo_attach *heir =
 		attachments_find(&apply->wanted, attach);
 
 	/* A copy of a meter would hand every key a fresh burst. */
@@ -135,7 +135,7 @@ static bool needs_stand_in(const struct apply *apply,
 
 /* A meter's attachments go in or out of a dry run together. */
 static bool is_in_the_way(const struct apply *apply,
-			  const struct cuckoo_attach_ext *attach)
+			  const struct cuckoo_attach *attach)
 {
 	const struct set_plan *plan = set_plan_of(apply, attach->set.name);
 
@@ -153,7 +153,7 @@ static int stand_aside(const struct apply *apply, bool *copied)
 	DECLARE_ATTACHMENTS(interim);
 
 	for (size_t i = 0; i < live->count; i++) {
-		struct cuckoo_attach_ext attach = live->at[i];
+		struct cuckoo_attach attach = live->at[i];
 		const struct set_plan *plan =
 			set_plan_of(apply, attach.set.name);
 		const struct set_plan *add_to =
@@ -189,8 +189,8 @@ static int leave_stand_ins(const struct apply *apply, const bool *copied)
 	if (attachments_read(&live))
 		return STATUS_ERROR;
 	for (size_t i = 0; i < live.count; i++) {
-		struct cuckoo_attach_ext attach = live.at[i];
-		const struct cuckoo_attach_ext *found;
+		struct cuckoo_attach attach = live.at[i];
+		const struct cuckoo_attach *found;
 
 		for (size_t j = 0; j < apply->file.set_count; j++)
 			if (copied[j] &&

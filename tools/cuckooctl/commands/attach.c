@@ -9,7 +9,7 @@
 #include "output/json.h"
 
 struct attach_line {
-	struct cuckoo_attach_ext attach;
+	struct cuckoo_attach attach;
 	size_t dev_count;
 	char devs[CUCKOO_ATTACHMENTS_MAX][CUCKOO_DEV_SIZE];
 };
@@ -54,20 +54,19 @@ size_t attach_line_count(const struct args *args)
 	return line->dev_count ?: 1;
 }
 
-struct cuckoo_attach_ext attach_line_nth(const struct args *args, size_t index)
+struct cuckoo_attach attach_line_nth(const struct args *args, size_t index)
 {
 	const struct attach_line *line = args->values;
-	struct cuckoo_attach_ext attach = line->attach;
+	struct cuckoo_attach attach = line->attach;
 
 	attach.set = device_target(args->set, 0);
 	memcpy(attach.dev, line->devs[index], sizeof(attach.dev));
 	return attach;
 }
 
-int attach_refuse(const struct args *args,
-		  const struct cuckoo_attach_ext *attach,
-		  const struct cuckoo_spec_ext *spec,
-		  const struct cuckoo_spec_ext *add_to)
+int attach_refuse(const struct args *args, const struct cuckoo_attach *attach,
+		  const struct cuckoo_spec *spec,
+		  const struct cuckoo_spec *add_to)
 {
 	const char *fault = attach_conflict(attach, spec) ?:
 				    attach_mistake(attach);
@@ -91,7 +90,7 @@ static const char *const reasons[] = {
 		"this kernel lacks the logger; install its module nf_log_syslog for --log, or nfnetlink_log for --log-group",
 };
 
-const char *attach_reason(int error, const struct cuckoo_attach_ext *attach)
+const char *attach_reason(int error, const struct cuckoo_attach *attach)
 {
 	if ((size_t)error < ARRAY_SIZE(reasons) && reasons[error])
 		return reasons[error];
@@ -103,23 +102,23 @@ static void undo_line(const struct args *args, size_t count,
 		      const struct attachments *before)
 {
 	while (count--) {
-		struct cuckoo_attach_ext made = attach_line_nth(args, count);
-		struct cuckoo_attach_ext *old = attachments_find(before, &made);
-		struct cuckoo_detach_ext request =
+		struct cuckoo_attach made = attach_line_nth(args, count);
+		struct cuckoo_attach *old = attachments_find(before, &made);
+		struct cuckoo_detach request =
 			detach_request(&made, CUCKOO_DETACH_NAMED);
 
 		if (old) {
 			old->flags &= ~CUCKOO_ATTACH_WAITING;
-			device_call(CUCKOO_ATTACH_EXT, old);
+			device_call(CUCKOO_ATTACH, old);
 		} else {
-			device_call(CUCKOO_DETACH_EXT, &request);
+			device_call(CUCKOO_DETACH, &request);
 		}
 	}
 }
 
 /* Whether @fresh is as narrow in every way, but for more protocols and ports. */
-static bool keeps_narrowing(const struct cuckoo_attach_ext *old,
-			    const struct cuckoo_attach_ext *fresh)
+static bool keeps_narrowing(const struct cuckoo_attach *old,
+			    const struct cuckoo_attach *fresh)
 {
 	if (old->flags & ~fresh->flags &
 	    (CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_SYN | CUCKOO_ATTACH_STATE_NEW))
@@ -136,8 +135,8 @@ static bool keeps_narrowing(const struct cuckoo_attach_ext *old,
 	return !old->dport_count || fresh->dport_count;
 }
 
-static void tell_replaced(const struct cuckoo_attach_ext *old,
-			  const struct cuckoo_attach_ext *fresh)
+static void tell_replaced(const struct cuckoo_attach *old,
+			  const struct cuckoo_attach *fresh)
 {
 	DECLARE_BUFFER(was, BUFFER_LINE);
 
@@ -160,7 +159,7 @@ static bool same_order(struct attachments *a, struct attachments *b)
 	return a->count == b->count;
 }
 
-void attach_warn_of_device(const struct cuckoo_attach_ext *attach)
+void attach_warn_of_device(const struct cuckoo_attach *attach)
 {
 	struct link_role role = link_role(attach);
 	const char *dev = attach->dev;
@@ -185,9 +184,9 @@ void attach_warn_of_device(const struct cuckoo_attach_ext *attach)
 
 static int run_attach(const struct args *args)
 {
-	struct cuckoo_attach_ext attach = attach_line_nth(args, 0);
+	struct cuckoo_attach attach = attach_line_nth(args, 0);
 	size_t count = attach_line_count(args);
-	struct cuckoo_info_ext info, add_to;
+	struct cuckoo_info info, add_to;
 	DECLARE_ATTACHMENTS(before);
 	DECLARE_ATTACHMENTS(after);
 	struct change change = { .attachments = &after };
@@ -209,7 +208,7 @@ static int run_attach(const struct args *args)
 		int error;
 
 		attach = attach_line_nth(args, i);
-		error = device_call(CUCKOO_ATTACH_EXT, &attach);
+		error = device_call(CUCKOO_ATTACH, &attach);
 		if (error) {
 			undo_line(args, i, &before);
 			return fail("%s", attach_reason(error, &attach));
@@ -218,7 +217,7 @@ static int run_attach(const struct args *args)
 
 	reply_changed(!same_order(&before, &after));
 	for (size_t i = 0; i < count; i++) {
-		const struct cuckoo_attach_ext *old;
+		const struct cuckoo_attach *old;
 
 		attach = attach_line_nth(args, i);
 		old = attachments_find(&before, &attach);
@@ -266,10 +265,10 @@ const struct command command_attach = {
 	.run = run_attach,
 };
 
-static struct cuckoo_detach_ext detach_line_nth(const struct args *args,
-						size_t index)
+static struct cuckoo_detach detach_line_nth(const struct args *args,
+					    size_t index)
 {
-	struct cuckoo_attach_ext attach = attach_line_nth(args, index);
+	struct cuckoo_attach attach = attach_line_nth(args, index);
 	__u32 flags = 0;
 
 	if (!args_given(args, "hook"))
@@ -285,8 +284,8 @@ static int run_detach(const struct args *args)
 {
 	bool needed = !args_given(args, "if-exists");
 	size_t count = attach_line_count(args);
-	struct cuckoo_detach_ext request;
-	struct cuckoo_info_ext info;
+	struct cuckoo_detach request;
+	struct cuckoo_info info;
 	DECLARE_ATTACHMENTS(after);
 	struct change change = { .attachments = &after };
 
@@ -305,7 +304,7 @@ static int run_detach(const struct args *args)
 		int error;
 
 		request = detach_line_nth(args, i);
-		error = device_call(CUCKOO_DETACH_EXT, &request);
+		error = device_call(CUCKOO_DETACH, &request);
 		if (error && (needed || (error != ENOENT && error != ESRCH)))
 			return device_status(error, args->set);
 		reply_changed(!error);

@@ -6,21 +6,20 @@
 #include "commands/command.h"
 
 size_t attach_line_count(const struct args *args);
-struct cuckoo_attach_ext attach_line_nth(const struct args *args, size_t index);
+struct cuckoo_attach attach_line_nth(const struct args *args, size_t index);
 
 /*
  * Refuses what the kernel would, and a senseless --miss. @add_to is the definition
  * of the set that it adds to, if it does. Returns an exit status.
  */
-int attach_refuse(const struct args *args,
-		  const struct cuckoo_attach_ext *attach,
-		  const struct cuckoo_spec_ext *spec,
-		  const struct cuckoo_spec_ext *add_to);
+int attach_refuse(const struct args *args, const struct cuckoo_attach *attach,
+		  const struct cuckoo_spec *spec,
+		  const struct cuckoo_spec *add_to);
 
 /* For one that has a device: warns if it will see no packet there. */
-void attach_warn_of_device(const struct cuckoo_attach_ext *attach);
+void attach_warn_of_device(const struct cuckoo_attach *attach);
 
 /* A sentence on why CUCKOO_ATTACH failed with @error. */
-const char *attach_reason(int error, const struct cuckoo_attach_ext *attach);
+const char *attach_reason(int error, const struct cuckoo_attach *attach);
 
 #endif

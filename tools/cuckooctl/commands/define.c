@@ -29,16 +29,16 @@ static int check_kind(const struct args *args)
 	return 0;
 }
 
-static int check_spec(const struct cuckoo_spec_ext *spec)
+static int check_spec(const struct cuckoo_spec *spec)
 {
 	const char *fault = spec_check(spec);
 
 	return fault ? fail("%s", fault) : 0;
 }
 
-int definition_parse(struct cuckoo_spec_ext *spec, const struct args *args)
+int definition_parse(struct cuckoo_spec *spec, const struct args *args)
 {
-	*spec = *(struct cuckoo_spec_ext *)args->values;
+	*spec = *(struct cuckoo_spec *)args->values;
 	if (spec_is_meter(spec) && !spec->limit && args_given(args, "limit"))
 		return check_spec(spec);
 	spec_complete(spec);
@@ -50,7 +50,7 @@ int definition_parse(struct cuckoo_spec_ext *spec, const struct args *args)
 static int fail_different(const char *set)
 {
 	DECLARE_BUFFER(options, BUFFER_LINE);
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 
 	if (device_spec(set, &info))
 		return STATUS_ERROR;
@@ -63,7 +63,7 @@ static int fail_different(const char *set)
 static int describe_filter(const char *set)
 {
 	struct cuckoo_stats stats;
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	double rate;
 
 	if (device_info(set, 0, &info) || device_stats(set, &stats))
@@ -77,16 +77,15 @@ static int describe_filter(const char *set)
 
 static int create(const struct args *args)
 {
-	struct cuckoo_define_ext define = { .set = device_target(args->set,
-								 0) };
-	struct cuckoo_info_ext old;
+	struct cuckoo_define define = { .set = device_target(args->set, 0) };
+	struct cuckoo_info old;
 	bool existed;
 	int error;
 
 	if (definition_parse(&define.spec, args) || device_open())
 		return STATUS_ERROR;
 	existed = args->json && !device_find(args->set, 0, &old);
-	error = device_call(CUCKOO_CREATE_EXT, &define);
+	error = device_call(CUCKOO_CREATE, &define);
 	reply_changed(!error && !existed);
 	if (error == EEXIST)
 		return fail_different(args->set);
@@ -114,25 +113,24 @@ const struct command command_create = {
 	.min = 1,
 	.max = 1,
 	.option_table = spec_options,
-	.values_size = sizeof(struct cuckoo_spec_ext),
+	.values_size = sizeof(struct cuckoo_spec),
 	.json = true,
 	.run = create,
 };
 
 /* The options that were given are parsed again, over the live definition. */
-static void overlay_options(struct cuckoo_spec_ext *spec,
-			    const struct args *args)
+static void overlay_options(struct cuckoo_spec *spec, const struct args *args)
 {
 	for (const struct argument *at = args->arguments; at->option; at++)
 		if (at->given && at->object == args->values)
 			option_parse(at->option, spec, at->value);
 }
 
-int definition_change(const char *set, const struct cuckoo_spec_ext *spec)
+int definition_change(const char *set, const struct cuckoo_spec *spec)
 {
-	struct cuckoo_define_ext define = { device_target(set, 0), *spec };
+	struct cuckoo_define define = { device_target(set, 0), *spec };
 	int error = device_call(CUCKOO_CHANGE, &define);
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 
 	if (error == EDQUOT && !device_find(set, 0, &info))
 		return fail(
@@ -149,14 +147,14 @@ int definition_change(const char *set, const struct cuckoo_spec_ext *spec)
 }
 
 /* The kernel guards only what writes, but "save" must be able to keep a dry run too. */
-static int check_dry_runs(const char *set, const struct cuckoo_spec_ext *spec)
+static int check_dry_runs(const char *set, const struct cuckoo_spec *spec)
 {
 	DECLARE_ATTACHMENTS(list);
 
 	if (attachments_read(&list))
 		return STATUS_ERROR;
 	for (size_t i = 0; i < list.count; i++) {
-		const struct cuckoo_attach_ext *at = &list.at[i];
+		const struct cuckoo_attach *at = &list.at[i];
 
 		if (at->flags & CUCKOO_ATTACH_DRY_RUN &&
 		    ((!strcmp(at->set.name, set) && attach_conflict(at, spec)) ||
@@ -171,8 +169,8 @@ static int check_dry_runs(const char *set, const struct cuckoo_spec_ext *spec)
 
 static int run_change(const struct args *args)
 {
-	struct cuckoo_info_ext info;
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_info info;
+	struct cuckoo_spec spec;
 	struct change change = { .set = args->set, .spec = &spec };
 
 	if (device_spec(args->set, &info))
@@ -207,13 +205,13 @@ static int run_change(const struct args *args)
 
 static const char *parse_no_counters(void *spec, const char *text)
 {
-	((struct cuckoo_spec_ext *)spec)->flags &= ~CUCKOO_SET_COUNTERS;
+	((struct cuckoo_spec *)spec)->flags &= ~CUCKOO_SET_COUNTERS;
 	return NULL;
 }
 
 static const char *parse_no_evict(void *spec, const char *text)
 {
-	((struct cuckoo_spec_ext *)spec)->flags &= ~CUCKOO_SET_EVICT;
+	((struct cuckoo_spec *)spec)->flags &= ~CUCKOO_SET_EVICT;
 	return NULL;
 }
 
@@ -243,7 +241,7 @@ const struct command command_change = {
 	.min = 1,
 	.max = 1,
 	.option_table = change_options,
-	.values_size = sizeof(struct cuckoo_spec_ext),
+	.values_size = sizeof(struct cuckoo_spec),
 	.json = true,
 	.run = run_change,
 };

@@ -6,8 +6,8 @@
 #include "commands/command.h"
 
 /* The definition that a "create" line gives, with its defaults. */
-int definition_parse(struct cuckoo_spec_ext *spec, const struct args *args);
+int definition_parse(struct cuckoo_spec *spec, const struct args *args);
 /* Gives the live set that definition. */
-int definition_change(const char *set, const struct cuckoo_spec_ext *spec);
+int definition_change(const char *set, const struct cuckoo_spec *spec);
 
 #endif

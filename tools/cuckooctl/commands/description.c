@@ -84,10 +84,10 @@ static int take_load(const struct described_line *line,
 }
 
 static int take_attachment(struct attachments *list,
-			   const struct cuckoo_attach_ext *attach,
-			   const struct cuckoo_spec_ext *spec)
+			   const struct cuckoo_attach *attach,
+			   const struct cuckoo_spec *spec)
 {
-	const struct cuckoo_attach_ext *twin = attachments_find(list, attach);
+	const struct cuckoo_attach *twin = attachments_find(list, attach);
 
 	if (twin && !attach_equal(twin, attach))
 		return fail(
@@ -109,7 +109,7 @@ static int take_attachment(struct attachments *list,
 static int take_attach(struct description *file, const struct args *args,
 		       const struct described_set *set)
 {
-	struct cuckoo_attach_ext attach = attach_line_nth(args, 0);
+	struct cuckoo_attach attach = attach_line_nth(args, 0);
 	const struct described_set *add_to =
 		description_find(file, attach.add_to);
 

@@ -18,7 +18,7 @@ struct described_line {
 struct described_set {
 	const char *name;
 	uint64_t line; /* that creates it */
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	struct entries adds;
 	const struct described_line **loads;
 	size_t load_count;

@@ -8,14 +8,14 @@
 #include "text/field.h"
 #include "text/range.h"
 
-static void warn_cleared(const char *text, const struct cuckoo_spec_ext *spec,
+static void warn_cleared(const char *text, const struct cuckoo_spec *spec,
 			 const struct key *key)
 {
 	warning("'%s' has host bits set, and is taken as %s", QUOTE(text),
 		KEY_TEXT(spec->fields, key));
 }
 
-int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
+int operand_key(const char *text, const struct cuckoo_spec *spec,
 		struct key *key)
 {
 	const char *fault;
@@ -30,7 +30,7 @@ int operand_key(const char *text, const struct cuckoo_spec_ext *spec,
 	return 0;
 }
 
-int entry_check(const char *set, const struct cuckoo_spec_ext *spec,
+int entry_check(const char *set, const struct cuckoo_spec *spec,
 		struct entry *entry)
 {
 	if (!spec_is_filter(spec))
@@ -62,7 +62,7 @@ static bool take_key(void *context, const struct key *key)
 }
 
 static int parse_operand(struct entries *list, const struct args *args,
-			 int index, const struct cuckoo_spec_ext *spec)
+			 int index, const struct cuckoo_spec *spec)
 {
 	bool prefixes = spec_takes_prefixes(spec), cleared;
 	const char *text = args->operands[index], *fault;
@@ -82,7 +82,7 @@ static int parse_operand(struct entries *list, const struct args *args,
 }
 
 int entries_parse(struct entries *list, const struct args *args,
-		  const struct cuckoo_spec_ext *spec)
+		  const struct cuckoo_spec *spec)
 {
 	struct entry entry = *(struct entry *)args->values;
 	size_t next = list->count;
@@ -110,7 +110,7 @@ void entries_free(struct entries *list)
 }
 
 /* Whether the live set has this very entry. Time left and counts may differ. */
-static bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
+static bool entry_is_there(const char *set, const struct cuckoo_spec *spec,
 			   const struct entry *entry)
 {
 	struct cuckoo_target target = device_target(set, 0);
@@ -126,7 +126,7 @@ static bool entry_is_there(const char *set, const struct cuckoo_spec_ext *spec,
 
 /* The kernel counts new keys; a new action, comment or timeout is a change too. */
 static bool add_changes(const struct change *change,
-			const struct cuckoo_spec_ext *spec)
+			const struct cuckoo_spec *spec)
 {
 	for (size_t i = 0; i < change->count; i++)
 		if (entry_expires(&change->entries[i], spec) ||
@@ -136,7 +136,7 @@ static bool add_changes(const struct change *change,
 }
 
 static void warn_if_covered(const struct change *change,
-			    const struct cuckoo_spec_ext *spec)
+			    const struct cuckoo_spec *spec)
 {
 	struct cuckoo_target target = device_target(change->set, 0);
 
@@ -155,7 +155,7 @@ static void warn_if_covered(const struct change *change,
 }
 
 static int send_entries(const struct change *change,
-			const struct cuckoo_spec_ext *spec)
+			const struct cuckoo_spec *spec)
 {
 	bool adding = change->kind == CHANGE_ADD;
 	static struct feed feed;
@@ -184,7 +184,7 @@ static int change_entries(const struct args *args, enum change_kind kind)
 {
 	struct change change = { .kind = kind, .set = args->set };
 	struct entries list __cleanup(entries_free) = {};
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	bool renews;
 
 	if (device_spec(args->set, &info) ||

@@ -6,8 +6,8 @@
 #include "text/field.h"
 
 struct drawing {
-	struct cuckoo_explain_ext request;
-	const struct cuckoo_spec_ext *spec;
+	struct cuckoo_explain request;
+	const struct cuckoo_spec *spec;
 	int digits; /* of a tag */
 };
 
@@ -19,7 +19,7 @@ static bool same_slot(const struct cuckoo_cell *a, const struct cuckoo_cell *b)
 static const char *remark(const struct drawing *drawing,
 			  const struct cuckoo_cell *cell)
 {
-	const struct cuckoo_explain *plan = &drawing->request.base;
+	const struct cuckoo_explain *plan = &drawing->request;
 
 	if (plan->plan == CUCKOO_PLAN_PRESENT && same_slot(cell, plan->path))
 		return "<- is here";
@@ -48,8 +48,8 @@ static const char *occupant(char *out, const struct drawing *drawing,
 static int slot_format(char *out, const struct drawing *drawing, int way,
 		       int slot)
 {
-	const struct cuckoo_explain_ext *request = &drawing->request;
-	const struct cuckoo_cell *cell = &request->base.candidates[way][slot];
+	const struct cuckoo_explain *request = &drawing->request;
+	const struct cuckoo_cell *cell = &request->candidates[way][slot];
 	struct buffer text = buffer_on(out, TEXT_MAX);
 
 	if (!cell->tag)
@@ -73,7 +73,7 @@ static void draw_edge(int width)
 
 static void draw_buckets(const struct drawing *drawing)
 {
-	const struct cuckoo_explain *plan = &drawing->request.base;
+	const struct cuckoo_explain *plan = &drawing->request;
 	char texts[2][ARRAY_SIZE(plan->candidates[0])][TEXT_MAX];
 	int width = 0;
 
@@ -107,7 +107,7 @@ static void draw_buckets(const struct drawing *drawing)
 
 static void draw_path(const struct drawing *drawing, const char *key)
 {
-	const struct cuckoo_explain *plan = &drawing->request.base;
+	const struct cuckoo_explain *plan = &drawing->request;
 	struct grid grid = { .align = "lll", .indent = 2 };
 	char text[TEXT_MAX];
 
@@ -134,7 +134,7 @@ static void draw_path(const struct drawing *drawing, const char *key)
 
 static void conclude(const struct drawing *drawing, const char *key)
 {
-	const struct cuckoo_explain *plan = &drawing->request.base;
+	const struct cuckoo_explain *plan = &drawing->request;
 
 	putchar('\n');
 	if (plan->plan == CUCKOO_PLAN_PRESENT)
@@ -154,11 +154,10 @@ static void conclude(const struct drawing *drawing, const char *key)
 
 static int run_explain(const struct args *args)
 {
-	struct cuckoo_info_ext info;
-	struct drawing drawing = { .request.base.set =
-					   device_target(args->set, 0),
+	struct cuckoo_info info;
+	struct drawing drawing = { .request.set = device_target(args->set, 0),
 				   .spec = &info.spec };
-	struct cuckoo_explain *plan = &drawing.request.base;
+	struct cuckoo_explain *plan = &drawing.request;
 	char key[TEXT_MAX];
 	struct key parsed;
 
@@ -172,7 +171,7 @@ static int run_explain(const struct args *args)
 	memcpy(drawing.request.dev, parsed.dev, sizeof(parsed.dev));
 	memcpy(&plan->key, &parsed, sizeof(plan->key));
 	key_format(key, info.spec.fields, &parsed);
-	if (device_do(CUCKOO_EXPLAIN_EXT, &drawing.request))
+	if (device_do(CUCKOO_EXPLAIN, &drawing.request))
 		return STATUS_ERROR;
 	if (!plan->buckets) {
 		printf("%s belongs to a shard with no buckets yet; adding it makes them.\n",

@@ -9,7 +9,7 @@
 #include "read/source.h"
 
 struct import_values {
-	struct cuckoo_spec_ext spec; /* its key and action, or zeros */
+	struct cuckoo_spec spec; /* its key and action, or zeros */
 	const char *only;
 };
 
@@ -17,7 +17,7 @@ struct import {
 	const struct import_values *values;
 	struct source source;
 	struct dump_set *fed;
-	uint64_t entries, comments_left_out;
+	uint64_t entries;
 	unsigned int sets, replaced;
 	bool key_used;
 	struct feed feed;
@@ -46,8 +46,7 @@ static bool flush_entries(struct import *import)
 }
 
 /* Importing again must not undo what the operator has said of a set. */
-static void keep_choices(struct dump_set *set,
-			 const struct cuckoo_spec_ext *old)
+static void keep_choices(struct dump_set *set, const struct cuckoo_spec *old)
 {
 	set->spec.action = old->action;
 	set->basis = "as before";
@@ -61,9 +60,9 @@ static void keep_choices(struct dump_set *set,
 static bool define_set(void *context, struct dump_set *set)
 {
 	struct import *import = context;
-	const struct cuckoo_spec_ext *given = &import->values->spec;
-	struct cuckoo_spec_ext *spec = &set->spec;
-	struct cuckoo_info_ext old;
+	const struct cuckoo_spec *given = &import->values->spec;
+	struct cuckoo_spec *spec = &set->spec;
+	struct cuckoo_info old;
 	bool exists = !device_find(set->name, 0, &old);
 	bool in_use = exists && (old.attachments || old.rules);
 
@@ -81,14 +80,8 @@ static bool define_set(void *context, struct dump_set *set)
 		import->key_used = true;
 	}
 	/* The entries come cut, so they match the same without it. */
-	if (!device_is_current() || (in_use && !old.spec.netmask[0]))
+	if (in_use && !old.spec.netmask[0])
 		memset(spec->netmask, 0, sizeof(spec->netmask));
-	if (!device_is_current() && spec->flags & CUCKOO_SET_EVICT) {
-		warning("left out the forceadd of set '%s', as the loaded module is too old to evict",
-			set->name);
-		spec->flags &= ~CUCKOO_SET_EVICT;
-		spec->limit = 0;
-	}
 	set->skipped = in_use && (memcmp(spec->fields, old.spec.fields,
 					 sizeof(spec->fields)) ||
 				  memcmp(spec->netmask, old.spec.netmask,
@@ -102,11 +95,10 @@ static bool define_set(void *context, struct dump_set *set)
 }
 
 static bool add_entry(void *context, struct dump_set *set,
-		      const struct entry *dumped)
+		      const struct entry *entry)
 {
 	struct import *import = context;
 	struct feed *feed = &import->feed;
-	struct entry entry = *dumped;
 
 	if (import->fed != set) {
 		if (!flush_entries(import))
@@ -114,11 +106,7 @@ static bool add_entry(void *context, struct dump_set *set,
 		feed_start(feed, CUCKOO_ADD, set->name, CUCKOO_F_STAGED);
 		import->fed = set;
 	}
-	if (entry.comment && !device_is_current()) {
-		import->comments_left_out++;
-		entry.comment = NULL;
-	}
-	if (feed_put(feed, &entry, lines_number(import->dump.lines)))
+	if (feed_put(feed, entry, lines_number(import->dump.lines)))
 		return flush_entries(import);
 	if (!feed->count)
 		input_progress(&import->source.input, "Importing",
@@ -201,10 +189,6 @@ static void summarise(const struct import *import)
 	for (unsigned int i = 0; i < import->dump.count; i++)
 		if (!import->dump.sets[i].skipped)
 			describe_set(&import->dump.sets[i]);
-	if (import->comments_left_out)
-		warning("left out %s comment%s, as the loaded module is too old to keep them",
-			COUNT(import->comments_left_out),
-			plural(import->comments_left_out));
 	summary("imported %u set%s (%u replaced) with %s key%s; check each action before you attach a set",
 		import->sets, plural(import->sets), import->replaced,
 		COUNT(import->entries), plural(import->entries));

@@ -6,7 +6,7 @@
 #include "commands/entry.h"
 #include "output/json.h"
 
-static int print_entry(const struct cuckoo_spec_ext *spec,
+static int print_entry(const struct cuckoo_spec *spec,
 		       const struct entry *entry, bool json)
 {
 	DECLARE_BUFFER(line, BUFFER_LINE);
@@ -26,7 +26,7 @@ static int print_entry(const struct cuckoo_spec_ext *spec,
 static int get_entry(const struct args *args)
 {
 	struct cuckoo_target set = device_target(args->set, 0);
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	struct entry entry;
 	struct key key;
 	int error;
@@ -61,7 +61,7 @@ const struct command command_get = {
 
 struct listing {
 	const struct args *args;
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	uint64_t top;
 	struct entries kept; /* with copies of their comments */
 };
@@ -142,7 +142,7 @@ static int print_in_order(struct listing *listing)
 static int list_entries(const struct args *args)
 {
 	struct listing *listing = args->values;
-	const struct cuckoo_spec_ext *spec = &listing->info.spec;
+	const struct cuckoo_spec *spec = &listing->info.spec;
 	struct cuckoo_image unused;
 	int error;
 

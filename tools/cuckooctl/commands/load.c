@@ -12,7 +12,7 @@
 struct load {
 	const struct args *args;
 	const struct load_values *values;
-	struct cuckoo_info_ext live; /* as it was at the start */
+	struct cuckoo_info live; /* as it was at the start */
 	struct loaded loaded;
 	uint64_t keys; /* that the set has, or for --append gains */
 	bool compared;
@@ -21,22 +21,21 @@ struct load {
 
 static int stage_empty(const struct load *load)
 {
-	struct cuckoo_define_ext define = { .set = device_target(
-						    load->args->set, 0) };
-	const struct cuckoo_spec_ext *spec = &load->live.spec;
+	struct cuckoo_define define = { .set = device_target(load->args->set,
+							     0) };
+	const struct cuckoo_spec *spec = &load->live.spec;
 
 	/* What is appended waits in an exact set, which drops its duplicates. */
-	if (load->values->append &&
-	    (spec_is_filter(spec) || !device_is_current())) {
+	if (load->values->append && spec_is_filter(spec)) {
 		define.set.flags = CUCKOO_F_DEFINE;
 		define.spec = *spec;
 		define.spec.flags &= ~CUCKOO_SET_FILTER;
 		define.spec.limit = 0;
 		define.spec.bits = 0;
-	} else if (!load->values->append && device_is_current()) {
+	} else if (!load->values->append) {
 		define.set.flags = CUCKOO_F_CARRY;
 	}
-	return device_do(CUCKOO_STAGE_EXT, &define);
+	return device_do(CUCKOO_STAGE, &define);
 }
 
 /* It takes a lookup for each key, so it is done only for someone who will read it. */
@@ -44,13 +43,12 @@ static int compare_stage(struct load *load)
 {
 	const struct args *args = load->args;
 
-	if (load->values->append &&
-	    (!(load->values->dry_run || args->json) || !device_is_current() ||
-	     spec_is_filter(&load->live.spec))) {
+	if (load->values->append && (!(load->values->dry_run || args->json) ||
+				     spec_is_filter(&load->live.spec))) {
 		load->difference.came = load->keys;
 		return 0;
 	}
-	if (!device_is_current() || (args->quiet && !args->json))
+	if (args->quiet && !args->json)
 		return 0;
 	load->compared = !load->values->append;
 	load->difference.set = device_target(args->set, 0);
@@ -63,58 +61,19 @@ static int compare_stage(struct load *load)
 	return 0;
 }
 
-/* For a module that cannot merge. Returns an errno. */
-static int merge_by_listing(const struct load *load, uint64_t *done,
-			    uint64_t *added)
-{
-	static struct cuckoo_entry entries[DEVICE_BATCH];
-	struct cuckoo_batch batch = { .entries = (uintptr_t)entries,
-				      .entry_size = sizeof(*entries) };
-
-	for (__u32 flags = CUCKOO_F_START;; flags = 0) {
-		int error;
-
-		batch.set =
-			device_target(load->args->set, CUCKOO_F_STAGED | flags);
-		batch.count = DEVICE_BATCH;
-		error = device_call(CUCKOO_LIST, &batch);
-		if (error || !batch.done)
-			return error;
-		for (size_t i = 0;
-		     spec_is_filter(&load->live.spec) && i < batch.done; i++)
-			entries[i].timeout = CUCKOO_TIMEOUT_DEFAULT;
-		batch.set.flags = 0;
-		batch.count = batch.done;
-		error = device_call(CUCKOO_ADD, &batch);
-		*done += batch.done;
-		*added += batch.changed;
-		if (error)
-			return error;
-		progress("Adding", *done, *done, load->loaded.keys);
-	}
-}
-
 static int merge_stage(struct load *load)
 {
 	struct cuckoo_batch batch = { .set = device_target(load->args->set, 0),
 				      .entry_size =
 					      sizeof(struct cuckoo_entry) };
 	const char *set = load->args->set;
-	uint64_t done = 0, added = 0;
-	int error;
+	int error = device_call(CUCKOO_MERGE, &batch);
 
-	if (device_is_current()) {
-		error = device_call(CUCKOO_MERGE, &batch);
-		done = batch.done;
-		added = batch.changed;
-	} else {
-		error = merge_by_listing(load, &done, &added);
-	}
 	if (error)
-		return fail("%s of %s keys went in: %s", COUNT(done),
+		return fail("%s of %s keys went in: %s", COUNT(batch.done),
 			    COUNT(load->keys), device_reason(error, set));
-	load->keys = added;
-	load->difference.came = added;
+	load->keys = batch.changed;
+	load->difference.came = batch.changed;
 	return load_annotate(set, 0, &load->loaded);
 }
 
@@ -169,14 +128,12 @@ static void reply(const struct load *load)
 {
 	const struct list_report *report = &load->loaded.report;
 	const struct cuckoo_compare *difference = &load->difference;
-	bool known = load->compared || load->values->append;
 
 	reply_put("set", json_text(load->args->set));
 	reply_put("keys", json_integer(load->keys));
-	reply_put("came", known ? json_integer(difference->came) : json_null());
-	reply_put("went", known ? json_integer(difference->went) : json_null());
-	reply_put("altered",
-		  known ? json_integer(difference->changed) : json_null());
+	reply_put("came", json_integer(difference->came));
+	reply_put("went", json_integer(difference->went));
+	reply_put("altered", json_integer(difference->changed));
 	reply_put("duplicates", json_integer(report->entries - load->keys));
 	reply_put("skipped", json_integer(report->skipped.count));
 	reply_put("broken", json_integer(report->bad.count));
@@ -186,7 +143,7 @@ static void reply(const struct load *load)
 			  json_null());
 	reply_put("source", json_text(load->loaded.source));
 	reply_put("dry_run", json_boolean(load->values->dry_run));
-	reply_changed(!known || difference->came || difference->went ||
+	reply_changed(difference->came || difference->went ||
 		      difference->changed);
 }
 
@@ -201,8 +158,6 @@ static int run_load(const struct args *args)
 		return fail(
 			"the keys of meter '%s' come from packets; load the list into another set",
 			args->set);
-	if (load.values->dry_run && !device_is_current())
-		return fail("--dry-run: %s", device_reason(E2BIG, args->set));
 	status = stage_empty(&load) ?: load_stage(args, NULL, &load.loaded);
 	load_free(&load.loaded);
 	load.keys = load.loaded.keys;

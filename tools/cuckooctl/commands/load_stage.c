@@ -14,7 +14,7 @@
 struct staging {
 	const struct args *args;
 	struct loaded *loaded;
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	struct load_values values; /* fitted to the set */
 	struct source source;
 	struct feed feed;
@@ -35,7 +35,7 @@ static int fail_feed(const struct staging *staging)
 		       device_reason(staging->feed.error, staging->args->set));
 }
 
-static bool is_vast_verdict(const struct cuckoo_spec_ext *spec,
+static bool is_vast_verdict(const struct cuckoo_spec *spec,
 			    const struct entry *entry)
 {
 	__u32 action = entry_action(entry, spec)->type;
@@ -182,8 +182,7 @@ static int check_columns(const struct list_options *options)
 }
 
 /* @live is the set that the entries will end up in. */
-static int fit_values(struct staging *staging,
-		      const struct cuckoo_spec_ext *live)
+static int fit_values(struct staging *staging, const struct cuckoo_spec *live)
 {
 	struct list_options *options = &staging->values.list;
 	const char *set = staging->args->set;
@@ -209,7 +208,7 @@ static int prepare_staging(struct staging *staging)
 {
 	struct loaded *loaded = staging->loaded;
 	const char *set = staging->args->set;
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 
 	if (device_info(set, CUCKOO_F_STAGED | CUCKOO_F_ROUGH, &info))
 		return STATUS_ERROR;
@@ -244,7 +243,7 @@ int load_stage(const struct args *args, const char *directory,
 }
 
 struct vast_search {
-	const struct cuckoo_spec_ext *spec;
+	const struct cuckoo_spec *spec;
 	bool found;
 };
 
@@ -258,12 +257,12 @@ static int find_vast(void *context, const struct entry *entry)
 
 int load_guard(const struct args *args, const struct loaded *loaded)
 {
-	struct cuckoo_info_ext live = { .set = device_target(args->set, 0) },
-			       staged;
+	struct cuckoo_info live = { .set = device_target(args->set, 0) },
+			   staged;
 	struct vast_search search = { &live.spec };
 	struct cuckoo_image image;
 
-	if (device_call(CUCKOO_INFO_EXT, &live) || !live.entries)
+	if (device_call(CUCKOO_INFO, &live) || !live.entries)
 		return 0;
 	if (device_info(args->set, CUCKOO_F_STAGED | CUCKOO_F_ROUGH, &staged) ||
 	    guard_shrink(args, live.entries, staged.entries))
@@ -281,10 +280,8 @@ int load_guard(const struct args *args, const struct loaded *loaded)
 int load_annotate(const char *set, __u32 flags, const struct loaded *loaded)
 {
 	struct cuckoo_annotate annotate = { .set = device_target(set, flags) };
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 
-	if (!device_is_current())
-		return 0;
 	if (device_info(set, flags | CUCKOO_F_ROUGH, &info))
 		return STATUS_ERROR;
 	annotate.note.flags = info.note.flags;

@@ -301,15 +301,13 @@ static int monitor_follow(struct monitor *monitor, int signals)
 static int monitor_run(const struct args *args)
 {
 	struct monitor monitor = { .args = args };
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	sigset_t stops, blocked;
 	int signals, error;
 
 	/* The open device also keeps the module from going unnoticed. */
 	if (device_open() || (args->set && device_spec(args->set, &info)))
 		return STATUS_ERROR;
-	if (!device_is_current())
-		return device_status(E2BIG, "");
 
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGINT);

@@ -4,25 +4,6 @@
 #include <stdlib.h>
 #include "commands/command.h"
 
-/*
- * The options of the first release. Scripts may abbreviate them, so they have the
- * first claim on an abbreviation that a later option shares. This never changes.
- */
-static const char *const first_claims[][2] = {
-	{ "create",
-	  " key action timeout limit counters filter capacity bits " },
-	{ "destroy", " if-exists " },
-	{ "add", " action timeout " },
-	{ "load",
-	  " append action timeout columns mark-column attributes skip-bad strict allow-empty " },
-	{ "attach",
-	  " hook dev match miss proto dport malformed priority first dry-run " },
-	{ "detach", " hook dev if-exists " },
-	{ "show", " json prometheus " },
-	{ "import", " key action " },
-	{ NULL, " force quiet help " },
-};
-
 /* The first is only for the commands that ask for it. */
 static const struct option common_options[] = {
 	{ "json", NULL, "print JSON", parse_switch,
@@ -95,40 +76,22 @@ void args_help(const struct args *args)
 	}
 }
 
-static bool has_first_claim(const struct args *args, const char *name)
-{
-	DECLARE_BUFFER(word, TEXT_MAX);
-
-	buffer_printf(&word, " %s ", name);
-	for (size_t i = 0; i < ARRAY_SIZE(first_claims); i++) {
-		const char *command = first_claims[i][0];
-
-		if ((!command || !strcmp(command, args->command->name)) &&
-		    strstr(first_claims[i][1], word.text))
-			return true;
-	}
-	return false;
-}
-
 /* The one option that the @length bytes at @name spell or abbreviate, or NULL. */
 static struct argument *find_argument(struct args *args, const char *name,
 				      size_t length)
 {
-	struct argument *found[2] = {};
-	int count[2] = {};
+	struct argument *found = NULL;
+	int count = 0;
 
 	for (struct argument *at = args->arguments; at->option; at++) {
-		bool first;
-
 		if (strncmp(at->option->name, name, length))
 			continue;
 		if (!at->option->name[length])
 			return at;
-		first = has_first_claim(args, at->option->name);
-		found[first] = at;
-		count[first]++;
+		found = at;
+		count++;
 	}
-	return count[!!count[1]] == 1 ? found[!!count[1]] : NULL;
+	return count == 1 ? found : NULL;
 }
 
 static int refuse_option(const struct args *args, const char *word)

@@ -18,7 +18,7 @@ struct restore {
 	struct input input;
 	struct saved saved;
 	struct feed feed;
-	uint64_t entries, expired, comments_lost;
+	uint64_t entries, expired;
 	int64_t now;
 	struct cuckoo_image image;
 	__u8 piece[IMAGE_PIECE];
@@ -55,7 +55,7 @@ static void read_clock(struct restore *restore)
 static int stage_set(struct restore *restore)
 {
 	const struct saved *saved = &restore->saved;
-	struct cuckoo_define_ext define = saved->sets[saved->set_count - 1];
+	struct cuckoo_define define = saved->sets[saved->set_count - 1];
 	const char *name = define.set.name;
 	int error;
 
@@ -70,7 +70,7 @@ static int stage_set(struct restore *restore)
 	memcpy(restore->image.seed, saved->seed, sizeof(saved->seed));
 
 	define.set.flags = CUCKOO_F_DEFINE | CUCKOO_F_RESTORE;
-	error = device_call(CUCKOO_STAGE_EXT, &define);
+	error = device_call(CUCKOO_STAGE, &define);
 	if (!error && spec_is_filter(&define.spec)) {
 		error = device_call(CUCKOO_WRITE_IMAGE, &restore->image);
 		if (!error && restore->image.size != saved->size)
@@ -81,13 +81,12 @@ static int stage_set(struct restore *restore)
 	return error ? fail_call(restore, error, saved->line.number) : 0;
 }
 
-/* Notes and comments decide no verdict, so an old module does without them. */
 static int stage_note(struct restore *restore)
 {
 	struct cuckoo_annotate request = { restore->feed.set,
 					   restore->saved.note };
 
-	return device_is_current() ? device_do(CUCKOO_ANNOTATE, &request) : 0;
+	return device_do(CUCKOO_ANNOTATE, &request);
 }
 
 static int stage_entry(struct restore *restore)
@@ -97,10 +96,6 @@ static int stage_entry(struct restore *restore)
 	if (saved->expires <= restore->now) {
 		restore->expired++;
 		return 0;
-	}
-	if (saved->entry.comment && !device_is_current()) {
-		saved->entry.comment = NULL;
-		restore->comments_lost++;
 	}
 	saved->entry.timeout =
 		saved->expires == SAVED_NEVER ?
@@ -134,7 +129,7 @@ static int stage_data(struct restore *restore)
 
 static void warn_of_mistake(const struct saved *saved)
 {
-	const struct cuckoo_attach_ext *attach =
+	const struct cuckoo_attach *attach =
 		&saved->attachments[saved->attachment_count - 1];
 
 	if (attach_mistake(attach))
@@ -179,8 +174,8 @@ static bool is_saved(const void *saved, const char *set)
 }
 
 /* What keeps the users of a set from going on with its saved definition. */
-static const char *unlike_saved(const struct cuckoo_info_ext *live,
-				const struct cuckoo_spec_ext *saved)
+static const char *unlike_saved(const struct cuckoo_info *live,
+				const struct cuckoo_spec *saved)
 {
 	if (memcmp(live->spec.fields, saved->fields, CUCKOO_FIELDS_MAX))
 		return "another key than the saved one";
@@ -198,8 +193,8 @@ static int commit_sets(const struct saved *saved)
 	int error = device_call(CUCKOO_COMMIT, NULL);
 
 	for (size_t i = 0; error == EBUSY && i < saved->set_count; i++) {
-		const struct cuckoo_define_ext *set = &saved->sets[i];
-		struct cuckoo_info_ext live;
+		const struct cuckoo_define *set = &saved->sets[i];
+		struct cuckoo_info live;
 		const char *other;
 
 		if (device_find(set->set.name, 0, &live) ||
@@ -225,7 +220,7 @@ static int clear_meters(struct plan *plan, const struct attachments *wanted,
 	bool cleared = false;
 
 	for (size_t i = 0; i < wanted->count; i++) {
-		const struct cuckoo_attach_ext *new = &wanted->at[i];
+		const struct cuckoo_attach *new = &wanted->at[i];
 
 		if (!spec_is_meter(&saved_find(saved, new->set.name)->spec))
 			continue;
@@ -268,15 +263,11 @@ static void summarise(const struct restore *restore)
 	uint64_t entries = 0;
 
 	for (size_t i = 0; i < saved->set_count; i++) {
-		struct cuckoo_info_ext info = { .set = saved->sets[i].set };
+		struct cuckoo_info info = { .set = saved->sets[i].set };
 
-		if (!device_call(CUCKOO_INFO_EXT, &info))
+		if (!device_call(CUCKOO_INFO, &info))
 			entries += info.entries;
 	}
-	if (restore->comments_lost)
-		warning("left out %s comment%s, which the loaded module is too old to keep",
-			COUNT(restore->comments_lost),
-			plural(restore->comments_lost));
 	if (restore->expired)
 		buffer_printf(&expired, "; %s more had expired",
 			      COUNT(restore->expired));

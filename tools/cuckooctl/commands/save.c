@@ -8,7 +8,6 @@
 #include "client/device.h"
 #include "client/overview.h"
 #include "commands/command.h"
-#include "dev/short.h"
 #include "output/replace.h"
 #include "text/saved.h"
 
@@ -20,10 +19,9 @@
 struct save {
 	FILE *out;
 	const char *name;
-	int version;
 	/* Each set is as it was written, or has no name if it has gone. */
 	struct overview overview;
-	const struct cuckoo_info_ext *info; /* of the set being written */
+	const struct cuckoo_info *info; /* of the set being written */
 	uint64_t entries;
 	bool progress; /* the state itself is not going to the terminal */
 
@@ -61,8 +59,8 @@ static int write_entry(void *context, const struct entry *entry)
 	struct save *save = context;
 	DECLARE_BUFFER(lines, BUFFER_LINE);
 
-	saved_format_entry(&lines, save->version, save->info->spec.fields,
-			   entry, device_listed_at());
+	saved_format_entry(&lines, save->info->spec.fields, entry,
+			   device_listed_at());
 	if (++save->entries % DEVICE_BATCH == 0 && save->progress)
 		progress("Saving", save->entries, 0, 0);
 	if (!save->holding)
@@ -72,7 +70,7 @@ static int write_entry(void *context, const struct entry *entry)
 }
 
 /* The key is the second word of an entry's text. */
-static bool is_still_there(const struct cuckoo_info_ext *info, const char *text)
+static bool is_still_there(const struct cuckoo_info *info, const char *text)
 {
 	struct cuckoo_target set = device_target(info->set.name, 0);
 	const char *start = strchr(text, ' ') + 1;
@@ -114,7 +112,7 @@ static int write_held(struct save *save)
 
 static int write_table(struct save *save)
 {
-	const struct cuckoo_info_ext *info = save->info;
+	const struct cuckoo_info *info = save->info;
 
 	save->holding = info->spec.limit;
 	save->held_length = 0;
@@ -146,7 +144,7 @@ static int write_image(const struct save *save, struct cuckoo_image *image)
 	return 0;
 }
 
-static int write_set(struct save *save, struct cuckoo_info_ext *info)
+static int write_set(struct save *save, struct cuckoo_info *info)
 {
 	struct cuckoo_target set = info->set;
 	DECLARE_BUFFER(lines, BUFFER_LINE);
@@ -154,7 +152,7 @@ static int write_set(struct save *save, struct cuckoo_info_ext *info)
 	int error = device_begin(set.name, info, &image);
 
 	if (error == ENOENT) {
-		*info = (struct cuckoo_info_ext){};
+		*info = (struct cuckoo_info){};
 		return 0;
 	}
 	if (error)
@@ -170,11 +168,11 @@ static int write_set(struct save *save, struct cuckoo_info_ext *info)
 
 /* It is left out if its set has since gone, or has a definition that it cannot take. */
 static int write_attach(const struct save *save,
-			const struct cuckoo_attach_ext *attach)
+			const struct cuckoo_attach *attach)
 {
-	const struct cuckoo_info_ext *set =
+	const struct cuckoo_info *set =
 		overview_find(&save->overview, attach->set.name);
-	const struct cuckoo_info_ext *add_to =
+	const struct cuckoo_info *add_to =
 		overview_find(&save->overview, attach->add_to);
 	DECLARE_BUFFER(line, BUFFER_LINE);
 	const char *fault;
@@ -193,25 +191,6 @@ static int write_attach(const struct save *save,
 	return write_line(save, &line);
 }
 
-/* The oldest that holds the state, so that going back a release works. */
-static int version_needed(const struct overview *overview)
-{
-	const struct attachments *list = &overview->attachments;
-
-	for (size_t i = 0; i < list->count; i++)
-		if (!cuckoo_attach_is_short(&list->at[i]))
-			return 2;
-	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info_ext *info = &overview->sets[i];
-
-		if (!cuckoo_spec_is_short(&info->spec) ||
-		    (!spec_is_filter(&info->spec) &&
-		     !device_entries_are_short(info->set.name)))
-			return 2;
-	}
-	return 1;
-}
-
 static int write_all(struct save *save)
 {
 	struct overview *overview = &save->overview;
@@ -220,8 +199,7 @@ static int write_all(struct save *save)
 	date_format(date, time(NULL));
 	if (overview_read(overview, NULL, CUCKOO_F_ROUGH))
 		return STATUS_ERROR;
-	save->version = version_needed(overview);
-	fprintf(save->out, SAVED_MAGIC " %d date=%s\n", save->version, date);
+	fprintf(save->out, SAVED_MAGIC " %d date=%s\n", SAVED_VERSION, date);
 	for (size_t i = 0; i < overview->count; i++)
 		if (write_set(save, &overview->sets[i]))
 			return STATUS_ERROR;

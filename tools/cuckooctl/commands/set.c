@@ -10,7 +10,7 @@
 static int fail_in_use(const char *set)
 {
 	DECLARE_ATTACHMENTS(list);
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 
 	if (device_spec(set, &info) || attachments_read(&list))
 		return STATUS_ERROR;
@@ -71,7 +71,7 @@ static int flush(const struct args *args)
 {
 	struct cuckoo_target target = device_target(args->set, 0);
 	struct change change = { .kind = CHANGE_FLUSH, .set = args->set };
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 
 	if (device_info(args->set, args->json ? 0 : CUCKOO_F_ROUGH, &info) ||
 	    guard_session(args, &change) || device_do(CUCKOO_FLUSH, &target))
@@ -101,11 +101,11 @@ static int note_counted(void *counted, const struct entry *entry)
 }
 
 static bool has_counts(const struct overview *overview,
-		       struct cuckoo_info_ext *info)
+		       struct cuckoo_info *info)
 {
 	const struct attachments *list = &overview->attachments;
 	bool counted = info->added || info->evicted || info->refused;
-	struct cuckoo_info_ext listed;
+	struct cuckoo_info listed;
 	struct cuckoo_image unused;
 
 	for (size_t i = 0; i < list->count; i++)

@@ -34,7 +34,7 @@ static bool parse_as(const char *text, const __u8 *fields,
  */
 static int parse_packet(const char *text, __u8 *fields, struct packet *packet)
 {
-	struct cuckoo_info_ext info = {};
+	struct cuckoo_info info = {};
 	struct packet other;
 	struct entry entry;
 	bool held = false;
@@ -80,8 +80,7 @@ static int place_packet(const struct args *args, struct packet *packet)
 
 /* The key as the set would read it, or else either end of the packet. */
 static bool find_holder(const char *text, const struct packet *packet,
-			const struct cuckoo_info_ext *info,
-			struct holder *holder)
+			const struct cuckoo_info *info, struct holder *holder)
 {
 	const struct stack *stack = &packet->stack;
 	struct buffer comment;
@@ -140,7 +139,7 @@ static void find_rules(const struct packet *packet, const char *set,
 static void find_holders(const char *text, const struct packet *packet,
 			 struct iptables *rules, struct inquiry *inquiry)
 {
-	struct cuckoo_info_ext info = {};
+	struct cuckoo_info info = {};
 	struct holder holder;
 
 	while (view_next_set(&info)) {

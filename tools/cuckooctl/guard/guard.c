@@ -4,8 +4,8 @@
 #define SHRINK_FROM 100
 #define SHRINK_FACTOR 10
 
-int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,
-	       const struct cuckoo_spec_ext *spec)
+int guard_miss(const struct args *args, const struct cuckoo_attach *attach,
+	       const struct cuckoo_spec *spec)
 {
 	const char *miss = ACTION_TEXT(&attach->miss);
 

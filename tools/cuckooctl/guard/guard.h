@@ -16,8 +16,8 @@
 int guard_session(const struct args *args, const struct change *change);
 
 /* Refuses a --miss drop that leaves nothing, or nothing sensible, to pass. */
-int guard_miss(const struct args *args, const struct cuckoo_attach_ext *attach,
-	       const struct cuckoo_spec_ext *spec);
+int guard_miss(const struct args *args, const struct cuckoo_attach *attach,
+	       const struct cuckoo_spec *spec);
 
 /* Refuses to replace @old entries with far fewer. */
 int guard_shrink(const struct args *args, uint64_t old, uint64_t fresh);

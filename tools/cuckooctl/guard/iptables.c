@@ -22,7 +22,7 @@ static void hide_quoted(char *text)
 static void narrow_rule(struct iptables_rule *rule, const char *option,
 			char *value)
 {
-	struct cuckoo_attach_ext narrowing = rule->narrowing;
+	struct cuckoo_attach narrowing = rule->narrowing;
 	DECLARE_BUFFER(word, BUFFER_LINE);
 	uint64_t seen = 0;
 

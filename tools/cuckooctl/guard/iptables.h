@@ -13,7 +13,7 @@ struct iptables_rule {
 	__u8 family;
 	bool writes; /* the target names the set, and not a match */
 	bool inverted, swapped;
-	struct cuckoo_attach_ext narrowing; /* its protocol and ports */
+	struct cuckoo_attach narrowing; /* its protocol and ports */
 };
 
 struct iptables {
@@ -37,7 +37,7 @@ bool iptables_rule_takes(const struct iptables_rule *rule,
 			 const struct packet *packet);
 
 /* Whether "-m cuckoo" matches on finding @entry. One that passes may be a hole. */
-static inline bool iptables_entry_matches(const struct cuckoo_spec_ext *spec,
+static inline bool iptables_entry_matches(const struct cuckoo_spec *spec,
 					  const struct entry *entry)
 {
 	return entry->action.type != CUCKOO_ACTION_PASS ||

@@ -30,8 +30,7 @@ struct packet packet_reversed(const struct packet *packet)
 }
 
 bool packet_key(const struct packet *packet, const struct layer *layer,
-		const struct cuckoo_spec_ext *spec, bool swapped,
-		struct key *key)
+		const struct cuckoo_spec *spec, bool swapped, struct key *key)
 {
 	unsigned int known = packet->known;
 	struct key whole = packet->key;
@@ -70,7 +69,7 @@ bool key_widen(struct key *key, const __u8 *fields, unsigned int host_bits)
 	return true;
 }
 
-bool key_covers(struct key entry, const struct cuckoo_spec_ext *spec,
+bool key_covers(struct key entry, const struct cuckoo_spec *spec,
 		struct key key)
 {
 	key_cut(&entry, spec);

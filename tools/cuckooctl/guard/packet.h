@@ -56,14 +56,13 @@ struct packet packet_reversed(const struct packet *packet);
  * Returns false if a field is not known.
  */
 bool packet_key(const struct packet *packet, const struct layer *layer,
-		const struct cuckoo_spec_ext *spec, bool swapped,
-		struct key *key);
+		const struct cuckoo_spec *spec, bool swapped, struct key *key);
 
 /* Makes @key the prefix around it that has @host_bits. Returns false past /0. */
 bool key_widen(struct key *key, const __u8 *fields, unsigned int host_bits);
 
 /* Whether @entry, once a set has cut it, matches @key. */
-bool key_covers(struct key entry, const struct cuckoo_spec_ext *spec,
+bool key_covers(struct key entry, const struct cuckoo_spec *spec,
 		struct key key);
 
 #endif

@@ -137,7 +137,7 @@ __u32 link_index(const char *dev)
 	return link.index;
 }
 
-struct link_role link_role(const struct cuckoo_attach_ext *attach)
+struct link_role link_role(const struct cuckoo_attach *attach)
 {
 	struct link_role role = {};
 	struct link link, master;

@@ -33,6 +33,6 @@ struct link_role {
 	char hidden_by[CUCKOO_DEV_SIZE]; /* the master that IP sees instead */
 };
 
-struct link_role link_role(const struct cuckoo_attach_ext *attach);
+struct link_role link_role(const struct cuckoo_attach *attach);
 
 #endif

@@ -313,7 +313,7 @@ static int guard_rules(struct iptables *rules, const char *set,
 
 int guard_session(const struct args *args, const struct change *change)
 {
-	struct cuckoo_info_ext info = {};
+	struct cuckoo_info info = {};
 	DECLARE_IPTABLES(rules);
 	struct packet session;
 

@@ -16,7 +16,7 @@ struct cached {
 };
 
 struct written {
-	const struct cuckoo_attach_ext *writer;
+	const struct cuckoo_attach *writer;
 	const char *set;
 	struct key key;
 };
@@ -46,7 +46,7 @@ void tracer_close(struct tracer *tracer)
 }
 
 static const struct link_role *role_of(struct tracer *tracer,
-				       const struct cuckoo_attach_ext *attach)
+				       const struct cuckoo_attach *attach)
 {
 	struct cached *cached = &tracer->cache[attach - tracer->list.at];
 
@@ -88,7 +88,7 @@ static bool sees_frame(struct tracer *tracer, struct step *step,
 static bool sees_device(struct tracer *tracer, struct step *step,
 			const struct stack *stack)
 {
-	const struct cuckoo_attach_ext *attach = step->attach;
+	const struct cuckoo_attach *attach = step->attach;
 	enum cuckoo_naming naming = CUCKOO_NAMES_OTHER;
 
 	if (attach->flags & CUCKOO_ATTACH_WAITING)
@@ -114,7 +114,7 @@ static bool sees_device(struct tracer *tracer, struct step *step,
 
 static bool takes_packet(struct step *step, const struct packet *packet)
 {
-	const struct cuckoo_attach_ext *attach = step->attach;
+	const struct cuckoo_attach *attach = step->attach;
 	const struct key *key = &packet->key;
 	unsigned int kinds = 0;
 
@@ -144,7 +144,7 @@ static bool takes_packet(struct step *step, const struct packet *packet)
 }
 
 static void place_step(struct tracer *tracer, struct step *step,
-		       const struct cuckoo_attach_ext *attach,
+		       const struct cuckoo_attach *attach,
 		       const struct packet *packet)
 {
 	*step = (struct step){ .attach = attach, .outcome = STEP_SKIPPED };
@@ -246,7 +246,7 @@ static int look_up_both(struct tracer *tracer, const struct view *view,
 static int judge_step(struct tracer *tracer, const struct packet *packet,
 		      struct step *step)
 {
-	const struct cuckoo_attach_ext *attach = step->attach;
+	const struct cuckoo_attach *attach = step->attach;
 	struct view *view = &tracer->cache[attach - tracer->list.at].view;
 	int error = 0;
 
@@ -284,7 +284,7 @@ static void write_key(struct tracer *tracer, const struct step *step,
 /* Whether every packet that @later looks at meets the conditions of @earlier. */
 static bool is_as_wide(const struct step *earlier, const struct step *later)
 {
-	const struct cuckoo_attach_ext *a = earlier->attach, *b = later->attach;
+	const struct cuckoo_attach *a = earlier->attach, *b = later->attach;
 	unsigned int ifs = earlier->conditions & ~IF_NOT_ACCEPTED;
 
 	if (!ifs)
@@ -392,10 +392,10 @@ int tracer_follow(struct tracer *tracer, const struct packet *packet)
 	return 0;
 }
 
-int tracer_probe(struct tracer *tracer, const struct cuckoo_attach_ext *attach,
+int tracer_probe(struct tracer *tracer, const struct cuckoo_attach *attach,
 		 const struct packet *packet, struct step *step)
 {
-	const struct cuckoo_attach_ext *at = tracer->list.at;
+	const struct cuckoo_attach *at = tracer->list.at;
 	struct step earlier;
 
 	place_step(tracer, step, attach, packet);

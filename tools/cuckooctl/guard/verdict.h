@@ -39,8 +39,8 @@ enum {
 
 /* What one attachment does. */
 struct step {
-	const struct cuckoo_attach_ext *attach, *writer;
-	const struct cuckoo_spec_ext *spec; /* unless skipped or unreached */
+	const struct cuckoo_attach *attach, *writer;
+	const struct cuckoo_spec *spec; /* unless skipped or unreached */
 	const struct layer *layer; /* where it sees the packet, if known */
 	int stage; /* rises along the packet's way */
 	enum step_outcome outcome;
@@ -72,7 +72,7 @@ struct tracer {
 int tracer_open(struct tracer *tracer, const struct change *change);
 int tracer_follow(struct tracer *tracer, const struct packet *packet);
 /* Judges by one attachment, and by the accepts ahead of it. Writes nothing. */
-int tracer_probe(struct tracer *tracer, const struct cuckoo_attach_ext *attach,
+int tracer_probe(struct tracer *tracer, const struct cuckoo_attach *attach,
 		 const struct packet *packet, struct step *step);
 void tracer_close(struct tracer *tracer);
 

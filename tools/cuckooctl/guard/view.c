@@ -11,12 +11,12 @@ static bool is_about(const struct change *change, const struct view *view)
 
 int view_open(struct view *view, const char *set, const struct change *change)
 {
-	struct cuckoo_info_ext info = { device_target(set, CUCKOO_F_STAGED) };
+	struct cuckoo_info info = { device_target(set, CUCKOO_F_STAGED) };
 	int error = ENOENT;
 
 	*view = (struct view){ .changes = change, .name = set };
 	if (change && change->kind == CHANGE_COMMIT)
-		error = device_call(CUCKOO_INFO_EXT, &info);
+		error = device_call(CUCKOO_INFO, &info);
 	if (error == ENOENT)
 		error = device_find(set, 0, &info);
 	if (!error) {
@@ -111,11 +111,11 @@ int view_get(const struct view *view, const struct key *key,
 	return error;
 }
 
-bool view_next_set(struct cuckoo_info_ext *info)
+bool view_next_set(struct cuckoo_info *info)
 {
-	*info = (struct cuckoo_info_ext){
+	*info = (struct cuckoo_info){
 		.set.flags = CUCKOO_F_NEXT | CUCKOO_F_ROUGH,
 		.id = info->id,
 	};
-	return !device_call(CUCKOO_INFO_EXT, info);
+	return !device_call(CUCKOO_INFO, info);
 }

@@ -20,7 +20,7 @@ struct change {
 	struct entry *entries; /* added or deleted */
 	size_t count;
 	/* NULL if it stays. With it, @set may be new. */
-	const struct cuckoo_spec_ext *spec;
+	const struct cuckoo_spec *spec;
 	/* NULL if they stay. Only the first change gives them. */
 	struct attachments *attachments;
 	const struct change *next; /* made along with this one */
@@ -28,7 +28,7 @@ struct change {
 
 struct view {
 	struct cuckoo_target set; /* holds its entries; no name if it is new */
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	uint64_t entries; /* roughly, and without the change */
 	bool filling; /* the change adds to it */
 	const struct change *changes;
@@ -47,6 +47,6 @@ static inline bool view_is_empty(const struct view *view)
 }
 
 /* Steps @info, which starts as zeros, through the live sets. It waits for no sweep. */
-bool view_next_set(struct cuckoo_info_ext *info);
+bool view_next_set(struct cuckoo_info *info);
 
 #endif

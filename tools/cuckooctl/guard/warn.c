@@ -17,20 +17,20 @@ struct review {
 };
 
 static bool is_reviewed(const struct review *review,
-			const struct cuckoo_attach_ext *attach)
+			const struct cuckoo_attach *attach)
 {
 	return (!review->set || !strcmp(attach->set.name, review->set)) &&
 	       !(attach->flags & (CUCKOO_ATTACH_DRY_RUN | CUCKOO_ATTACH_LEARN));
 }
 
 static bool is_on_uplink(const struct review *review,
-			 const struct cuckoo_attach_ext *attach)
+			 const struct cuckoo_attach *attach)
 {
 	return attach->dev[0] && !strcmp(attach->dev, review->uplink);
 }
 
 static bool probe_drops(struct review *review,
-			const struct cuckoo_attach_ext *attach,
+			const struct cuckoo_attach *attach,
 			const struct packet *packet, struct step *step)
 {
 	return !tracer_probe(&review->tracer, attach, packet, step) &&
@@ -45,7 +45,7 @@ static void advise_uplink(struct buffer *out, const struct review *review)
 
 /* An address of this host stands for its neighbours, at both ends. */
 static bool warn_of_network(struct review *review,
-			    const struct cuckoo_attach_ext *attach,
+			    const struct cuckoo_attach *attach,
 			    const struct packet *own)
 {
 	static const __u8 fields[CUCKOO_FIELDS_MAX] = { CUCKOO_FIELD_SADDR };
@@ -96,7 +96,7 @@ static bool warn_of_network(struct review *review,
 }
 
 static void warn_of_networks(struct review *review,
-			     const struct cuckoo_attach_ext **reviewed)
+			     const struct cuckoo_attach **reviewed)
 {
 	struct packet own = { .known = ADDRESS_FIELDS, .hooks = ALL_HOOKS };
 	char dev[CUCKOO_DEV_SIZE];
@@ -160,7 +160,7 @@ static const struct service {
 };
 
 static bool warn_of_services(struct review *review,
-			     const struct cuckoo_attach_ext *attach)
+			     const struct cuckoo_attach *attach)
 {
 	DECLARE_BUFFER(sources, TEXT_MAX);
 	DECLARE_BUFFER(text, BUFFER_LINE);
@@ -210,7 +210,7 @@ static bool warn_of_services(struct review *review,
 }
 
 static bool warn_if_empty(const struct attachments *list,
-			  const struct cuckoo_attach_ext *attach)
+			  const struct cuckoo_attach *attach)
 {
 	struct view view;
 
@@ -227,7 +227,7 @@ static bool warn_if_empty(const struct attachments *list,
 
 void guard_warn(const struct args *args, const char *set)
 {
-	const struct cuckoo_attach_ext *reviewed[CUCKOO_ATTACHMENTS_MAX + 1];
+	const struct cuckoo_attach *reviewed[CUCKOO_ATTACHMENTS_MAX + 1];
 	struct review review = { .set = set };
 	const struct attachments *list = &review.tracer.list;
 	const char *told = "";

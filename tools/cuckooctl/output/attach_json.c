@@ -14,7 +14,7 @@ static const struct {
 	{ "refresh", CUCKOO_ATTACH_REFRESH },
 };
 
-json_t *attach_json(const struct cuckoo_attach_ext *attach)
+json_t *attach_json(const struct cuckoo_attach *attach)
 {
 	json_t *object = json_object(), *dports = json_array();
 	char text[ATTACH_TEXT_MAX];

@@ -5,6 +5,6 @@
 #include "output/json.h"
 
 /* An attachment's place and options, without its set and its counts. */
-json_t *attach_json(const struct cuckoo_attach_ext *attach);
+json_t *attach_json(const struct cuckoo_attach *attach);
 
 #endif

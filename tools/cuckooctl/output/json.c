@@ -44,8 +44,7 @@ json_t *json_key(const __u8 *fields, const struct key *key)
 	return json_string(KEY_TEXT(fields, key));
 }
 
-json_t *json_entry(const struct cuckoo_spec_ext *spec,
-		   const struct entry *entry)
+json_t *json_entry(const struct cuckoo_spec *spec, const struct entry *entry)
 {
 	json_t *object = json_object();
 

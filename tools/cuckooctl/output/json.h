@@ -17,8 +17,7 @@ json_t *json_count(uint64_t count);
 json_t *json_action(const struct cuckoo_action *action);
 json_t *json_key(const __u8 *fields, const struct key *key);
 /* Its key, action, timeout and comment, and in a set with counters its counts. */
-json_t *json_entry(const struct cuckoo_spec_ext *spec,
-		   const struct entry *entry);
+json_t *json_entry(const struct cuckoo_spec *spec, const struct entry *entry);
 
 /* Prints one line of an output that may have many. */
 void json_print(json_t *value);

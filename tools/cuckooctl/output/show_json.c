@@ -31,7 +31,7 @@ static void put_counts(json_t *object, const __u64 *packets, uint64_t dropped)
 	json_put(object, "dropped", json_integer(dropped));
 }
 
-static json_t *attachment_json(const struct cuckoo_attach_ext *attach)
+static json_t *attachment_json(const struct cuckoo_attach *attach)
 {
 	json_t *object = attach_json(attach);
 
@@ -46,7 +46,7 @@ static void put_attachments(json_t *object, const char *set,
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < list->count; i++) {
-		const struct cuckoo_attach_ext *attach = &list->at[i];
+		const struct cuckoo_attach *attach = &list->at[i];
 
 		if (strcmp(attach->set.name, set))
 			continue;
@@ -81,11 +81,11 @@ static json_t *structure_json(const struct cuckoo_stats *stats)
 	return object;
 }
 
-static json_t *set_json(const struct cuckoo_info_ext *info,
+static json_t *set_json(const struct cuckoo_info *info,
 			const struct cuckoo_stats *stats,
 			const struct attachments *list)
 {
-	const struct cuckoo_spec_ext *spec = &info->spec;
+	const struct cuckoo_spec *spec = &info->spec;
 	bool filter = spec_is_filter(spec);
 	json_t *object = json_object();
 
@@ -136,7 +136,7 @@ int show_json(const struct overview *overview)
 	json_auto_t *sets = allocated(json_array());
 
 	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info_ext *info = &overview->sets[i];
+		const struct cuckoo_info *info = &overview->sets[i];
 		struct cuckoo_stats stats = { .set = device_target(
 						      info->set.name, 0) };
 		int error = device_call(CUCKOO_STATS, &stats);

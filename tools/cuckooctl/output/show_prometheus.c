@@ -5,7 +5,7 @@
 #include "client/overview.h"
 #include "text/word.h"
 
-#define IN_INFO(member) offsetof(struct cuckoo_info_ext, member)
+#define IN_INFO(member) offsetof(struct cuckoo_info, member)
 
 static const struct set_metric {
 	const char *name, *type, *help;
@@ -56,7 +56,7 @@ static void print_set_metric(const struct overview *overview,
 {
 	declare(metric->name, metric->type, metric->help);
 	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info_ext *info = &overview->sets[i];
+		const struct cuckoo_info *info = &overview->sets[i];
 		const __u64 *value = (const void *)info + metric->offset;
 
 		if (*value || !metric->optional)
@@ -65,7 +65,7 @@ static void print_set_metric(const struct overview *overview,
 	}
 }
 
-static void print_set_info(const struct cuckoo_info_ext *info)
+static void print_set_info(const struct cuckoo_info *info)
 {
 	DECLARE_BUFFER(options, BUFFER_LINE);
 
@@ -78,8 +78,7 @@ static void print_set_info(const struct cuckoo_info_ext *info)
 }
 
 /* With a @label, the sample has that too. */
-static void print_sample(const char *name,
-			 const struct cuckoo_attach_ext *attach,
+static void print_sample(const char *name, const struct cuckoo_attach *attach,
 			 const char *label, const char *text, uint64_t value)
 {
 	printf("cuckoo_%s{set=\"%s\"", name, attach->set.name);

@@ -41,7 +41,7 @@ static void print_sets(const struct overview *overview)
 	grid_headings(&grid, "SET|KEY|ACTION|ENTRIES|MEMORY");
 	grid_headings(&grid, loads ? "LOADED|OPTIONS" : "OPTIONS");
 	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info_ext *info = &overview->sets[i];
+		const struct cuckoo_info *info = &overview->sets[i];
 		DECLARE_BUFFER(options, BUFFER_LINE);
 
 		grid_cell(&grid, STYLE_PLAIN, "%s", info->set.name);
@@ -64,7 +64,7 @@ static void print_sets(const struct overview *overview)
 }
 
 static void add_attachment(struct grid *grid,
-			   const struct cuckoo_attach_ext *attach)
+			   const struct cuckoo_attach *attach)
 {
 	bool waiting = attach->flags & CUCKOO_ATTACH_WAITING;
 	DECLARE_BUFFER(options, BUFFER_LINE);
@@ -98,7 +98,7 @@ static void print_attachments(const struct overview *overview)
 		grid_print(&grid);
 	}
 	for (size_t i = 0; i < overview->count; i++) {
-		const struct cuckoo_info_ext *info = &overview->sets[i];
+		const struct cuckoo_info *info = &overview->sets[i];
 
 		if (info->rules)
 			printf("%s%s is used by %u iptables rule%s.\n", gap,
@@ -113,7 +113,7 @@ static void print_attachments(const struct overview *overview)
 	}
 }
 
-static void print_history(const struct cuckoo_info_ext *info)
+static void print_history(const struct cuckoo_info *info)
 {
 	struct grid grid = { .align = "ll" };
 	DECLARE_BUFFER(source, BUFFER_LINE);
@@ -145,7 +145,7 @@ static void print_history(const struct cuckoo_info_ext *info)
 	grid_print(&grid);
 }
 
-static void print_figures(const struct cuckoo_info_ext *info,
+static void print_figures(const struct cuckoo_info *info,
 			  const struct cuckoo_stats *stats)
 {
 	struct shape shape = shape_of(stats);

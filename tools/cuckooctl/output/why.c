@@ -55,8 +55,7 @@ static void add_conditions(struct buffer *out, const struct step *step)
 		buffer_add(out, " unless accepted earlier");
 }
 
-static void add_entry_cells(struct grid *grid,
-			    const struct cuckoo_spec_ext *spec,
+static void add_entry_cells(struct grid *grid, const struct cuckoo_spec *spec,
 			    const struct entry *entry, const char *note)
 {
 	grid_cell(grid, STYLE_PLAIN, "%s%s",
@@ -82,7 +81,7 @@ static void add_comment(struct buffer *out, const char *comment)
 /* What it does beside the action. */
 static void add_effects(struct buffer *out, const struct step *step)
 {
-	const struct cuckoo_attach_ext *attach = step->attach;
+	const struct cuckoo_attach *attach = step->attach;
 	bool writes = step->outcome == STEP_HIT && step_action(step);
 
 	if (attach->flags & CUCKOO_ATTACH_NEIGHBOURS)
@@ -117,7 +116,7 @@ static const char *entry_note(char *out, const struct step *step)
 
 static void add_idleness(struct buffer *out, const struct step *step)
 {
-	const struct cuckoo_attach_ext *attach = step->attach;
+	const struct cuckoo_attach *attach = step->attach;
 
 	if (step->outcome == STEP_UNKNOWN) {
 		buffer_printf(out, "depends on %s%s",
@@ -144,7 +143,7 @@ static void add_idleness(struct buffer *out, const struct step *step)
 
 static void add_step_row(struct grid *grid, const struct step *step)
 {
-	const struct cuckoo_attach_ext *attach = step->attach;
+	const struct cuckoo_attach *attach = step->attach;
 	bool judged = step->outcome == STEP_HIT || step->outcome == STEP_MISS;
 	DECLARE_BUFFER(result, BUFFER_LINE);
 
@@ -294,7 +293,7 @@ static void print_holders(const struct inquiry *inquiry)
 
 const struct why_form why_text = { print_way, print_holders };
 
-static json_t *commented_json(const struct cuckoo_spec_ext *spec,
+static json_t *commented_json(const struct cuckoo_spec *spec,
 			      struct entry entry, const char *comment)
 {
 	entry.comment = comment;

@@ -8,7 +8,7 @@
 
 /* A set that holds the key. */
 struct holder {
-	struct cuckoo_info_ext info;
+	struct cuckoo_info info;
 	struct entry entry; /* its comment is in @comment */
 	char comment[CUCKOO_TEXT_SIZE];
 	bool shown; /* as a hit */

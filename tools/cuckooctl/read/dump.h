@@ -15,7 +15,7 @@
 
 struct dump_set {
 	char name[TEXT_MAX]; /* through text_quote() */
-	struct cuckoo_spec_ext spec;
+	struct cuckoo_spec spec;
 	const char *basis; /* where its action is from; NULL if from nowhere */
 	/* What an attachment needs to match as the original did. */
 	bool by_destination, inverted, tcp_and_udp;
@@ -23,7 +23,7 @@ struct dump_set {
 	uint64_t keys; /* for the sink to count */
 
 	/* The readers' own. */
-	struct cuckoo_spec_ext dumped; /* as it was before the sink saw it */
+	struct cuckoo_spec dumped; /* as it was before the sink saw it */
 	__u8 family; /* 0 if it has no address, or both */
 	__u8 host_bits; /* from netmask or bitmask */
 	bool net_last; /* the key's first address is an element's last */

@@ -273,7 +273,7 @@ static json_t *element_key(const struct nft_set *nft, json_t *element)
 
 static void read_options(struct nft_set *nft)
 {
-	struct cuckoo_spec_ext *spec = &nft->set->spec;
+	struct cuckoo_spec *spec = &nft->set->spec;
 	json_t *object = nft->object, *map = MEMBER(object, "map"), *item;
 	json_int_t size = json_integer_value(MEMBER(object, "size"));
 	size_t i;

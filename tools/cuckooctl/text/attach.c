@@ -35,9 +35,9 @@ const char *const outcome_names[] = {
 	[CUCKOO_MALFORMED] = "malformed",
 };
 
-void attach_init(struct cuckoo_attach_ext *attach)
+void attach_init(struct cuckoo_attach *attach)
 {
-	*attach = (struct cuckoo_attach_ext){
+	*attach = (struct cuckoo_attach){
 		.hook = CUCKOO_HOOK_PREROUTING,
 		.priority = CUCKOO_PRIORITY_DEFAULT,
 		.miss.type = CUCKOO_ACTION_PASS,
@@ -55,7 +55,7 @@ const char *hook_parse(const char *text, __u32 *hook)
 
 static const char *parse_hook(void *attach, const char *text)
 {
-	return hook_parse(text, &((struct cuckoo_attach_ext *)attach)->hook);
+	return hook_parse(text, &((struct cuckoo_attach *)attach)->hook);
 }
 
 static const char *parse_dev(void *dev, const char *text)
@@ -78,7 +78,7 @@ static const char *parse_set(void *set, const char *text)
 
 static const char *parse_match(void *object, const char *text)
 {
-	struct cuckoo_attach_ext *attach = object;
+	struct cuckoo_attach *attach = object;
 
 	for (size_t i = 0; i < ARRAY_SIZE(match_names); i++) {
 		attach->match = i;
@@ -90,7 +90,7 @@ static const char *parse_match(void *object, const char *text)
 
 static const char *parse_miss(void *object, const char *text)
 {
-	struct cuckoo_attach_ext *attach = object;
+	struct cuckoo_attach *attach = object;
 
 	return action_parse(text, &attach->miss);
 }
@@ -134,7 +134,7 @@ static bool parse_port_range(const char *text, size_t length,
 
 static const char *parse_dport(void *object, const char *text)
 {
-	struct cuckoo_attach_ext *attach = object;
+	struct cuckoo_attach *attach = object;
 
 	do {
 		size_t length = strcspn(text, ",");
@@ -163,7 +163,7 @@ static const char *parse_log(void *rate, const char *text)
 
 static const char *parse_log_group(void *object, const char *text)
 {
-	struct cuckoo_attach_ext *attach = object;
+	struct cuckoo_attach *attach = object;
 	uint64_t group;
 
 	if (number_parse(text, UINT16_MAX, &group))
@@ -175,7 +175,7 @@ static const char *parse_log_group(void *object, const char *text)
 
 static const char *parse_malformed(void *object, const char *text)
 {
-	struct cuckoo_attach_ext *attach = object;
+	struct cuckoo_attach *attach = object;
 
 	if (!strcasecmp(text, "pass"))
 		attach->flags |= CUCKOO_ATTACH_PASS_MALFORMED;
@@ -188,7 +188,7 @@ static const char *parse_malformed(void *object, const char *text)
 
 static const char *parse_priority(void *object, const char *text)
 {
-	struct cuckoo_attach_ext *attach = object;
+	struct cuckoo_attach *attach = object;
 	bool negative = text[0] == '-';
 	uint64_t size;
 
@@ -201,7 +201,7 @@ static const char *parse_priority(void *object, const char *text)
 
 static bool format_hook(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 
 	buffer_add(out, hook_names[attach->hook]);
 	return true;
@@ -215,7 +215,7 @@ static bool format_name(const void *name, struct buffer *out)
 
 static bool format_priority(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 
 	buffer_printf(out, "%d", attach->priority);
 	return true;
@@ -223,7 +223,7 @@ static bool format_priority(const void *object, struct buffer *out)
 
 static bool format_match(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 
 	buffer_add(out, match_names[attach->match]);
 	return attach->match != CUCKOO_MATCH_SRC;
@@ -231,7 +231,7 @@ static bool format_match(const void *object, struct buffer *out)
 
 static bool format_miss(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 	char text[TEXT_MAX];
 
 	buffer_add(out, action_format(text, &attach->miss));
@@ -240,7 +240,7 @@ static bool format_miss(const void *object, struct buffer *out)
 
 static bool format_proto(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 	char text[TEXT_MAX];
 
 	for (int proto = 0; proto <= UINT8_MAX; proto++) {
@@ -254,7 +254,7 @@ static bool format_proto(const void *object, struct buffer *out)
 
 static bool format_dport(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 
 	for (int i = 0; i < attach->dport_count; i++) {
 		const struct cuckoo_port_range *range = &attach->dports[i];
@@ -283,7 +283,7 @@ static bool format_log(const void *member, struct buffer *out)
 
 static bool format_log_group(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 
 	buffer_number(out, attach->log_group);
 	return attach->flags & CUCKOO_ATTACH_NFLOG;
@@ -291,13 +291,13 @@ static bool format_log_group(const void *object, struct buffer *out)
 
 static bool format_malformed(const void *object, struct buffer *out)
 {
-	const struct cuckoo_attach_ext *attach = object;
+	const struct cuckoo_attach *attach = object;
 
 	buffer_add(out, "pass");
 	return attach->flags & CUCKOO_ATTACH_PASS_MALFORMED;
 }
 
-#define IN_ATTACH(member) OPTION_AT(struct cuckoo_attach_ext, member)
+#define IN_ATTACH(member) OPTION_AT(struct cuckoo_attach, member)
 
 const struct option attach_options[] = {
 	{ "hook", "HOOK", "the netfilter hook", parse_hook, format_hook,
@@ -379,27 +379,26 @@ static const char *const conflicts[] = {
 	[CUCKOO_CONFLICT_NO_PORTS] = NULL,
 };
 
-const char *attach_conflict(const struct cuckoo_attach_ext *attach,
-			    const struct cuckoo_spec_ext *spec)
+const char *attach_conflict(const struct cuckoo_attach *attach,
+			    const struct cuckoo_spec *spec)
 {
 	return conflicts[cuckoo_attach_conflict(attach, spec)];
 }
 
-const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
-				   const struct cuckoo_spec_ext *spec)
+const char *attach_add_to_conflict(const struct cuckoo_attach *attach,
+				   const struct cuckoo_spec *spec)
 {
 	return conflicts[cuckoo_add_to_conflict(attach, spec)];
 }
 
-const char *attach_mistake(const struct cuckoo_attach_ext *attach)
+const char *attach_mistake(const struct cuckoo_attach *attach)
 {
 	if (cuckoo_proto_conflict(attach) != CUCKOO_CONFLICT_NO_PORTS)
 		return NULL;
 	return "a protocol in --proto has no ports, so none of its packets would match; leave out --dport, or attach again with another --name";
 }
 
-bool attach_equal(const struct cuckoo_attach_ext *a,
-		  const struct cuckoo_attach_ext *b)
+bool attach_equal(const struct cuckoo_attach *a, const struct cuckoo_attach *b)
 {
 	char first[ATTACH_TEXT_MAX], second[ATTACH_TEXT_MAX];
 
@@ -407,7 +406,7 @@ bool attach_equal(const struct cuckoo_attach_ext *a,
 	       !strcmp(attach_format(first, a), attach_format(second, b));
 }
 
-const char *protos_format(char *out, const struct cuckoo_attach_ext *attach)
+const char *protos_format(char *out, const struct cuckoo_attach *attach)
 {
 	struct buffer text = buffer_on(out, ATTACH_TEXT_MAX);
 
@@ -415,7 +414,7 @@ const char *protos_format(char *out, const struct cuckoo_attach_ext *attach)
 	return out;
 }
 
-const char *dports_format(char *out, const struct cuckoo_attach_ext *attach)
+const char *dports_format(char *out, const struct cuckoo_attach *attach)
 {
 	struct buffer text = buffer_on(out, ATTACH_TEXT_MAX);
 
@@ -423,7 +422,7 @@ const char *dports_format(char *out, const struct cuckoo_attach_ext *attach)
 	return out;
 }
 
-const char *attach_format(char *out, const struct cuckoo_attach_ext *attach)
+const char *attach_format(char *out, const struct cuckoo_attach *attach)
 {
 	struct buffer text = buffer_on(out, ATTACH_TEXT_MAX);
 
@@ -431,7 +430,7 @@ const char *attach_format(char *out, const struct cuckoo_attach_ext *attach)
 	return out;
 }
 
-void attach_describe(struct buffer *out, const struct cuckoo_attach_ext *attach)
+void attach_describe(struct buffer *out, const struct cuckoo_attach *attach)
 {
 	if (attach->priority != CUCKOO_PRIORITY_DEFAULT)
 		buffer_printf(out, "priority=%d", attach->priority);

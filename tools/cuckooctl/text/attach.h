@@ -16,38 +16,36 @@ extern const char *const outcome_names[CUCKOO_OUTCOMES];
 const char *hook_parse(const char *text, __u32 *hook);
 
 /* Gives every option its default. */
-void attach_init(struct cuckoo_attach_ext *attach);
+void attach_init(struct cuckoo_attach *attach);
 
-/* For a struct cuckoo_attach_ext. */
+/* For a struct cuckoo_attach. */
 extern const struct option attach_options[];
 
 /*
  * These return NULL, or a sentence on why the kernel would refuse @attach. @spec is
  * that of its set, and for the second that of the set that it adds to.
  */
-const char *attach_conflict(const struct cuckoo_attach_ext *attach,
-			    const struct cuckoo_spec_ext *spec);
-const char *attach_add_to_conflict(const struct cuckoo_attach_ext *attach,
-				   const struct cuckoo_spec_ext *spec);
+const char *attach_conflict(const struct cuckoo_attach *attach,
+			    const struct cuckoo_spec *spec);
+const char *attach_add_to_conflict(const struct cuckoo_attach *attach,
+				   const struct cuckoo_spec *spec);
 /* Likewise, what the kernel takes but nobody means. A saved state may hold it. */
-const char *attach_mistake(const struct cuckoo_attach_ext *attach);
+const char *attach_mistake(const struct cuckoo_attach *attach);
 
 /* Whether the two are the same attachment, with the same options. */
-bool attach_equal(const struct cuckoo_attach_ext *a,
-		  const struct cuckoo_attach_ext *b);
+bool attach_equal(const struct cuckoo_attach *a, const struct cuckoo_attach *b);
 
 /* Every protocol and 32 ranges of ports fit. */
 #define ATTACH_TEXT_MAX 2048
 
 /* "tcp,udp" and "22,8000-8080". All three fill ATTACH_TEXT_MAX and return @out. */
-const char *protos_format(char *out, const struct cuckoo_attach_ext *attach);
-const char *dports_format(char *out, const struct cuckoo_attach_ext *attach);
+const char *protos_format(char *out, const struct cuckoo_attach *attach);
+const char *dports_format(char *out, const struct cuckoo_attach *attach);
 
 /* "match=dst miss=drop": all that is no default, but for the place it is in. */
-const char *attach_format(char *out, const struct cuckoo_attach_ext *attach);
+const char *attach_format(char *out, const struct cuckoo_attach *attach);
 
 /* Adds the same, behind its priority if that is no default. */
-void attach_describe(struct buffer *out,
-		     const struct cuckoo_attach_ext *attach);
+void attach_describe(struct buffer *out, const struct cuckoo_attach *attach);
 
 #endif

@@ -77,7 +77,7 @@ struct address key_address(const struct key *key, __u8 field);
 void key_copy_field(struct key *to, __u8 field, const struct key *from,
 		    __u8 source);
 /* Cuts the first address to the set's netmask, as the kernel will. */
-void key_cut(struct key *key, const struct cuckoo_spec_ext *spec);
+void key_cut(struct key *key, const struct cuckoo_spec *spec);
 
 /* These set one field of a key that started as all zeros. */
 const char *key_set_address(struct key *key, __u8 field,

@@ -153,7 +153,7 @@ void key_copy_field(struct key *to, __u8 field, const struct key *from,
 		to->family = from->family;
 }
 
-void key_cut(struct key *key, const struct cuckoo_spec_ext *spec)
+void key_cut(struct key *key, const struct cuckoo_spec *spec)
 {
 	__u8 field = fields_first_address(spec->fields);
 	struct address address;

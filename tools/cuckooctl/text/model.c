@@ -23,7 +23,7 @@ const char *name_parse(const char *text, char *name)
 	return NULL;
 }
 
-bool spec_takes_prefixes(const struct cuckoo_spec_ext *spec)
+bool spec_takes_prefixes(const struct cuckoo_spec *spec)
 {
 	return !spec_is_filter(spec) && fields_first_address(spec->fields);
 }
@@ -100,21 +100,21 @@ static bool format_nonzero(uint64_t number, struct buffer *out)
 
 static const char *parse_limit(void *member, const char *text)
 {
-	struct cuckoo_spec_ext *spec = member;
+	struct cuckoo_spec *spec = member;
 
 	return parse_up_to(&spec->limit, text, UINT64_MAX);
 }
 
 static bool format_limit(const void *member, struct buffer *out)
 {
-	const struct cuckoo_spec_ext *spec = member;
+	const struct cuckoo_spec *spec = member;
 
 	return !spec_is_filter(spec) && format_nonzero(spec->limit, out);
 }
 
 static const char *parse_capacity(void *member, const char *text)
 {
-	struct cuckoo_spec_ext *spec = member;
+	struct cuckoo_spec *spec = member;
 
 	if (parse_up_to(&spec->limit, text, CUCKOO_CAPACITY_MAX) ||
 	    !spec->limit)
@@ -124,7 +124,7 @@ static const char *parse_capacity(void *member, const char *text)
 
 static bool format_capacity(const void *member, struct buffer *out)
 {
-	const struct cuckoo_spec_ext *spec = member;
+	const struct cuckoo_spec *spec = member;
 
 	return spec_is_filter(spec) && format_nonzero(spec->limit, out);
 }
@@ -170,7 +170,7 @@ static bool format_netmask(const void *member, struct buffer *out)
 
 static const char *parse_rate(void *member, const char *text)
 {
-	struct cuckoo_spec_ext *spec = member;
+	struct cuckoo_spec *spec = member;
 
 	spec->flags |= CUCKOO_SET_METER;
 	return rate_parse(text, &spec->rate);
@@ -178,7 +178,7 @@ static const char *parse_rate(void *member, const char *text)
 
 static bool format_rate(const void *member, struct buffer *out)
 {
-	const struct cuckoo_spec_ext *spec = member;
+	const struct cuckoo_spec *spec = member;
 	char text[TEXT_MAX];
 
 	if (spec_is_meter(spec))
@@ -196,7 +196,7 @@ static const char *parse_burst(void *burst, const char *text)
 	return NULL;
 }
 
-#define IN_SPEC(member) OPTION_AT(struct cuckoo_spec_ext, member)
+#define IN_SPEC(member) OPTION_AT(struct cuckoo_spec, member)
 
 const struct option spec_options[] = {
 	{ "key", "FIELDS", "ip, mac, flow, or fields joined by commas",
@@ -227,7 +227,7 @@ const struct option spec_options[] = {
 	{},
 };
 
-void spec_complete(struct cuckoo_spec_ext *spec)
+void spec_complete(struct cuckoo_spec *spec)
 {
 	if (!spec->fields[0])
 		spec->fields[0] = CUCKOO_FIELD_SADDR;
@@ -240,7 +240,7 @@ void spec_complete(struct cuckoo_spec_ext *spec)
 	}
 }
 
-static const char *meter_check(const struct cuckoo_spec_ext *spec)
+static const char *meter_check(const struct cuckoo_spec *spec)
 {
 	if (spec_is_filter(spec))
 		return "a set cannot be both a filter and a meter; leave out '--filter' or '--rate'";
@@ -254,7 +254,7 @@ static const char *meter_check(const struct cuckoo_spec_ext *spec)
 			     "a meter needs a '--limit'; give one above 0";
 }
 
-const char *spec_check(const struct cuckoo_spec_ext *spec)
+const char *spec_check(const struct cuckoo_spec *spec)
 {
 	if (spec->netmask[0] && !fields_first_address(spec->fields))
 		return "the key has no address for '--netmask' to cut; leave it out";
@@ -334,7 +334,7 @@ void counts_format(struct buffer *out, const struct entry *entry)
 	buffer_number(out, entry->bytes);
 }
 
-void entry_format(struct buffer *out, const struct cuckoo_spec_ext *spec,
+void entry_format(struct buffer *out, const struct cuckoo_spec *spec,
 		  const struct entry *entry)
 {
 	struct entry shown = *entry;

@@ -60,7 +60,7 @@ static bool hex_parse(const char *text, __u8 *bytes, size_t count)
 	return true;
 }
 
-static struct cuckoo_spec_ext *last_spec(struct saved *saved)
+static struct cuckoo_spec *last_spec(struct saved *saved)
 {
 	return saved->set_count ? &saved->sets[saved->set_count - 1].spec :
 				  NULL;
@@ -105,8 +105,8 @@ static const struct option entry_words[] = {
 	{},
 };
 
-const struct cuckoo_define_ext *saved_find(const struct saved *saved,
-					   const char *name)
+const struct cuckoo_define *saved_find(const struct saved *saved,
+				       const char *name)
 {
 	for (size_t i = 0; i < saved->set_count; i++)
 		if (!strcmp(saved->sets[i].set.name, name))
@@ -117,7 +117,7 @@ const struct cuckoo_define_ext *saved_find(const struct saved *saved,
 static bool read_definition(struct saved *saved, __u32 flags,
 			    const struct option *own)
 {
-	struct cuckoo_define_ext set = { .spec.flags = flags };
+	struct cuckoo_define set = { .spec.flags = flags };
 	const char *name = next_word(saved), *fault;
 
 	if (!judge(saved, name, name_parse(name, set.set.name)))
@@ -167,7 +167,7 @@ static bool read_filter(struct saved *saved)
 
 static bool read_entry(struct saved *saved)
 {
-	const struct cuckoo_spec_ext *spec = last_spec(saved);
+	const struct cuckoo_spec *spec = last_spec(saved);
 	const char *key = next_word(saved), *fault;
 	bool cleared = false;
 
@@ -221,8 +221,8 @@ static bool read_data(struct saved *saved)
 static bool read_attach(struct saved *saved)
 {
 	const char *name = next_word(saved), *fault;
-	const struct cuckoo_define_ext *set = saved_find(saved, name), *add_to;
-	struct cuckoo_attach_ext *attach;
+	const struct cuckoo_define *set = saved_find(saved, name), *add_to;
+	struct cuckoo_attach *attach;
 
 	if (!set)
 		return judge(

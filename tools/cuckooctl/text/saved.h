@@ -10,13 +10,13 @@
 #include "text/model.h"
 
 #define SAVED_MAGIC "cuckoo-state"
+#define SAVED_VERSION 2
 #define SAVED_HASH "siphash-2-4"
 #define SAVED_SEED_SIZE 16
 #define SAVED_DATA_MAX 4096 /* bytes on a "data" line */
 #define SAVED_NEVER INT64_MAX
-/* The first release takes these lines for comments. */
 #define SAVED_NOTE_LINE "#note"
-#define SAVED_NEXT_LINE "#next"
+#define SAVED_NEXT_LINE "#next" /* version 1 has an entry's comment there */
 
 enum saved_item {
 	SAVED_SET,
@@ -37,7 +37,7 @@ struct saved {
 	uint64_t seen; /* the file's own words on this line */
 
 	/* Those so far. Entries and data belong to the last. */
-	struct cuckoo_define_ext sets[CUCKOO_SETS_MAX];
+	struct cuckoo_define sets[CUCKOO_SETS_MAX];
 	size_t set_count;
 
 	struct cuckoo_note note; /* SAVED_NOTE */
@@ -56,7 +56,7 @@ struct saved {
 	size_t length;
 
 	/* Those so far. Each is of a set in @sets, and passes attach_conflict(). */
-	struct cuckoo_attach_ext attachments[CUCKOO_ATTACHMENTS_MAX];
+	struct cuckoo_attach attachments[CUCKOO_ATTACHMENTS_MAX];
 	size_t attachment_count;
 
 	char error[LINES_ERROR_SIZE]; /* SAVED_ERROR: a sentence about line.number */
@@ -70,16 +70,16 @@ void saved_close(struct saved *saved);
 enum saved_item saved_next(struct saved *saved);
 
 /* The set of that name among those read so far, or NULL. */
-const struct cuckoo_define_ext *saved_find(const struct saved *saved,
-					   const char *name);
+const struct cuckoo_define *saved_find(const struct saved *saved,
+				       const char *name);
 
 /* For a struct cuckoo_note. */
 extern const struct option saved_note_words[];
 
 /* These add whole lines. @image is for a filter; @now is what the timeout counts from. */
-void saved_format_set(struct buffer *out, const struct cuckoo_info_ext *info,
+void saved_format_set(struct buffer *out, const struct cuckoo_info *info,
 		      const struct cuckoo_image *image);
-void saved_format_entry(struct buffer *out, int version, const __u8 *fields,
+void saved_format_entry(struct buffer *out, const __u8 *fields,
 			const struct entry *entry, int64_t now);
 
 #endif

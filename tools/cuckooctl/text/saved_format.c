@@ -43,7 +43,7 @@ const struct option saved_note_words[] = {
 	{},
 };
 
-void saved_format_set(struct buffer *out, const struct cuckoo_info_ext *info,
+void saved_format_set(struct buffer *out, const struct cuckoo_info *info,
 		      const struct cuckoo_image *image)
 {
 	bool filter = spec_is_filter(&info->spec);
@@ -66,7 +66,7 @@ void saved_format_set(struct buffer *out, const struct cuckoo_info_ext *info,
 			      note.text);
 }
 
-void saved_format_entry(struct buffer *out, int version, const __u8 *fields,
+void saved_format_entry(struct buffer *out, const __u8 *fields,
 			const struct entry *entry, int64_t now)
 {
 	struct entry words = { .action = entry->action,
@@ -74,14 +74,6 @@ void saved_format_entry(struct buffer *out, int version, const __u8 *fields,
 	char text[TEXT_MAX];
 
 	key_format(text, fields, &entry->key);
-	if (version == 1 && entry->comment) {
-		buffer_printf(out, SAVED_NEXT_LINE " %s", text);
-		options_format(out, entry_options,
-			       &(struct entry){ .comment = entry->comment },
-			       OPTIONS_SAVED);
-		buffer_char(out, '\n');
-		words.comment = NULL;
-	}
 	buffer_add(out, "entry ");
 	buffer_add(out, text);
 	if (words.action.type || words.comment)

@@ -47,7 +47,7 @@ struct entry {
 	const char *comment; /* or NULL */
 };
 
-/* @fields is that of struct cuckoo_spec_ext: "ip", "flow", "vlan,smac". */
+/* @fields is that of struct cuckoo_spec: "ip", "flow", "vlan,smac". */
 const char *fields_parse(const char *text, __u8 *fields);
 const char *fields_format(char *out, const __u8 *fields);
 

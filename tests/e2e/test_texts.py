@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What only the long forms of the ABI can say, and what a short reader gets instead."""
+"""The texts of the ABI: comments, notes and the device in a key."""
 
 import ctypes
 import time
@@ -7,35 +7,24 @@ from errno import E2BIG, EINVAL, EOPNOTSUPP
 
 import abi
 import calls
-from abi import F_STAGED, Call, EntryExt, InfoExt, long_entry, long_spec, target
+from abi import F_STAGED, Call, EntryExt, long_entry, target
 from frames import SRC, SRC6
 from harness import TestCase, wait_until
 
 WEB = dict(saddr="10.0.0.0/8", dport=443)
 
 
-class ShortReaders(TestCase):
-    def test_a_definition_that_they_cannot_hold_is_too_big(self):
-        for i, definition in enumerate((long_spec(do=abi.REJECT), long_spec("dev,saddr"),
-                                        long_spec(netmask=(24, 64)))):
-            self.dev.create(f"s{i}", definition)
-            self.assertEqual(bytes(self.dev.info(f"s{i}", form=InfoExt).spec), bytes(definition))
-            with self.assertErrno(E2BIG):
-                self.dev.info(f"s{i}")
-
-    def test_an_entry_that_they_cannot_hold_is_too_big(self):
-        for fields, item in (("saddr", long_entry(SRC, abi.REJECT)),
-                             ("saddr,dport", long_entry(abi.key(**WEB))),
-                             ("saddr,dev", long_entry(SRC, dev="tap1"))):
-            self.dev.create(name := fields.replace(",", "-"), long_spec(fields), [item])
+class BareEntries(TestCase):
+    def test_they_hold_all_but_a_device(self):
+        for fields, item in (("saddr", abi.entry(SRC, abi.REJECT)),
+                             ("saddr,dport", abi.entry(abi.key(**WEB)))):
+            self.dev.create(name := fields.replace(",", "-"), abi.spec(fields), [item])
             item.timeout = abi.TIMEOUT_NEVER
-            self.assertEqual([bytes(e) for e in self.dev.list(name, form=EntryExt)], [bytes(item)])
-            self.assertEqual(bytes(self.dev.get(name, item)), bytes(item))
-            with self.assertErrno(E2BIG):
-                self.dev.list(name)
-        for name, key in ("saddr", SRC), ("saddr-dport", abi.key("10.1.2.3", dport=443)):
-            with self.assertErrno(E2BIG):
-                self.dev.get(name, key)
+            self.assertEqual([bytes(e) for e in self.dev.list(name)], [bytes(item)])
+        self.dev.create("s", abi.spec("saddr,dev"), [long_entry(SRC, dev="tap1")])
+        self.assertEqual([e.dev for e in self.dev.list("s", form=EntryExt)], [b"tap1"])
+        with self.assertErrno(E2BIG):
+            self.dev.list("s")
 
     def test_comments_and_notes_are_left_out(self):
         self.dev.create("s", items=[long_entry(SRC, comment="why")])
@@ -50,7 +39,7 @@ class Members(TestCase):
                         dict(burst=1), dict(rate=abi.Rate(1, 1)), dict(flags=16),
                         dict(action=abi.Action(6)), dict(action=abi.Action(abi.REJECT, 1, 1)),
                         dict(flags=abi.SET_EVICT), dict(flags=abi.SET_METER, limit=9)):
-            self.assertEqual(self.dev.attempt(Call.CREATE, abi.define("s", long_spec(**changes))),
+            self.assertEqual(self.dev.attempt(Call.CREATE, abi.define("s", abi.spec(**changes))),
                              EINVAL, changes)
 
     def test_bad_texts_are_refused(self):
@@ -84,8 +73,8 @@ class Members(TestCase):
         self.assertEqual((array[0].more, array[1].entry.key.family), (7, 4))
 
     def test_explain_names_the_device_of_each_key(self):
-        self.dev.create("s", long_spec("saddr,dev"), [long_entry(SRC, dev="tap1")])
-        found = self.dev.call(Call.EXPLAIN, abi.ExplainExt(target("s"), abi.key(SRC), dev=b"tap1"))
+        self.dev.create("s", abi.spec("saddr,dev"), [long_entry(SRC, dev="tap1")])
+        found = self.dev.call(Call.EXPLAIN, abi.Explain(target("s"), abi.key(SRC), dev=b"tap1"))
         self.assertEqual((found.plan, found.path_devs[0].value), (0, b"tap1"))
 
 
@@ -138,7 +127,7 @@ class Comments(TestCase):
 
 class Notes(TestCase):
     def note(self):
-        note = self.dev.info("s", form=InfoExt).note
+        note = self.dev.info("s").note
         return note.loaded, note.flags, note.source
 
     def test_a_note_outlives_a_flush_and_a_change_and_a_load_renews_it(self):
