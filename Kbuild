@@ -5,9 +5,9 @@ GCOV_PROFILE := $(CUCKOO_GCOV)
 
 obj-m := cuckoo.o
 cuckoo-y := cuckoo_main.o cuckoo_table.o cuckoo_filter.o cuckoo_netfilter.o
-include $(addprefix $(src)/,core/compat.mk core/objects.mk set/objects.mk hook/objects.mk dev/objects.mk)
+include $(addprefix $(src)/,core/compat.mk $(addsuffix /objects.mk,core set packet hook dev))
 
 # For test guests only, when the environment sets these to m.
 obj-$(CUCKOO_BENCH) += tests/bench/cuckoo_bench.o
 obj-$(CUCKOO_KUNIT) += $(addprefix tests/kunit/,table_test.o classic_test.o \
-	filter_test.o intake_test.o prefix_test.o sieve_test.o)
+	filter_test.o dynamic_test.o prefix_test.o bloom_test.o)

@@ -13,7 +13,7 @@
 #include "hook/chain.h"
 #include "hook/judge.h"
 #include "hook/monitor.h"
-#include "hook/place.h"
+#include "hook/position.h"
 #include "set/meter.h"
 
 /* If half the packets must visit, one in 130,000 starts such a streak. */

@@ -28,13 +28,13 @@
  * after a few it takes the spinlock that writers hold for those sections.
  *
  * This file has the cursors, and decides when a shard is rebuilt and how large.
- * core/shard.c makes the changes, and core/intake.c lets packets make some.
+ * core/shard.c makes the changes, and core/dynamic.c lets packets make some.
  */
 #include <linux/math.h>
 #include <linux/math64.h>
 #include <linux/sched/signal.h>
 
-#include "core/intake.h"
+#include "core/dynamic.h"
 #include "core/memory.h"
 #include "core/shard.h"
 
@@ -88,10 +88,10 @@ bool cuckoo_table_retry(const struct cuckoo_table *table, const u32 *key,
 }
 
 /* The most keys that a shard gets of a full set: four deviations over the mean. */
-static u32 shard_quota(const struct cuckoo_intake *intake)
+static u32 shard_quota(const struct cuckoo_dynamic *dynamic)
 {
-	u32 mean =
-		min_t(long, READ_ONCE(intake->limit) / CUCKOO_SHARDS, 1L << 28);
+	u32 mean = min_t(long, READ_ONCE(dynamic->limit) / CUCKOO_SHARDS,
+			 1L << 28);
 
 	return mean + 4 * int_sqrt(mean) + 4;
 }
@@ -108,12 +108,12 @@ static u64 shard_slots(const struct cuckoo_cursor *cursor, u32 count,
 	u64 slots, most;
 	u32 quota;
 
-	if (!cursor->intake)
+	if (!cursor->dynamic)
 		return slots_at(count, load);
 	slots = max_t(u64, count + min_t(u64, 3ULL * count, SPARE_BURST),
 		      SPARE_MIN);
 	slots = max(slots, slots_at(count, LOAD_OPEN));
-	quota = shard_quota(cursor->intake);
+	quota = shard_quota(cursor->dynamic);
 	if (count > quota)
 		return slots;
 	/* A short last step is not worth a rebuild of its own. */
@@ -125,7 +125,7 @@ static u64 shard_slots(const struct cuckoo_cursor *cursor, u32 count,
 static unsigned int shard_least_words(const struct cuckoo_cursor *cursor)
 {
 	return cursor->table->key_words +
-	       (cursor->intake ? READ_ONCE(cursor->intake->value_words) : 0);
+	       (cursor->dynamic ? READ_ONCE(cursor->dynamic->value_words) : 0);
 }
 
 /* Packets ask for growth while there is room for a burst, or an eighth of all. */
@@ -133,7 +133,7 @@ static void shard_plan_growth(struct cuckoo_cursor *cursor)
 {
 	struct cuckoo_shard *shard = cursor->held;
 	u32 slots = cuckoo_array_capacity(&shard->array);
-	u32 quota = shard_quota(cursor->intake), spare;
+	u32 quota = shard_quota(cursor->dynamic), spare;
 
 	spin_lock_bh(&shard->lock);
 	spare = min(slots * 3 / 8, SPARE_LEFT);
@@ -158,7 +158,7 @@ static int shard_remake(struct cuckoo_cursor *cursor, enum cuckoo_cause cause,
 			slots_at(buckets * CUCKOO_WAYS * CUCKOO_SLOTS, 80),
 			words);
 	}
-	if (!err && cursor->intake)
+	if (!err && cursor->dynamic)
 		shard_plan_growth(cursor);
 	return err;
 }
@@ -185,7 +185,7 @@ static void shard_shrink(struct cuckoo_cursor *cursor, unsigned int load,
 	const struct cuckoo_array *old = &cursor->held->array;
 	u32 count = READ_ONCE(old->count), buckets;
 
-	if (!count && !cursor->intake) {
+	if (!count && !cursor->dynamic) {
 		shard_remake(cursor, CUCKOO_SHRUNK, 0, old->key_words, NULL);
 		return;
 	}
@@ -199,7 +199,7 @@ static bool shard_is_full(const struct cuckoo_cursor *cursor)
 {
 	const struct cuckoo_array *array = &cursor->held->array;
 
-	if (cursor->intake)
+	if (cursor->dynamic)
 		return READ_ONCE(array->count) >= cursor->held->grow_at;
 	return 100ULL * (array->count + 1) >
 	       (u64)CUCKOO_LOAD_MAX * cuckoo_array_capacity(array);
@@ -210,7 +210,7 @@ static bool shard_is_sparse(const struct cuckoo_cursor *cursor)
 	const struct cuckoo_array *array = &cursor->held->array;
 	u64 slots = shard_slots(cursor, READ_ONCE(array->count), LOAD_SPARSE);
 
-	return (cursor->intake ? 2 * slots : slots) <
+	return (cursor->dynamic ? 2 * slots : slots) <
 	       cuckoo_array_capacity(array);
 }
 
@@ -234,9 +234,9 @@ static void cursor_enter(struct cuckoo_cursor *cursor,
 		.table = table,
 		.shard = shard,
 		.held = &table->shards[shard],
-		.intake = READ_ONCE(table->intake),
+		.dynamic = READ_ONCE(table->dynamic),
 	};
-	cursor->shared = cursor->intake || READ_ONCE(table->shared);
+	cursor->shared = cursor->dynamic || READ_ONCE(table->shared);
 	cursor_restart(cursor, walking);
 }
 
@@ -309,7 +309,7 @@ u32 cuckoo_table_walk(struct cuckoo_table *table, u32 shard,
 	const struct cuckoo_array *array = &table->shards[shard].array;
 
 	cursor_enter(cursor, table, shard, true);
-	return cursor->intake ? cuckoo_array_capacity(array) : array->count;
+	return cursor->dynamic ? cuckoo_array_capacity(array) : array->count;
 }
 
 void cuckoo_cursor_skip(struct cuckoo_cursor *cursor, u32 few)

@@ -10,7 +10,7 @@
  *
  * All else here sleeps. Writers work through a cursor, which locks one shard, so
  * that those on different shards run in parallel. A task holds one cursor at a
- * time. Packets write by core/intake.h, which says what that means for cursors.
+ * time. Packets write by core/dynamic.h, which says what that means for cursors.
  */
 #ifndef CUCKOO_TABLE_H
 #define CUCKOO_TABLE_H
@@ -62,7 +62,7 @@ enum cuckoo_cause {
 struct cuckoo_table {
 	struct cuckoo_secret secret;
 	siphash_key_t sip_key;
-	struct cuckoo_intake *intake; /* NULL unless packets add to it */
+	struct cuckoo_dynamic *dynamic; /* NULL unless packets add to it */
 	u32 key_words;
 	bool shared; /* packets write it, if only deadlines */
 	struct cuckoo_shard shards[CUCKOO_SHARDS];
@@ -79,7 +79,7 @@ struct cuckoo_cursor {
 	struct cuckoo_shard *held; /* the shard of that number */
 	const u32 *key;
 	long gained; /* entries added less those erased, since it was locked */
-	struct cuckoo_intake *intake; /* these are the table's, as of then */
+	struct cuckoo_dynamic *dynamic; /* these are the table's, as of then */
 	bool shared;
 
 	/* Packets look at these, and at @key, under the shard's spinlock. */

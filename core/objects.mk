@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-cuckoo-y += core/intake.o core/memory.o core/shard.o core/table_check.o
+cuckoo-y += core/dynamic.o core/memory.o core/shard.o core/table_check.o

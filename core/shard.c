@@ -404,7 +404,7 @@ int cuckoo_shard_rebuild(struct cuckoo_cursor *cursor, enum cuckoo_cause cause,
 			.way_buckets = way_buckets,
 			.key_words = cursor->table->key_words,
 			.slot_words = slot_words,
-			.keyed = cursor->intake,
+			.keyed = cursor->dynamic,
 		},
 		.skipped = extra ? cursor->index : CUCKOO_NOWHERE,
 	};

@@ -5,7 +5,7 @@
 
 #include <asm/local64.h>
 
-#include "hook/packet.h"
+#include "packet/parse.h"
 #include "set/set.h"
 
 #define CUCKOO_ANY_DEVICE 0

@@ -6,7 +6,7 @@
 #include "hook/judge.h"
 #include "hook/log.h"
 #include "hook/monitor.h"
-#include "hook/place.h"
+#include "hook/position.h"
 #include "hook/reject.h"
 #include "hook/state.h"
 #include "hook/write.h"

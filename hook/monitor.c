@@ -2,7 +2,7 @@
 #include <net/genetlink.h>
 
 #include "hook/monitor.h"
-#include "hook/place.h"
+#include "hook/position.h"
 #include "include/uapi/linux/cuckoo_monitor.h"
 
 static_assert(sizeof(struct cuckoo_event) == 536);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-cuckoo-y += $(addprefix hook/,attach.o chain.o steps.o judge.o packet.o place.o reject.o)
+cuckoo-y += $(addprefix hook/,attach.o chain.o steps.o judge.o position.o reject.o)
 cuckoo-y += hook/write.o
 cuckoo-y += hook/log.o hook/monitor.o
 cuckoo-$(if $(CONFIG_NF_CONNTRACK),y) += hook/state.o

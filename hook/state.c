@@ -13,7 +13,7 @@
 #include <net/netfilter/nf_conntrack_zones.h>
 
 #include "hook/helpers.h"
-#include "hook/rules.h"
+#include "packet/options.h"
 #include "hook/state.h"
 
 #define ICMP_HEADER 8 /* in both families */

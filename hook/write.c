@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hook/monitor.h"
-#include "hook/place.h"
+#include "hook/position.h"
 #include "hook/write.h"
 
 /* Adds the key of @news to @contents, its set's. Returns whether it is in. */

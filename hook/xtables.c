@@ -6,7 +6,7 @@
 #include <linux/netfilter/x_tables.h>
 
 #include "hook/monitor.h"
-#include "hook/place.h"
+#include "hook/position.h"
 #include "hook/verdict.h"
 #include "hook/xtables.h"
 #include "include/uapi/linux/netfilter/xt_cuckoo.h"

@@ -11,7 +11,7 @@ DKMSDIR = /usr/src/cuckoo-$(RELEASE)
 
 UNITS := $(notdir $(wildcard packaging/systemd/*))
 MODULE_SOURCE = Kbuild VERSION $(filter-out %.mod.c,$(wildcard *.[ch] \
-	$(foreach dir,core set hook dev,$(dir)/*.[ch] $(dir)/*.mk))) \
+	$(foreach dir,core set packet hook dev,$(dir)/*.[ch] $(dir)/*.mk))) \
 	$(shell find core/compat include -name '*.h')
 KRELEASE = $(shell cut -s -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
 CONFIGURE = sed -e 's|@SBINDIR@|$(SBINDIR)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' \

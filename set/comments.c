@@ -46,7 +46,7 @@ static struct cuckoo_comment *comment_at(const struct cuckoo_comments *comments,
 	struct cuckoo_comment *comment;
 
 	rcu_read_lock();
-	comment = cuckoo_cells_at(&comments->cells, number)->comment;
+	comment = cuckoo_pool_at(&comments->pool, number)->comment;
 	rcu_read_unlock();
 	return comment;
 }
@@ -93,20 +93,20 @@ static int comment_new(struct cuckoo_comments *comments, const char *text)
 	if (IS_ERR(new))
 		return PTR_ERR(new);
 	memcpy(new->text, text, strlen(text));
-	ours = cuckoo_cells_get(&comments->cells);
+	ours = cuckoo_pool_get(&comments->pool);
 	if (ours < 0) {
 		comment_free(new);
 		return ours;
 	}
 	new->number = ours;
 	rcu_read_lock();
-	cuckoo_cells_at(&comments->cells, ours)->comment = new;
+	cuckoo_pool_at(&comments->pool, ours)->comment = new;
 	rcu_read_unlock();
 
 	number = tree_get(comments, text, new);
 	if (number != ours) {
 		/* Another writer came first. */
-		cuckoo_cells_put(&comments->cells, ours);
+		cuckoo_pool_put(&comments->pool, ours);
 		comment_free(new);
 	}
 	return number;
@@ -140,7 +140,7 @@ void cuckoo_comments_put(struct cuckoo_comments *comments, u32 number)
 		rb_erase(&comment->node, &comments->tree);
 		comments->bytes -=
 			cuckoo_memory_size(comment_size(comment->text));
-		cuckoo_cells_put(&comments->cells, number);
+		cuckoo_pool_put(&comments->pool, number);
 		call_rcu(&comment->rcu, comment_free_rcu);
 	}
 	spin_unlock_bh(&comments->lock);
@@ -154,7 +154,7 @@ const char *cuckoo_comments_text(const struct cuckoo_comments *comments,
 
 size_t cuckoo_comments_bytes(struct cuckoo_comments *comments)
 {
-	size_t bytes = cuckoo_cells_bytes(&comments->cells);
+	size_t bytes = cuckoo_pool_bytes(&comments->pool);
 
 	spin_lock_bh(&comments->lock);
 	bytes += comments->bytes;
@@ -164,7 +164,7 @@ size_t cuckoo_comments_bytes(struct cuckoo_comments *comments)
 
 void cuckoo_comments_init(struct cuckoo_comments *comments)
 {
-	cuckoo_cells_init(&comments->cells, CUCKOO_COMMENT_MAX);
+	cuckoo_pool_init(&comments->pool, CUCKOO_COMMENT_MAX);
 	spin_lock_init(&comments->lock);
 	comments->tree = RB_ROOT;
 }
@@ -178,5 +178,5 @@ void cuckoo_comments_destroy(struct cuckoo_comments *comments)
 		comment_free(comment);
 		cond_resched();
 	}
-	cuckoo_cells_destroy(&comments->cells);
+	cuckoo_pool_destroy(&comments->pool);
 }

@@ -8,10 +8,10 @@
 
 #include <linux/rbtree.h>
 
-#include "set/cells.h"
+#include "set/pool.h"
 
 struct cuckoo_comments {
-	struct cuckoo_cells cells; /* from number to comment */
+	struct cuckoo_pool pool; /* from number to comment */
 	spinlock_t lock; /* the rest, and the references; outside the cells' */
 	struct rb_root tree; /* from text to comment */
 	size_t bytes;

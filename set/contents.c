@@ -110,8 +110,8 @@ void cuckoo_contents_define(struct cuckoo_contents *contents,
 	WRITE_ONCE(contents->spec.flags, spec->flags);
 	WRITE_ONCE(contents->limit,
 		   min_t(u64, spec->limit ?: LONG_MAX, LONG_MAX));
-	WRITE_ONCE(contents->learning.intake.limit, contents->limit);
-	WRITE_ONCE(contents->learning.intake.evict,
+	WRITE_ONCE(contents->learning.dynamic.limit, contents->limit);
+	WRITE_ONCE(contents->learning.dynamic.evict,
 		   spec->flags & CUCKOO_SET_EVICT);
 }
 

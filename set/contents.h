@@ -12,7 +12,7 @@
 #include <linux/kref.h>
 #include <linux/rwsem.h>
 
-#include "set/cells.h"
+#include "set/pool.h"
 #include "set/comments.h"
 #include "set/expiry.h"
 #include "set/key.h"
@@ -52,7 +52,7 @@ struct cuckoo_contents {
 	struct cuckoo_map maps[2];
 	struct cuckoo_filter *filter;
 	struct cuckoo_meter *meter;
-	struct cuckoo_cells counters;
+	struct cuckoo_pool counters;
 	struct cuckoo_comments comments;
 
 	const struct cuckoo_kind *kind;
@@ -103,7 +103,7 @@ cuckoo_contents_count(const struct cuckoo_contents *contents,
 
 	if (!number)
 		return;
-	cell = cuckoo_cells_at(&contents->counters, number);
+	cell = cuckoo_pool_at(&contents->counters, number);
 	atomic64_inc(&cell->packets);
 	atomic64_add(bytes, &cell->bytes);
 }

@@ -95,7 +95,7 @@ void cuckoo_found_count(const struct cuckoo_contents *contents,
 	if (!found->attrs.cell || !cuckoo_contents_counts(contents))
 		return;
 	rcu_read_lock();
-	cell = cuckoo_cells_at(&contents->counters, found->attrs.cell);
+	cell = cuckoo_pool_at(&contents->counters, found->attrs.cell);
 	found->packets = atomic64_read(&cell->packets);
 	found->bytes = atomic64_read(&cell->bytes);
 	rcu_read_unlock();

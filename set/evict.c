@@ -91,7 +91,7 @@ static bool victim_erase(const struct victim *victim,
 	if (erase) {
 		cuckoo_cursor_erase(&cursor);
 		cuckoo_exact_retire(contents, &value);
-		atomic64_inc(&contents->learning.intake.evicted);
+		atomic64_inc(&contents->learning.dynamic.evicted);
 	}
 	cuckoo_map_leave(map, &cursor);
 	return erase;
@@ -101,7 +101,7 @@ bool cuckoo_exact_evict(struct cuckoo_contents *contents)
 {
 	struct victim victim;
 
-	if (!READ_ONCE(contents->learning.intake.evict))
+	if (!READ_ONCE(contents->learning.dynamic.evict))
 		return false;
 	while (victim_sample(&victim, contents, false) ||
 	       victim_sample(&victim, contents, true)) {

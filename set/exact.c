@@ -21,7 +21,7 @@ static int exact_init(struct cuckoo_contents *contents)
 	cuckoo_map_setup(&contents->maps[0], layout->words[0], false);
 	cuckoo_map_setup(&contents->maps[1], layout->words[1], true);
 	contents->has_cells = cuckoo_contents_counts(contents);
-	cuckoo_cells_init(&contents->counters, CUCKOO_CELL_MAX);
+	cuckoo_pool_init(&contents->counters, CUCKOO_CELL_MAX);
 	cuckoo_comments_init(&contents->comments);
 	cuckoo_expiry_init(&contents->expiry);
 	cuckoo_learn_init(contents);
@@ -34,7 +34,7 @@ static void exact_destroy(struct cuckoo_contents *contents)
 	cuckoo_expiry_destroy(&contents->expiry);
 	cuckoo_map_destroy(&contents->maps[0]);
 	cuckoo_map_destroy(&contents->maps[1]);
-	cuckoo_cells_destroy(&contents->counters);
+	cuckoo_pool_destroy(&contents->counters);
 	cuckoo_comments_destroy(&contents->comments);
 }
 
@@ -47,11 +47,11 @@ static int counter_new(struct cuckoo_contents *contents,
 
 	if (!cuckoo_contents_counts(contents))
 		return 0;
-	number = cuckoo_cells_get(&contents->counters);
+	number = cuckoo_pool_get(&contents->counters);
 	if (number < 0)
 		return number;
 	rcu_read_lock();
-	cell = cuckoo_cells_at(&contents->counters, number);
+	cell = cuckoo_pool_at(&contents->counters, number);
 	atomic64_set(&cell->packets, entry->packets);
 	atomic64_set(&cell->bytes, entry->bytes);
 	rcu_read_unlock();
@@ -62,7 +62,7 @@ static void attrs_put(struct cuckoo_contents *contents,
 		      const struct cuckoo_attrs *attrs)
 {
 	if (attrs->cell)
-		cuckoo_cells_put(&contents->counters, attrs->cell);
+		cuckoo_pool_put(&contents->counters, attrs->cell);
 	cuckoo_comments_put(&contents->comments, attrs->comment);
 }
 
@@ -252,7 +252,7 @@ static void exact_fit(struct cuckoo_contents *contents)
 
 static void exact_zero(struct cuckoo_contents *contents)
 {
-	cuckoo_cells_zero(&contents->counters);
+	cuckoo_pool_zero(&contents->counters);
 }
 
 const struct cuckoo_kind cuckoo_exact_kind = {

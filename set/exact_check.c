@@ -15,7 +15,7 @@ int cuckoo_exact_info(struct cuckoo_contents *contents,
 		info->prefixes += READ_ONCE(contents->maps[v6].prefix_count);
 		info->bytes += cuckoo_map_bytes(&contents->maps[v6]);
 	}
-	info->bytes += cuckoo_cells_bytes(&contents->counters) +
+	info->bytes += cuckoo_pool_bytes(&contents->counters) +
 		       cuckoo_comments_bytes(&contents->comments);
 	return 0;
 }

@@ -116,7 +116,7 @@ static int counts_carry(struct cuckoo_visit *visit, void *context)
 		return 0;
 	rcu_read_lock();
 	if (cuckoo_exact_twin(visit, new, &twin) && twin.cell) {
-		cell = cuckoo_cells_at(&new->counters, twin.cell);
+		cell = cuckoo_pool_at(&new->counters, twin.cell);
 		atomic64_add(old.packets, &cell->packets);
 		atomic64_add(old.bytes, &cell->bytes);
 	}
@@ -142,7 +142,7 @@ static int entry_recount(struct cuckoo_contents *contents,
 	u32 spare;
 	int ret;
 
-	ret = counted ? cuckoo_cells_get(&contents->counters) : 0;
+	ret = counted ? cuckoo_pool_get(&contents->counters) : 0;
 	if (ret < 0)
 		return ret;
 	spare = ret;
@@ -162,7 +162,7 @@ static int entry_recount(struct cuckoo_contents *contents,
 	cuckoo_map_leave(map, &cursor);
 out:
 	if (spare)
-		cuckoo_cells_put(&contents->counters, spare);
+		cuckoo_pool_put(&contents->counters, spare);
 	return ret;
 }
 
@@ -197,7 +197,7 @@ int cuckoo_exact_prepare(struct cuckoo_contents *contents,
 	if (!(spec->flags & CUCKOO_SET_COUNTERS) ||
 	    cuckoo_contents_counts(contents))
 		return 0;
-	cuckoo_cells_zero(&contents->counters);
+	cuckoo_pool_zero(&contents->counters);
 	contents->has_cells = true;
 	return entries_recount(contents, true);
 }

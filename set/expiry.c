@@ -97,7 +97,7 @@ static void expiry_work(struct work_struct *work)
 	struct cuckoo_contents *contents =
 		container_of(work, struct cuckoo_contents, expiry.worker.work);
 	struct mem_cgroup *before =
-		set_active_memcg(contents->learning.intake.memcg);
+		set_active_memcg(contents->learning.dynamic.memcg);
 	int earliest = CUCKOO_NEVER;
 	u32 shard;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Packets add only hosts, by claims (core/intake.h). They restart the timeout of a
+ * Packets add only hosts, by updates (core/dynamic.h). They restart the timeout of a
  * prefix too, which changes no match and so needs none of the map's locks.
  */
 #include <linux/memcontrol.h>
@@ -24,7 +24,7 @@ static u32 stock_take(struct cuckoo_contents *contents)
 	if (READ_ONCE(contents->counters.spare) < stock_wanted(contents) / 2)
 		queue_delayed_work(system_unbound_wq,
 				   &contents->learning.restock, 0);
-	return cuckoo_cells_try_get(&contents->counters);
+	return cuckoo_pool_try_get(&contents->counters);
 }
 
 /* While memory is short it stays pending, and so packets cannot hurry it. */
@@ -33,9 +33,9 @@ static void stock_refill(struct work_struct *work)
 	struct cuckoo_contents *contents = container_of(
 		work, struct cuckoo_contents, learning.restock.work);
 	struct mem_cgroup *before =
-		set_active_memcg(contents->learning.intake.memcg);
+		set_active_memcg(contents->learning.dynamic.memcg);
 
-	if (cuckoo_cells_reserve(&contents->counters, stock_wanted(contents)))
+	if (cuckoo_pool_reserve(&contents->counters, stock_wanted(contents)))
 		mod_delayed_work(system_unbound_wq, &contents->learning.restock,
 				 HZ);
 	set_active_memcg(before);
@@ -72,7 +72,7 @@ static bool entry_renew(struct cuckoo_map *map, u32 *key, u32 expiry,
 
 static int entry_refuse(struct cuckoo_contents *contents, int err)
 {
-	atomic64_inc(&contents->learning.intake.refused);
+	atomic64_inc(&contents->learning.dynamic.refused);
 	return err;
 }
 
@@ -91,7 +91,7 @@ static bool key_is_mapped(const u32 *key, u16 fields)
 }
 
 static int entry_add(struct cuckoo_contents *contents,
-		     struct cuckoo_claim *claim, u32 now,
+		     struct cuckoo_update *update, u32 now,
 		     struct cuckoo_value *value)
 {
 	struct cuckoo_attrs attrs = { expiry_from(contents, now) };
@@ -103,12 +103,12 @@ static int entry_add(struct cuckoo_contents *contents,
 			return entry_refuse(contents, -ENOBUFS);
 	}
 	*value = cuckoo_value_pack(&attrs);
-	err = cuckoo_claim_add(claim, value, now);
+	err = cuckoo_update_add(update, value, now);
 	if (err) {
 		cuckoo_exact_retire(contents, value);
 		return err;
 	}
-	cuckoo_expiry_expect(contents, claim->shard - claim->table->shards,
+	cuckoo_expiry_expect(contents, update->shard - update->table->shards,
 			     attrs.expiry);
 	return 1;
 }
@@ -119,7 +119,7 @@ int cuckoo_learn_add(struct cuckoo_contents *contents,
 {
 	struct cuckoo_map *map = &contents->maps[view->v6];
 	u32 key[CUCKOO_KEY_WORDS], now = cuckoo_now();
-	struct cuckoo_claim claim;
+	struct cuckoo_update update;
 	int ret = 0;
 
 	cuckoo_key_from_view(key, &contents->layout, view, swap);
@@ -127,10 +127,10 @@ int cuckoo_learn_add(struct cuckoo_contents *contents,
 		return 0;
 	if (view->v6 && key_is_mapped(key, contents->layout.fields))
 		return entry_refuse(contents, -EINVAL);
-	if (!cuckoo_claim_key(map->hosts, key, &claim, value) ||
+	if (!cuckoo_update_key(map->hosts, key, &update, value) ||
 	    cuckoo_value_expired(value))
-		ret = entry_add(contents, &claim, now, value);
-	cuckoo_claim_release(&claim);
+		ret = entry_add(contents, &update, now, value);
+	cuckoo_update_release(&update);
 	return ret;
 }
 EXPORT_SYMBOL_GPL(cuckoo_learn_add);
@@ -152,7 +152,7 @@ void cuckoo_learn_del(struct cuckoo_contents *contents,
 		      const struct cuckoo_view *view, bool swap)
 {
 	u32 key[CUCKOO_KEY_WORDS];
-	struct cuckoo_claim claim;
+	struct cuckoo_update update;
 	struct cuckoo_value value;
 
 	cuckoo_key_from_view(key, &contents->layout, view, swap);
@@ -160,24 +160,24 @@ void cuckoo_learn_del(struct cuckoo_contents *contents,
 		cuckoo_meter_forget(contents->meter, view->v6, key);
 		return;
 	}
-	if (cuckoo_claim_key(contents->maps[view->v6].hosts, key, &claim,
-			     &value))
-		cuckoo_claim_erase(&claim);
-	cuckoo_claim_release(&claim);
+	if (cuckoo_update_key(contents->maps[view->v6].hosts, key, &update,
+			      &value))
+		cuckoo_update_erase(&update);
+	cuckoo_update_release(&update);
 }
 EXPORT_SYMBOL_GPL(cuckoo_learn_del);
 
 bool cuckoo_learn_has_room(const struct cuckoo_contents *contents)
 {
-	return READ_ONCE(contents->learning.intake.evict) ||
+	return READ_ONCE(contents->learning.dynamic.evict) ||
 	       atomic_long_read(&contents->count) < READ_ONCE(contents->limit);
 }
 
-static void entry_retire(struct cuckoo_intake *intake,
+static void entry_retire(struct cuckoo_dynamic *dynamic,
 			 const struct cuckoo_value *value)
 {
-	cuckoo_exact_retire(container_of(intake, struct cuckoo_contents,
-					 learning.intake),
+	cuckoo_exact_retire(container_of(dynamic, struct cuckoo_contents,
+					 learning.dynamic),
 			    value);
 }
 
@@ -185,16 +185,16 @@ void cuckoo_learn_init(struct cuckoo_contents *contents)
 {
 	struct cuckoo_learning *learning = &contents->learning;
 
-	cuckoo_intake_init(&learning->intake, contents->memcg);
-	learning->intake.count = &contents->count;
-	learning->intake.retire = entry_retire;
+	cuckoo_dynamic_init(&learning->dynamic, contents->memcg);
+	learning->dynamic.count = &contents->count;
+	learning->dynamic.retire = entry_retire;
 	INIT_DELAYED_WORK(&learning->restock, stock_refill);
 }
 
 void cuckoo_learn_destroy(struct cuckoo_contents *contents)
 {
 	cancel_delayed_work_sync(&contents->learning.restock);
-	cuckoo_intake_destroy(&contents->learning.intake);
+	cuckoo_dynamic_destroy(&contents->learning.dynamic);
 }
 
 static unsigned int families(const struct cuckoo_contents *contents)
@@ -223,54 +223,55 @@ int cuckoo_learn_share(struct cuckoo_contents *contents)
 int cuckoo_learn_open(struct cuckoo_contents *contents,
 		      const struct cuckoo_spec *spec)
 {
-	struct cuckoo_intake *intake = &contents->learning.intake;
+	struct cuckoo_dynamic *dynamic = &contents->learning.dynamic;
 	bool counts = spec->flags & CUCKOO_SET_COUNTERS;
 	unsigned int v6, words = !!spec->timeout + counts;
 	int err = cuckoo_learn_share(contents);
 
-	if (words > intake->value_words)
-		WRITE_ONCE(intake->value_words, words);
+	if (words > dynamic->value_words)
+		WRITE_ONCE(dynamic->value_words, words);
 	for (v6 = 0; v6 < families(contents) && !err; v6++)
-		err = cuckoo_intake_open(intake, v6, contents->maps[v6].hosts);
+		err = cuckoo_dynamic_open(dynamic, v6,
+					  contents->maps[v6].hosts);
 	if (!err && counts)
-		err = cuckoo_cells_reserve(&contents->counters,
-					   stock_wanted(contents));
+		err = cuckoo_pool_reserve(&contents->counters,
+					  stock_wanted(contents));
 	if (!err)
 		WRITE_ONCE(contents->learning.open, true);
 	return err;
 }
 
-static struct cuckoo_intake *intake_of(struct cuckoo_contents *contents)
+static struct cuckoo_dynamic *dynamic_of(struct cuckoo_contents *contents)
 {
-	return contents->meter ? &contents->meter->intake :
-				 &contents->learning.intake;
+	return contents->meter ? &contents->meter->dynamic :
+				 &contents->learning.dynamic;
 }
 
 u64 cuckoo_learn_attempts(struct cuckoo_contents *contents)
 {
-	return atomic64_read(&intake_of(contents)->added) +
-	       atomic64_read(&intake_of(contents)->refused);
+	return atomic64_read(&dynamic_of(contents)->added) +
+	       atomic64_read(&dynamic_of(contents)->refused);
 }
 
 void cuckoo_learn_info(struct cuckoo_contents *contents,
 		       struct cuckoo_info *info)
 {
-	info->added = atomic64_read(&intake_of(contents)->added);
-	info->evicted = atomic64_read(&intake_of(contents)->evicted);
-	info->refused = atomic64_read(&intake_of(contents)->refused);
+	info->added = atomic64_read(&dynamic_of(contents)->added);
+	info->evicted = atomic64_read(&dynamic_of(contents)->evicted);
+	info->refused = atomic64_read(&dynamic_of(contents)->refused);
 }
 
 void cuckoo_learn_zero(struct cuckoo_contents *contents)
 {
-	atomic64_set(&intake_of(contents)->added, 0);
-	atomic64_set(&intake_of(contents)->evicted, 0);
-	atomic64_set(&intake_of(contents)->refused, 0);
+	atomic64_set(&dynamic_of(contents)->added, 0);
+	atomic64_set(&dynamic_of(contents)->evicted, 0);
+	atomic64_set(&dynamic_of(contents)->refused, 0);
 }
 
 void cuckoo_learn_carry(struct cuckoo_contents *new,
 			struct cuckoo_contents *old)
 {
-	struct cuckoo_intake *from = intake_of(old), *to = intake_of(new);
+	struct cuckoo_dynamic *from = dynamic_of(old), *to = dynamic_of(new);
 
 	atomic64_add(atomic64_read(&from->added), &to->added);
 	atomic64_add(atomic64_read(&from->evicted), &to->evicted);

@@ -6,7 +6,7 @@
 #ifndef CUCKOO_LEARN_H
 #define CUCKOO_LEARN_H
 
-#include "core/intake.h"
+#include "core/dynamic.h"
 
 struct cuckoo_contents;
 struct cuckoo_info;
@@ -15,13 +15,13 @@ struct cuckoo_view;
 
 /**
  * struct cuckoo_learning - an exact set's means of being written by packets
- * @intake: the terms for its tables of hosts
+ * @dynamic: the terms for its tables of hosts
  * @shared: packets may restart timeouts
  * @open: they may add and delete too. The namespace's lock guards these two.
  * @restock: keeps counters ready for new keys
  */
 struct cuckoo_learning {
-	struct cuckoo_intake intake;
+	struct cuckoo_dynamic dynamic;
 	bool shared, open;
 	struct delayed_work restock;
 };

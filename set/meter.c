@@ -54,37 +54,37 @@ static __always_inline bool key_spend(struct cuckoo_meter *meter,
 				      const u32 *key, unsigned int words)
 {
 	u64 now, full_at, interval = READ_ONCE(meter->interval);
-	struct cuckoo_claim claim __uninitialized;
+	struct cuckoo_update update __uninitialized;
 	struct cuckoo_value value __uninitialized;
 	bool over = false;
 
-	cuckoo_claim_prepare(table, key, words, &claim);
+	cuckoo_update_prepare(table, key, words, &update);
 	now = meter_now(meter);
 	/* Most of a flood from one source ends here, having written nothing. */
-	if (READ_ONCE(claim.shard->throttling) &&
-	    !cuckoo_claim_peek(&claim, &value) &&
+	if (READ_ONCE(update.shard->throttling) &&
+	    !cuckoo_update_peek(&update, &value) &&
 	    bucket_is_empty(meter, bucket_full_at(&value), now))
 		return true;
 
-	if (cuckoo_claim_lock(&claim, words, &value)) {
+	if (cuckoo_update_lock(&update, words, &value)) {
 		full_at = bucket_full_at(&value);
 		over = bucket_is_empty(meter, full_at, now);
 		if (!over)
-			cuckoo_claim_renew(&claim,
-					   max(full_at, now) + interval);
+			cuckoo_update_renew(&update,
+					    max(full_at, now) + interval);
 	} else {
 		full_at = now + interval;
 		value = (struct cuckoo_value){ { full_at >> 32, full_at } };
-		cuckoo_claim_add(&claim, &value, now);
+		cuckoo_update_add(&update, &value, now);
 	}
-	WRITE_ONCE(claim.shard->throttling, over);
-	cuckoo_claim_release(&claim);
+	WRITE_ONCE(update.shard->throttling, over);
+	cuckoo_update_release(&update);
 	return over;
 }
 
 bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
 {
-	struct cuckoo_table *table = meter->intake.tables[v6];
+	struct cuckoo_table *table = meter->dynamic.tables[v6];
 
 	if (table->key_words == 1)
 		return key_spend(meter, table, key, 1);
@@ -102,18 +102,18 @@ bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
 {
 	struct cuckoo_value value;
 
-	return cuckoo_table_retry(meter->intake.tables[v6], key, &value) &&
+	return cuckoo_table_retry(meter->dynamic.tables[v6], key, &value) &&
 	       cuckoo_meter_over(meter, &value);
 }
 
 void cuckoo_meter_forget(struct cuckoo_meter *meter, bool v6, const u32 *key)
 {
-	struct cuckoo_claim claim;
+	struct cuckoo_update update;
 	struct cuckoo_value value;
 
-	if (cuckoo_claim_key(meter->intake.tables[v6], key, &claim, &value))
-		cuckoo_claim_erase(&claim);
-	cuckoo_claim_release(&claim);
+	if (cuckoo_update_key(meter->dynamic.tables[v6], key, &update, &value))
+		cuckoo_update_erase(&update);
+	cuckoo_update_release(&update);
 }
 
 bool cuckoo_meter_del(struct cuckoo_meter *meter, bool v6, const u32 *key)
@@ -122,7 +122,7 @@ bool cuckoo_meter_del(struct cuckoo_meter *meter, bool v6, const u32 *key)
 	struct cuckoo_value value;
 	bool known;
 
-	known = cuckoo_table_seek(meter->intake.tables[v6], key, &cursor,
+	known = cuckoo_table_seek(meter->dynamic.tables[v6], key, &cursor,
 				  &value);
 	if (known && cuckoo_cursor_erase(&cursor))
 		atomic_long_dec(&meter->count);
@@ -158,15 +158,15 @@ static void meter_sweep_table(struct cuckoo_meter *meter,
 
 void cuckoo_meter_sweep(struct cuckoo_meter *meter)
 {
-	meter_sweep_table(meter, meter->intake.tables[0], false);
-	meter_sweep_table(meter, meter->intake.tables[1], false);
+	meter_sweep_table(meter, meter->dynamic.tables[0], false);
+	meter_sweep_table(meter, meter->dynamic.tables[1], false);
 }
 
 static void meter_work(struct work_struct *work)
 {
 	struct cuckoo_meter *meter =
 		container_of(work, struct cuckoo_meter, sweeper.work);
-	struct mem_cgroup *before = set_active_memcg(meter->intake.memcg);
+	struct mem_cgroup *before = set_active_memcg(meter->dynamic.memcg);
 	unsigned long keys = cuckoo_meter_count(meter);
 
 	if (keys)
@@ -189,7 +189,7 @@ static void meter_define(struct cuckoo_meter *meter,
 	WRITE_ONCE(meter->tolerance, interval * (params->burst - 1));
 	WRITE_ONCE(meter->coarse,
 		   meter->tolerance >= (u64)COARSE_TICKS * TICK_NSEC);
-	WRITE_ONCE(meter->intake.limit, min_t(u64, params->limit, LONG_MAX));
+	WRITE_ONCE(meter->dynamic.limit, min_t(u64, params->limit, LONG_MAX));
 }
 
 void cuckoo_meter_change(struct cuckoo_meter *meter,
@@ -204,8 +204,8 @@ void cuckoo_meter_change(struct cuckoo_meter *meter,
 		return;
 	/* A packet that has read the old interval may yet store a time by it. */
 	synchronize_rcu();
-	meter_sweep_table(meter, meter->intake.tables[0], true);
-	meter_sweep_table(meter, meter->intake.tables[1], true);
+	meter_sweep_table(meter, meter->dynamic.tables[0], true);
+	meter_sweep_table(meter, meter->dynamic.tables[1], true);
 }
 
 u64 cuckoo_meter_count(struct cuckoo_meter *meter)
@@ -218,9 +218,9 @@ size_t cuckoo_meter_bytes(struct cuckoo_meter *meter)
 	size_t bytes = cuckoo_memory_size(sizeof(*meter));
 	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(meter->intake.tables); i++)
-		if (meter->intake.tables[i])
-			bytes += cuckoo_table_bytes(meter->intake.tables[i]);
+	for (i = 0; i < ARRAY_SIZE(meter->dynamic.tables); i++)
+		if (meter->dynamic.tables[i])
+			bytes += cuckoo_table_bytes(meter->dynamic.tables[i]);
 	return bytes;
 }
 
@@ -232,7 +232,7 @@ static int meter_add_table(struct cuckoo_meter *meter, unsigned int number,
 
 	if (IS_ERR(table))
 		return PTR_ERR(table);
-	err = cuckoo_intake_open(&meter->intake, number, table);
+	err = cuckoo_dynamic_open(&meter->dynamic, number, table);
 	if (err)
 		cuckoo_table_free(table);
 	return err;
@@ -246,11 +246,11 @@ struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
 
 	if (IS_ERR(meter))
 		return meter;
-	cuckoo_intake_init(&meter->intake, params->memcg);
-	meter->intake.count = &meter->count;
-	meter->intake.evict = true;
-	meter->intake.value_words = 2;
-	meter->intake.long_deadlines = true;
+	cuckoo_dynamic_init(&meter->dynamic, params->memcg);
+	meter->dynamic.count = &meter->count;
+	meter->dynamic.evict = true;
+	meter->dynamic.value_words = 2;
+	meter->dynamic.long_deadlines = true;
 	meter_define(meter, params);
 	INIT_DEFERRABLE_WORK(&meter->sweeper, meter_work);
 
@@ -269,8 +269,8 @@ struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
 void cuckoo_meter_free(struct cuckoo_meter *meter)
 {
 	cancel_delayed_work_sync(&meter->sweeper);
-	cuckoo_intake_destroy(&meter->intake);
-	cuckoo_table_free(meter->intake.tables[0]);
-	cuckoo_table_free(meter->intake.tables[1]);
+	cuckoo_dynamic_destroy(&meter->dynamic);
+	cuckoo_table_free(meter->dynamic.tables[0]);
+	cuckoo_table_free(meter->dynamic.tables[1]);
 	cuckoo_memory_free(meter, sizeof(*meter));
 }

@@ -4,12 +4,12 @@
  *
  * spend, peek and forget have the contexts of a table's lookup and never sleep.
  * The first two need rcu_read_lock(). The rest sleep.
- * The tables in @intake may be walked and checked like any other.
+ * The tables in @dynamic may be walked and checked like any other.
  */
 #ifndef CUCKOO_METER_H
 #define CUCKOO_METER_H
 
-#include "core/intake.h"
+#include "core/dynamic.h"
 
 /* @count tokens in @seconds, up to @burst, for each of at most @limit keys. */
 struct cuckoo_meter_params {
@@ -25,7 +25,7 @@ struct cuckoo_meter {
 	u64 tolerance; /* and all of a bucket's but one */
 	u64 changed; /* the time of the last change, which no tick undercuts */
 	bool coarse; /* its clock moves by ticks */
-	struct cuckoo_intake intake;
+	struct cuckoo_dynamic dynamic;
 	atomic_long_t count;
 	struct delayed_work sweeper;
 };

@@ -45,7 +45,7 @@ static void metered_destroy(struct cuckoo_contents *contents)
 /* NULL for IPv6 if the key has no address. */
 static struct cuckoo_table *table_of(struct cuckoo_contents *contents, bool v6)
 {
-	return contents->meter->intake.tables[v6];
+	return contents->meter->dynamic.tables[v6];
 }
 
 static int metered_add(struct cuckoo_contents *contents,

@@ -3,7 +3,7 @@
 
 #include "core/memory.h"
 #include "core/net.h"
-#include "hook/rules.h"
+#include "packet/options.h"
 #include "set/set.h"
 
 bool cuckoo_name_valid(const char *name)

@@ -134,7 +134,7 @@ int cuckoo_stage_begin(struct net *net, struct list_head *stages,
 		fresh = stage_contents(
 			list_last_entry(stages, struct stage, link));
 		/* No load loses its own keys. */
-		fresh->learning.intake.evict = false;
+		fresh->learning.dynamic.evict = false;
 		if (target->flags & CUCKOO_F_RESTORE)
 			fresh->limit = LONG_MAX;
 		if (target->flags & CUCKOO_F_CARRY && !IS_ERR(live) &&

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Nearly every packet is in none of the sets that it meets, and asking each of
- * them costs a few cache misses. The summary holds them all in one sieve, a lane
+ * them costs a few cache misses. The summary holds them all in one Bloom filter, a lane
  * for each, so that such a packet asks once. Every chain of a namespace shares it.
  *
  * It may be stale in one direction only:
  *
  * - A writer marks a new key before it stores it, with the shard locked.
  * - Erasing leaves the marks. They are counted, and after enough change a worker
- *   fills another sieve from the sets. Writers mark that one too from before the
+ *   fills another Bloom filter from the sets. Writers mark that one too from before the
  *   walk starts, so a key is either in its shard when the walk locks that, or
  *   marked by its writer.
  * - While a set's contents are being replaced, its lane is blind: it says "maybe"
@@ -25,7 +25,7 @@
 /* Past this, a set's marks are no nearer than its own tags, and slow to make. */
 #define MEMBER_KEYS_MAX 4000000
 
-/* A load of over this share of all keys makes the sieve afresh. */
+/* A load of over this share of all keys makes the Bloom filter afresh. */
 #define LOAD_SHARE 4
 
 /*
@@ -35,21 +35,21 @@
 #define SOON (HZ / 20)
 #define AT_LEISURE (60 * HZ)
 
-static struct cuckoo_sieve *sieve_of(struct cuckoo_summary *summary)
+static struct cuckoo_bloom *bloom_of(struct cuckoo_summary *summary)
 {
 	return rcu_dereference_protected(
-		summary->sieve, lockdep_is_held(&summary->lock) ||
+		summary->bloom, lockdep_is_held(&summary->lock) ||
 					lockdep_is_held(&summary->marking));
 }
 
 static void credit_spend(struct cuckoo_summary *summary,
-			 struct cuckoo_sieve *sieve, long cost)
+			 struct cuckoo_bloom *bloom, long cost)
 {
 	lockdep_assert_held(&summary->marking);
-	if (!sieve || sieve->credit <= 0)
+	if (!bloom || bloom->credit <= 0)
 		return;
-	sieve->credit -= cost;
-	if (sieve->credit <= 0)
+	bloom->credit -= cost;
+	if (bloom->credit <= 0)
 		mod_delayed_work(system_unbound_wq, &summary->worker, SOON);
 }
 
@@ -71,13 +71,13 @@ static unsigned int key_host_bits(const struct cuckoo_member *member, bool v6,
 }
 
 static u32 key_mark(const struct cuckoo_member *member,
-		    struct cuckoo_sieve *sieve, bool v6, const u32 *key,
+		    struct cuckoo_bloom *bloom, bool v6, const u32 *key,
 		    bool prefix)
 {
 	lockdep_assert_held(&member->summary->marking);
-	if (!sieve)
+	if (!bloom)
 		return 0;
-	return cuckoo_sieve_mark(sieve, member->lane, (const u8 *)key, v6,
+	return cuckoo_bloom_mark(bloom, member->lane, (const u8 *)key, v6,
 				 key_host_bits(member, v6, key, prefix));
 }
 
@@ -87,13 +87,13 @@ void cuckoo_summary_add(const struct cuckoo_member *member,
 {
 	struct cuckoo_summary *summary = member->summary;
 	bool v6 = map->address_words > 1;
-	struct cuckoo_sieve *sieve;
+	struct cuckoo_bloom *bloom;
 
 	spin_lock(&summary->marking);
-	sieve = sieve_of(summary);
-	credit_spend(summary, sieve, key_mark(member, sieve, v6, key, prefix));
-	sieve = summary->next;
-	credit_spend(summary, sieve, key_mark(member, sieve, v6, key, prefix));
+	bloom = bloom_of(summary);
+	credit_spend(summary, bloom, key_mark(member, bloom, v6, key, prefix));
+	bloom = summary->next;
+	credit_spend(summary, bloom, key_mark(member, bloom, v6, key, prefix));
 	spin_unlock(&summary->marking);
 }
 
@@ -103,7 +103,7 @@ void cuckoo_summary_erased(const struct cuckoo_member *member,
 	struct cuckoo_summary *summary = member->summary;
 
 	spin_lock(&summary->marking);
-	credit_spend(summary, sieve_of(summary), count);
+	credit_spend(summary, bloom_of(summary), count);
 	credit_spend(summary, summary->next, count);
 	spin_unlock(&summary->marking);
 	if (prefix || member->cut[0] || member->cut[1])
@@ -112,7 +112,7 @@ void cuckoo_summary_erased(const struct cuckoo_member *member,
 
 /* Marks all of a member's keys, and returns the credit that they are worth. */
 static unsigned long member_mark(struct cuckoo_member *member,
-				 struct cuckoo_sieve *sieve)
+				 struct cuckoo_bloom *bloom)
 {
 	struct cuckoo_cursor cursor;
 	struct cuckoo_value value;
@@ -126,7 +126,7 @@ static unsigned long member_mark(struct cuckoo_member *member,
 			continue;
 		while (cuckoo_cursor_next(&cursor, &value)) {
 			spin_lock(&member->summary->marking);
-			cost += key_mark(member, sieve, v6, cursor.key,
+			cost += key_mark(member, bloom, v6, cursor.key,
 					 part >= CUCKOO_SHARDS);
 			spin_unlock(&member->summary->marking);
 		}
@@ -148,7 +148,7 @@ static void member_unwatch(struct cuckoo_member *member)
 
 /* A lane is blind while any of its members is not marked. */
 static void blind_update(struct cuckoo_summary *summary,
-			 struct cuckoo_sieve *sieve)
+			 struct cuckoo_bloom *bloom)
 {
 	struct cuckoo_member *member;
 	u32 blind = 0;
@@ -156,21 +156,21 @@ static void blind_update(struct cuckoo_summary *summary,
 	lockdep_assert_held(&summary->lock);
 	list_for_each_entry(member, &summary->members, link)
 		blind |= member->marked ? 0 : member->lane;
-	if (sieve) /* Pairs with the acquire in cuckoo_sieve_lanes(). */
-		smp_store_release(&sieve->blind, blind);
+	if (bloom) /* Pairs with the acquire in cuckoo_bloom_lanes(). */
+		smp_store_release(&bloom->blind, blind);
 }
 
 static void member_forget(struct cuckoo_member *member)
 {
 	member->marked = false;
-	blind_update(member->summary, sieve_of(member->summary));
+	blind_update(member->summary, bloom_of(member->summary));
 	member_unwatch(member);
 }
 
 static void census_enter(struct cuckoo_census *census, bool v6,
 			 unsigned int host_bits, unsigned long keys)
 {
-	if (cuckoo_sieve_is_wide(v6, host_bits))
+	if (cuckoo_bloom_is_wide(v6, host_bits))
 		census->wide[v6] += keys;
 	else
 		census->narrow += keys;
@@ -212,11 +212,11 @@ static void member_count(struct cuckoo_member *member,
 	}
 }
 
-/* Members share the sieve's bytes by their keys, and even none counts as one. */
+/* Members share the Bloom filter's bytes by their keys, and even none counts as one. */
 static void shares_update(struct cuckoo_summary *summary)
 {
-	struct cuckoo_sieve *sieve = sieve_of(summary);
-	u64 keys = 0, bytes = sieve ? cuckoo_sieve_bytes(sieve) : 0;
+	struct cuckoo_bloom *bloom = bloom_of(summary);
+	u64 keys = 0, bytes = bloom ? cuckoo_bloom_bytes(bloom) : 0;
 	struct cuckoo_member *member;
 
 	list_for_each_entry(member, &summary->members, link)
@@ -231,32 +231,32 @@ static void shares_update(struct cuckoo_summary *summary)
 	}
 }
 
-static void sieve_publish(struct cuckoo_summary *summary,
-			  struct cuckoo_sieve *new)
+static void bloom_publish(struct cuckoo_summary *summary,
+			  struct cuckoo_bloom *new)
 {
-	struct cuckoo_sieve *old = sieve_of(summary);
+	struct cuckoo_bloom *old = bloom_of(summary);
 
 	blind_update(summary, new);
 	spin_lock(&summary->marking);
-	rcu_assign_pointer(summary->sieve, new);
+	rcu_assign_pointer(summary->bloom, new);
 	summary->next = NULL;
 	spin_unlock(&summary->marking);
-	cuckoo_sieve_retire(old);
+	cuckoo_bloom_retire(old);
 	shares_update(summary);
 }
 
 /* Returns false, and will try again, if there is no memory for another. */
-static bool sieve_renew(struct cuckoo_summary *summary)
+static bool bloom_renew(struct cuckoo_summary *summary)
 {
 	struct cuckoo_census census = {};
-	struct cuckoo_sieve *new = NULL;
+	struct cuckoo_bloom *new = NULL;
 	struct cuckoo_member *member;
 
 	lockdep_assert_held(&summary->lock);
 	list_for_each_entry(member, &summary->members, link)
 		member_count(member, &census);
 	if (census.lanes)
-		new = cuckoo_sieve_new(&census, sieve_of(summary));
+		new = cuckoo_bloom_new(&census, bloom_of(summary));
 	if (IS_ERR(new)) {
 		worker_follow_up(summary);
 		return false;
@@ -267,7 +267,7 @@ static bool sieve_renew(struct cuckoo_summary *summary)
 	list_for_each_entry(member, &summary->members, link)
 		if (member->maps)
 			member_mark(member, new);
-	sieve_publish(summary, new);
+	bloom_publish(summary, new);
 	return true;
 }
 
@@ -279,29 +279,29 @@ static void summary_work(struct work_struct *work)
 
 	mutex_lock(&summary->lock);
 	before = set_active_memcg(summary->memcg);
-	sieve_renew(summary);
+	bloom_renew(summary);
 	set_active_memcg(before);
 	mutex_unlock(&summary->lock);
 }
 
-/* Marks a member in the sieve that is there, unless it calls for another. */
+/* Marks a member in the Bloom filter that is there, unless it calls for another. */
 static void member_settle(struct cuckoo_member *member)
 {
 	struct cuckoo_summary *summary = member->summary;
-	struct cuckoo_sieve *sieve = sieve_of(summary);
+	struct cuckoo_bloom *bloom = bloom_of(summary);
 	unsigned long cost, before = member->keys;
 	struct cuckoo_census census = {};
 
 	member_count(member, &census);
-	if (!sieve || max(before, member->keys) > sieve->keys / LOAD_SHARE ||
-	    abs((long)(member->keys - before)) > READ_ONCE(sieve->credit))
-		if (sieve_renew(summary) || !sieve)
+	if (!bloom || max(before, member->keys) > bloom->keys / LOAD_SHARE ||
+	    abs((long)(member->keys - before)) > READ_ONCE(bloom->credit))
+		if (bloom_renew(summary) || !bloom)
 			return;
-	cost = member->maps ? member_mark(member, sieve) : 0;
+	cost = member->maps ? member_mark(member, bloom) : 0;
 	spin_lock(&summary->marking);
-	credit_spend(summary, sieve, cost + before - min(before, member->keys));
+	credit_spend(summary, bloom, cost + before - min(before, member->keys));
 	spin_unlock(&summary->marking);
-	blind_update(summary, sieve);
+	blind_update(summary, bloom);
 	shares_update(summary);
 	worker_follow_up(summary);
 }
@@ -350,7 +350,7 @@ void cuckoo_summary_join(struct cuckoo_summary *summary,
 		lane = sharers[i] < sharers[lane] ? i : lane;
 	*member = (struct cuckoo_member){ summary, .lane = 1U << lane };
 	list_add_tail(&member->link, &summary->members);
-	blind_update(summary, sieve_of(summary));
+	blind_update(summary, bloom_of(summary));
 	mutex_unlock(&summary->lock);
 }
 
@@ -363,12 +363,12 @@ void cuckoo_summary_leave(struct cuckoo_member *member)
 	list_del(&member->link);
 	WRITE_ONCE(member->bytes, 0);
 	if (list_empty(&summary->members)) {
-		sieve_publish(summary, NULL);
+		bloom_publish(summary, NULL);
 		mem_cgroup_put(summary->memcg);
 		summary->memcg = NULL;
 	} else {
 		cuckoo_summary_erased(member, member->keys, true);
-		blind_update(summary, sieve_of(summary));
+		blind_update(summary, bloom_of(summary));
 		shares_update(summary);
 	}
 	mutex_unlock(&summary->lock);

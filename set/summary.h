@@ -14,25 +14,25 @@
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
-#include "set/sieve.h"
+#include "set/bloom.h"
 
 struct cuckoo_map;
 
 /**
- * struct cuckoo_summary - a sieve, and the sets that are in it
- * @sieve: what packets ask, or NULL
- * @marking: for marking the sieves, their credit, and both pointers to them
- * @next: the sieve that is being filled, or NULL
+ * struct cuckoo_summary - a Bloom filter, and the sets that are in it
+ * @bloom: what packets ask, or NULL
+ * @marking: for marking the Bloom filters, their credit, and both pointers to them
+ * @next: the Bloom filter that is being filled, or NULL
  * @lock: all else, and the members. It comes before the locks of maps.
  * @members: the sets that have a lane
- * @worker: makes the sieve afresh
+ * @worker: makes the Bloom filter afresh
  * @memcg: pays for what the worker allocates
  */
 struct cuckoo_summary {
-	struct cuckoo_sieve __rcu *sieve;
+	struct cuckoo_bloom __rcu *bloom;
 
 	spinlock_t marking ____cacheline_aligned;
-	struct cuckoo_sieve *next;
+	struct cuckoo_bloom *next;
 	struct mutex lock; /* see above */
 	struct list_head members;
 	struct delayed_work worker;
@@ -46,9 +46,9 @@ struct cuckoo_summary {
  * @lane: its bit. Past CUCKOO_LANES members, some share one.
  * @maps: its maps for IPv4 and IPv6, or NULL if the summary cannot follow it
  * @cut: the host bits that each map's hosts stand for
- * @marked: the sieve has all that is in @maps
+ * @marked: the Bloom filter has all that is in @maps
  * @keys: how many that was, when last counted
- * @bytes: its share of the sieve; read it with READ_ONCE()
+ * @bytes: its share of the Bloom filter; read it with READ_ONCE()
  */
 struct cuckoo_member {
 	struct cuckoo_summary *summary;
@@ -68,11 +68,11 @@ struct cuckoo_member {
 static __always_inline u32 cuckoo_summary_lanes(
 	const struct cuckoo_summary *summary, const u8 *address, bool v6)
 {
-	const struct cuckoo_sieve *sieve;
+	const struct cuckoo_bloom *bloom;
 
 	smp_rmb(); /* pairs with whatever published what the caller read */
-	sieve = rcu_dereference(summary->sieve);
-	return sieve ? cuckoo_sieve_lanes(sieve, address, v6) : U32_MAX;
+	bloom = rcu_dereference(summary->bloom);
+	return bloom ? cuckoo_bloom_lanes(bloom, address, v6) : U32_MAX;
 }
 
 void cuckoo_summary_init(struct cuckoo_summary *summary);

@@ -73,7 +73,7 @@ static void merge_work(struct work_struct *work)
 {
 	struct merge *merge = container_of(work, struct merge, work);
 	struct mem_cgroup *before =
-		set_active_memcg(merge->staged->learning.intake.memcg);
+		set_active_memcg(merge->staged->learning.dynamic.memcg);
 	struct cuckoo_contents *live = merge->live;
 
 	down_write(&live->writers);

@@ -4,7 +4,7 @@
  * uses, in this order, and zero after them. So a plain entry takes no room.
  *
  *	0  | second:31			the last that it lives
- *	10 | cell:30			its counts, in set/cells.h
+ *	10 | cell:30			its counts, in set/pool.h
  *	11 | type:3 | comment:27	its own action, and set/comments.h
  *	mark, ~mask			if that action is a mark
  *

@@ -4,7 +4,7 @@
  * frame, which is walked again after each change that must make no difference.
  */
 #include <stdlib.h>
-#include "hook/packet.h"
+#include "packet/parse.h"
 #include "fuzz.h"
 
 struct choices {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As much of the kernel as hook/packet.c uses. */
+/* As much of the kernel as packet/parse.c uses. */
 #ifndef FUZZ_KERNEL_H
 #define FUZZ_KERNEL_H
 #define CUCKOO_COMPAT_H /* this stands in for it */

@@ -8,7 +8,7 @@ FUZZ_PARSERS = $(patsubst %.c,build/fuzz/%.o,$(PARSERS) tests/fuzz/fuzz.c)
 # The walker's kernel headers that user space lacks. kernel.h stands for them all.
 FUZZ_STUBS := $(addprefix build/fuzz/include/,linux/skbuff.h linux/unaligned.h \
 	net/ip.h net/ipv6.h net/ndisc.h)
-FUZZ_WALKER := build/fuzz/hook/packet.o build/fuzz/tests/fuzz/fuzz_packet.o
+FUZZ_WALKER := build/fuzz/packet/parse.o build/fuzz/tests/fuzz/fuzz_packet.o
 
 .PHONY: fuzz fuzz-tools
 .SECONDARY: $(FUZZ_STUBS)

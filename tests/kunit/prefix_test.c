@@ -10,7 +10,7 @@ static u32 clock_now;
 #include "../../core/table_check.c"
 #include "../../set/map.c"
 #include "../../set/prefix.c"
-#include "../../set/sieve.c"
+#include "../../set/bloom.c"
 #include "../../set/summary.c"
 #include "../../cuckoo_table.c"
 

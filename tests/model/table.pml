@@ -12,7 +12,7 @@
  *
  * Memory is sequentially consistent, so this says nothing about barriers.
  * One reader stands for many. The spinlock lets one writer in, cursor or packet;
- * intake.pml has what those two do to each other.
+ * dynamic.pml has what those two do to each other.
  */
 
 #define BUCKETS 3 /* of one slot */

@@ -245,7 +245,7 @@ static void test_flood(void)
 		most = max(most, heavy[i]);
 	}
 	printf("# %s sources through %s keys, of which %s were evicted\n",
-	       grouped(FORGED), grouped(keys), grouped(meter->intake.evicted));
+	       grouped(FORGED), grouped(keys), grouped(meter->dynamic.evicted));
 	printf("# heavy senders passed %u to %u of an allowance of %.0f\n",
 	       least, most, allowance);
 	tap(least >= allowance * 0.9 && most <= allowance * 1.1,

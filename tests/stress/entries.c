@@ -326,15 +326,15 @@ static void begin(void)
 	}
 }
 
-static u32 cells_in_use(const struct cuckoo_cells *cells)
+static u32 cells_in_use(const struct cuckoo_pool *cells)
 {
-	struct cuckoo_cells fresh = {};
+	struct cuckoo_pool fresh = {};
 	u32 each;
 
-	cuckoo_cells_init(&fresh, CUCKOO_CELL_MAX);
-	cuckoo_cells_reserve(&fresh, 1);
+	cuckoo_pool_init(&fresh, CUCKOO_CELL_MAX);
+	cuckoo_pool_reserve(&fresh, 1);
 	each = fresh.spare;
-	cuckoo_cells_destroy(&fresh);
+	cuckoo_pool_destroy(&fresh);
 	while (READ_ONCE(cells->waiting))
 		rcu_barrier();
 	return cells->chunks * each - cells->spare;

@@ -3,10 +3,10 @@
 # to be timed, and "checked", with sanitizers, lock assertions and pauses.
 
 LAB := build/lab
-LAB_MODULE := cuckoo_table core/shard core/intake core/table_check cuckoo_filter set/meter \
-	set/map set/prefix set/sieve set/summary
+LAB_MODULE := cuckoo_table core/shard core/dynamic core/table_check cuckoo_filter set/meter \
+	set/map set/prefix set/bloom set/summary
 LAB_SETS := $(addprefix set/,contents entry listing key exact exact_check exact_update expiry \
-	cells comments learn evict approximate metered)
+	pool comments learn evict approximate metered)
 LAB_SHIM := tools/lab/shim/shim tools/lab/util
 LAB_HEADERS := $(LAB)/include/stamp $(wildcard tools/lab/*.h tools/lab/*/*.h \
 	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) $(LAB_SETS:=.h) set/kind.h \

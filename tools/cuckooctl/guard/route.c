@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include "guard/route.h"
-#include "hook/rules.h"
+#include "packet/options.h"
 #include "text/buffer.h"
 
 /* A question to rtnetlink, and then its answer. */

@@ -6,7 +6,7 @@
 #ifndef CUCKOOCTL_TEXT_ATTACH_H
 #define CUCKOOCTL_TEXT_ATTACH_H
 
-#include "hook/rules.h"
+#include "packet/options.h"
 #include "text/option.h"
 
 extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];

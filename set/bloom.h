@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A sieve says which of 32 lanes may hold an address. It never leaves out one that
- * does, and it forgets nothing. set/sieve.c tells how it works.
+ * A Bloom filter says which of 32 lanes may hold an address. It never leaves out one that
+ * does, and it forgets nothing. set/bloom.c tells how it works.
  *
  * Asking takes no lock, and may run beside marking. Marks take turns.
  */
-#ifndef CUCKOO_SIEVE_H
-#define CUCKOO_SIEVE_H
+#ifndef CUCKOO_BLOOM_H
+#define CUCKOO_BLOOM_H
 
 #include <asm/byteorder.h>
 #include <linux/bitops.h>
@@ -19,14 +19,14 @@
 #define CUCKOO_BLOCK_WORDS 8
 
 /**
- * struct cuckoo_sieve_family - a sieve's part for IPv4, or for IPv6
+ * struct cuckoo_bloom_family - a Bloom filter's part for IPv4, or for IPv6
  * @narrow: the lanes that have marks in the blocks
  * @wide: those that have marks in the bitmap
  * @vast: those with a prefix that would have filled too much of it
  * @start: the bitmap's first word
  * @order: the base 2 logarithm of its bits
  */
-struct cuckoo_sieve_family {
+struct cuckoo_bloom_family {
 	u32 narrow;
 	u32 wide;
 	u32 vast;
@@ -35,7 +35,7 @@ struct cuckoo_sieve_family {
 };
 
 /**
- * struct cuckoo_sieve - all that asking needs is in its first cache line
+ * struct cuckoo_bloom - all that asking needs is in its first cache line
  * @words: the blocks, and then the bitmaps
  * @salt: of the hash
  * @blocks: how many there are
@@ -46,12 +46,12 @@ struct cuckoo_sieve_family {
  * @wide_cost: what a wide prefix takes from @credit, where a narrow key takes 1
  * @rcu: frees it
  */
-struct cuckoo_sieve {
+struct cuckoo_bloom {
 	u32 *words;
 	u64 salt;
 	u32 blocks;
 	u32 blind;
-	struct cuckoo_sieve_family families[2];
+	struct cuckoo_bloom_family families[2];
 
 	unsigned long keys;
 	long credit;
@@ -59,7 +59,7 @@ struct cuckoo_sieve {
 	struct rcu_head rcu;
 };
 
-/* What a sieve is to be made for. */
+/* What a Bloom filter is to be made for. */
 struct cuckoo_census {
 	unsigned long narrow;
 	unsigned long wide[2];
@@ -67,26 +67,26 @@ struct cuckoo_census {
 };
 
 /* Whether a prefix is more than the /28 or the /64 that the blocks go by. */
-static inline bool cuckoo_sieve_is_wide(bool v6, unsigned int host_bits)
+static inline bool cuckoo_bloom_is_wide(bool v6, unsigned int host_bits)
 {
 	return host_bits > (v6 ? 64 : 4);
 }
 
 /* Its high half chooses a block, and each five low bits turn one of the words. */
-static __always_inline u64 cuckoo_sieve_hash(const struct cuckoo_sieve *sieve,
+static __always_inline u64 cuckoo_bloom_hash(const struct cuckoo_bloom *bloom,
 					     const u8 *address, bool v6)
 {
 	u64 network = v6 ? get_unaligned_le64(address) :
 			   get_unaligned_be32(address) >> 4;
 
 	/* The fraction of the golden ratio. */
-	return cuckoo_fold(network ^ sieve->salt, 0x9e3779b97f4a7c15ULL);
+	return cuckoo_fold(network ^ bloom->salt, 0x9e3779b97f4a7c15ULL);
 }
 
-static __always_inline u32 *cuckoo_sieve_block(const struct cuckoo_sieve *sieve,
+static __always_inline u32 *cuckoo_bloom_block(const struct cuckoo_bloom *bloom,
 					       u64 hash)
 {
-	return sieve->words + (size_t)cuckoo_scale(hash >> 32, sieve->blocks) *
+	return bloom->words + (size_t)cuckoo_scale(hash >> 32, bloom->blocks) *
 				      CUCKOO_BLOCK_WORDS;
 }
 
@@ -94,35 +94,35 @@ static __always_inline u32 *cuckoo_sieve_block(const struct cuckoo_sieve *sieve,
  * IPv4 goes by its top bits. Those hardly vary in IPv6, so there the first 16
  * scatter the next 16 by whole words, and a prefix is still an aligned run.
  */
-static __always_inline u32 cuckoo_sieve_bit(const struct cuckoo_sieve *sieve,
+static __always_inline u32 cuckoo_bloom_bit(const struct cuckoo_bloom *bloom,
 					    const u8 *address, bool v6)
 {
 	u32 top = get_unaligned_be32(address),
-	    order = sieve->families[v6].order;
+	    order = bloom->families[v6].order;
 
 	if (!v6)
 		return top >> (32 - order);
-	return (top + (top >> 16) * ((u32)sieve->salt | 1) * 32) &
+	return (top + (top >> 16) * ((u32)bloom->salt | 1) * 32) &
 	       ((1U << order) - 1);
 }
 
-static __always_inline u32 cuckoo_sieve_lanes(const struct cuckoo_sieve *sieve,
+static __always_inline u32 cuckoo_bloom_lanes(const struct cuckoo_bloom *bloom,
 					      const u8 *address, bool v6)
 {
-	const struct cuckoo_sieve_family *family = &sieve->families[v6];
+	const struct cuckoo_bloom_family *family = &bloom->families[v6];
 	/* Pairs with the release that follows a lane's marks. */
-	u32 lanes = smp_load_acquire(&sieve->blind) | READ_ONCE(family->vast);
+	u32 lanes = smp_load_acquire(&bloom->blind) | READ_ONCE(family->vast);
 	u32 narrow = READ_ONCE(family->narrow), wide = READ_ONCE(family->wide);
 
 	if (wide) {
-		u32 bit = cuckoo_sieve_bit(sieve, address, v6);
-		u32 word = READ_ONCE(sieve->words[family->start + bit / 32]);
+		u32 bit = cuckoo_bloom_bit(bloom, address, v6);
+		u32 word = READ_ONCE(bloom->words[family->start + bit / 32]);
 
 		lanes |= wide & -(word >> bit % 32 & 1);
 	}
 	if (narrow) {
-		u64 hash = cuckoo_sieve_hash(sieve, address, v6);
-		const u32 *block = cuckoo_sieve_block(sieve, hash);
+		u64 hash = cuckoo_bloom_hash(bloom, address, v6);
+		const u32 *block = cuckoo_bloom_block(bloom, hash);
 		unsigned int i;
 
 		OPTIMIZER_HIDE_VAR(
@@ -134,18 +134,18 @@ static __always_inline u32 cuckoo_sieve_lanes(const struct cuckoo_sieve *sieve,
 	return lanes | narrow;
 }
 
-/* Returns an empty sieve with every lane blind, or ERR_PTR(). @old may be NULL. */
-struct cuckoo_sieve *cuckoo_sieve_new(const struct cuckoo_census *census,
-				      const struct cuckoo_sieve *old);
+/* Returns an empty Bloom filter with every lane blind, or ERR_PTR(). @old may be NULL. */
+struct cuckoo_bloom *cuckoo_bloom_new(const struct cuckoo_census *census,
+				      const struct cuckoo_bloom *old);
 /* Frees it once readers have left, in the background. Takes NULL. */
-void cuckoo_sieve_retire(struct cuckoo_sieve *sieve);
-size_t cuckoo_sieve_bytes(const struct cuckoo_sieve *sieve);
+void cuckoo_bloom_retire(struct cuckoo_bloom *bloom);
+size_t cuckoo_bloom_bytes(const struct cuckoo_bloom *bloom);
 
 /*
  * Enters a host or a prefix in @lane, which is a bit. The host bits of @address
  * do not matter. Returns the credit that this is worth: none if nothing was new.
  */
-u32 cuckoo_sieve_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
+u32 cuckoo_bloom_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 		      bool v6, unsigned int host_bits);
 
 #endif

@@ -4,10 +4,10 @@
  * but for a VRF, which runs some hooks twice and takes its member's place in others.
  * It needs rcu_read_lock().
  */
-#ifndef CUCKOO_PLACE_H
-#define CUCKOO_PLACE_H
+#ifndef CUCKOO_POSITION_H
+#define CUCKOO_POSITION_H
 
-#include "hook/packet.h"
+#include "packet/parse.h"
 
 struct cuckoo_position {
 	/* NULL if it has gone, or the packet came through a VRF by no member */

@@ -22,7 +22,7 @@
 #include <linux/random.h>
 
 #include "core/memory.h"
-#include "set/sieve.h"
+#include "set/bloom.h"
 
 /* It is made afresh once this share of its keys have come or gone, */
 #define CHANGE_SHARE 8
@@ -59,28 +59,28 @@ static bool lane_mark(u32 *lanes, u32 lane)
 	return !(*lanes & lane) && word_mark(lanes, lane);
 }
 
-static bool narrow_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
+static bool narrow_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 			bool v6)
 {
-	u64 hash = cuckoo_sieve_hash(sieve, address, v6);
-	u32 *block = cuckoo_sieve_block(sieve, hash);
+	u64 hash = cuckoo_bloom_hash(bloom, address, v6);
+	u32 *block = cuckoo_bloom_block(bloom, hash);
 	bool new = false;
 	unsigned int i;
 
 #pragma GCC unroll 8
 	for (i = 0; i < CUCKOO_BLOCK_WORDS; i++, hash >>= 5)
 		new |= word_mark(&block[i], rol32(lane, hash & 31));
-	lane_mark(&sieve->families[v6].narrow, lane);
+	lane_mark(&bloom->families[v6].narrow, lane);
 	return new;
 }
 
-static bool wide_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
+static bool wide_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 		      bool v6, unsigned int host_bits)
 {
-	struct cuckoo_sieve_family *family = &sieve->families[v6];
+	struct cuckoo_bloom_family *family = &bloom->families[v6];
 	int length = (v6 ? 128 : 32) - host_bits, order = family->order;
 	int span_order = max((v6 ? 32 : order) - length, 0);
-	u32 bit, span, *bitmap = sieve->words + family->start;
+	u32 bit, span, *bitmap = bloom->words + family->start;
 	u8 first[4];
 	bool new = false;
 
@@ -89,7 +89,7 @@ static bool wide_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
 	put_unaligned_be32(get_unaligned_be32(address) &
 				   U32_MAX << max(32 - length, 0),
 			   first);
-	bit = cuckoo_sieve_bit(sieve, first, v6);
+	bit = cuckoo_bloom_bit(bloom, first, v6);
 	span = 1U << span_order;
 	if (span < 32)
 		new = word_mark(&bitmap[bit / 32], ((1U << span) - 1)
@@ -101,18 +101,18 @@ static bool wide_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
 	return new;
 }
 
-u32 cuckoo_sieve_mark(struct cuckoo_sieve *sieve, u32 lane, const u8 *address,
+u32 cuckoo_bloom_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 		      bool v6, unsigned int host_bits)
 {
-	if (!cuckoo_sieve_is_wide(v6, host_bits))
-		return narrow_mark(sieve, lane, address, v6);
-	return wide_mark(sieve, lane, address, v6, host_bits) *
-	       sieve->wide_cost[v6];
+	if (!cuckoo_bloom_is_wide(v6, host_bits))
+		return narrow_mark(bloom, lane, address, v6);
+	return wide_mark(bloom, lane, address, v6, host_bits) *
+	       bloom->wide_cost[v6];
 }
 
-static size_t words_size(const struct cuckoo_sieve *sieve)
+static size_t words_size(const struct cuckoo_bloom *bloom)
 {
-	const struct cuckoo_sieve_family *last = &sieve->families[1];
+	const struct cuckoo_bloom_family *last = &bloom->families[1];
 
 	return (size_t)last->start * sizeof(u32) + (1U << last->order) / 8;
 }
@@ -121,7 +121,7 @@ static size_t words_size(const struct cuckoo_sieve *sieve)
  * Each bitmap has half a bit a key even with no prefix, to take those that come.
  * The families share what else the blocks leave, by their numbers.
  */
-static void sieve_lay_out(struct cuckoo_sieve *sieve,
+static void bloom_lay_out(struct cuckoo_bloom *bloom,
 			  const struct cuckoo_census *census)
 {
 	unsigned long wide = census->wide[0] + census->wide[1];
@@ -131,67 +131,67 @@ static void sieve_lay_out(struct cuckoo_sieve *sieve,
 
 	bits = NARROW_BITS + 2 * order_base_2(hweight32(census->lanes));
 	bits = min_t(unsigned int, bits, NARROW_BITS_MAX);
-	sieve->keys = census->narrow + wide;
-	sieve->credit = sieve->keys / CHANGE_SHARE + CHANGE_MIN;
-	sieve->blocks = ((u64)census->narrow + CHANGE_MIN) * bits /
+	bloom->keys = census->narrow + wide;
+	bloom->credit = bloom->keys / CHANGE_SHARE + CHANGE_MIN;
+	bloom->blocks = ((u64)census->narrow + CHANGE_MIN) * bits /
 			(CUCKOO_BLOCK_WORDS * 32);
-	start = sieve->blocks * CUCKOO_BLOCK_WORDS;
-	left = (u64)sieve->keys * (BITS_MAX - 1) - (u64)census->narrow * bits;
+	start = bloom->blocks * CUCKOO_BLOCK_WORDS;
+	left = (u64)bloom->keys * (BITS_MAX - 1) - (u64)census->narrow * bits;
 	for (v6 = 0; v6 < 2; v6++) {
-		struct cuckoo_sieve_family *family = &sieve->families[v6];
+		struct cuckoo_bloom_family *family = &bloom->families[v6];
 		u64 share = div64_u64(left * census->wide[v6], wide ?: 1);
 		u64 size = min((u64)census->wide[v6] * WIDE_BITS, share) +
-			   sieve->keys / 2;
+			   bloom->keys / 2;
 
 		family->start = start;
 		family->order = ilog2(
 			clamp_t(u64, size, 1U << ORDER_MIN, 1U << ORDER_MAX));
 		start += (1U << family->order) / 32;
-		sieve->wide_cost[v6] = DIV_ROUND_UP(
-			sieve->credit,
+		bloom->wide_cost[v6] = DIV_ROUND_UP(
+			bloom->credit,
 			census->wide[v6] / 4 +
 				(1UL << family->order) / WIDE_BITS);
 	}
 }
 
-size_t cuckoo_sieve_bytes(const struct cuckoo_sieve *sieve)
+size_t cuckoo_bloom_bytes(const struct cuckoo_bloom *bloom)
 {
-	return cuckoo_memory_size(sizeof(*sieve)) +
-	       cuckoo_memory_size(words_size(sieve));
+	return cuckoo_memory_size(sizeof(*bloom)) +
+	       cuckoo_memory_size(words_size(bloom));
 }
 
-struct cuckoo_sieve *cuckoo_sieve_new(const struct cuckoo_census *census,
-				      const struct cuckoo_sieve *old)
+struct cuckoo_bloom *cuckoo_bloom_new(const struct cuckoo_census *census,
+				      const struct cuckoo_bloom *old)
 {
-	struct cuckoo_sieve *sieve, plan = { .blind = U32_MAX };
+	struct cuckoo_bloom *bloom, plan = { .blind = U32_MAX };
 	void *(*alloc)(size_t size) = cuckoo_memory_alloc;
 
-	sieve_lay_out(&plan, census);
+	bloom_lay_out(&plan, census);
 	if (old && words_size(&plan) <= words_size(old))
 		alloc = cuckoo_memory_alloc_uncapped;
 	plan.salt = get_random_u64();
 	plan.words = alloc(words_size(&plan));
 	if (IS_ERR(plan.words))
 		return ERR_CAST(plan.words);
-	sieve = alloc(sizeof(*sieve));
-	if (IS_ERR(sieve))
+	bloom = alloc(sizeof(*bloom));
+	if (IS_ERR(bloom))
 		cuckoo_memory_free(plan.words, words_size(&plan));
 	else
-		*sieve = plan;
-	return sieve;
+		*bloom = plan;
+	return bloom;
 }
 
-static void sieve_free_rcu(struct rcu_head *rcu)
+static void bloom_free_rcu(struct rcu_head *rcu)
 {
-	struct cuckoo_sieve *sieve =
-		container_of(rcu, struct cuckoo_sieve, rcu);
+	struct cuckoo_bloom *bloom =
+		container_of(rcu, struct cuckoo_bloom, rcu);
 
-	cuckoo_memory_free(sieve->words, words_size(sieve));
-	cuckoo_memory_free(sieve, sizeof(*sieve));
+	cuckoo_memory_free(bloom->words, words_size(bloom));
+	cuckoo_memory_free(bloom, sizeof(*bloom));
 }
 
-void cuckoo_sieve_retire(struct cuckoo_sieve *sieve)
+void cuckoo_bloom_retire(struct cuckoo_bloom *bloom)
 {
-	if (sieve)
-		call_rcu(&sieve->rcu, sieve_free_rcu);
+	if (bloom)
+		call_rcu(&bloom->rcu, bloom_free_rcu);
 }

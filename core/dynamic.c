@@ -9,7 +9,7 @@
 #include <linux/sched/mm.h>
 
 #include "core/compat.h"
-#include "core/intake.h"
+#include "core/dynamic.h"
 #include "core/shard.h"
 
 /* The earliest of this many is, on average, in the first ninth of them all. */
@@ -29,15 +29,15 @@ static bool slot_is_pinned(const struct cuckoo_shard *shard, u32 index)
 	return shard->cursor && shard->cursor->index == index;
 }
 
-static bool claim_is_pinned(const struct cuckoo_claim *claim)
+static bool update_is_pinned(const struct cuckoo_update *update)
 {
-	const struct cuckoo_cursor *cursor = claim->shard->cursor;
+	const struct cuckoo_cursor *cursor = update->shard->cursor;
 
-	if (claim->index != CUCKOO_NOWHERE)
-		return slot_is_pinned(claim->shard, claim->index);
+	if (update->index != CUCKOO_NOWHERE)
+		return slot_is_pinned(update->shard, update->index);
 	return cursor && cursor->seeking &&
-	       !memcmp(cursor->key, claim->key,
-		       claim->table->key_words * sizeof(u32));
+	       !memcmp(cursor->key, update->key,
+		       update->table->key_words * sizeof(u32));
 }
 
 static u64 slot_deadline(const struct cuckoo_table *table,
@@ -45,21 +45,21 @@ static u64 slot_deadline(const struct cuckoo_table *table,
 {
 	if (shard->array.slot_words == table->key_words)
 		return CUCKOO_NO_DEADLINE;
-	return cuckoo_intake_deadline(table->intake,
-				      cuckoo_array_slot(&shard->array, index) +
-					      table->key_words);
+	return cuckoo_dynamic_deadline(table->dynamic,
+				       cuckoo_array_slot(&shard->array, index) +
+					       table->key_words);
 }
 
 static void slot_retire(struct cuckoo_table *table, struct cuckoo_shard *shard,
 			u32 index)
 {
-	struct cuckoo_intake *intake = table->intake;
+	struct cuckoo_dynamic *dynamic = table->dynamic;
 	struct cuckoo_value value;
 
-	if (!intake->retire)
+	if (!dynamic->retire)
 		return;
 	cuckoo_array_value(&shard->array, index, table->key_words, &value);
-	intake->retire(intake, &value);
+	dynamic->retire(dynamic, &value);
 }
 
 static void victim_consider(struct victim *victim, struct cuckoo_table *table,
@@ -83,7 +83,7 @@ static void victim_consider(struct victim *victim, struct cuckoo_table *table,
 static void victim_erase(const struct victim *victim, u64 now)
 {
 	if (victim->deadline >= now)
-		atomic64_inc(&victim->table->intake->evicted);
+		atomic64_inc(&victim->table->dynamic->evicted);
 	cuckoo_shard_erase(victim->table, victim->shard, victim->index);
 	slot_retire(victim->table, victim->shard, victim->index);
 }
@@ -144,7 +144,7 @@ static void victim_sample(struct victim *victim, struct cuckoo_table *table,
 }
 
 /* Erases the best of @victim and a sample, unless it has changed meanwhile. */
-static bool victim_erase_sampled(struct cuckoo_intake *intake,
+static bool victim_erase_sampled(struct cuckoo_dynamic *dynamic,
 				 struct victim victim,
 				 const struct cuckoo_shard *own, u64 now)
 {
@@ -153,9 +153,9 @@ static bool victim_erase_sampled(struct cuckoo_intake *intake,
 	unsigned int i;
 	bool same;
 
-	for (i = 0; i < ARRAY_SIZE(intake->tables); i++) {
-		/* Pairs with the release in cuckoo_intake_open(). */
-		table = smp_load_acquire(&intake->tables[i]);
+	for (i = 0; i < ARRAY_SIZE(dynamic->tables); i++) {
+		/* Pairs with the release in cuckoo_dynamic_open(). */
+		table = smp_load_acquire(&dynamic->tables[i]);
 		if (table)
 			victim_sample(&victim, table, own);
 	}
@@ -177,29 +177,29 @@ static bool victim_erase_sampled(struct cuckoo_intake *intake,
 	return same;
 }
 
-bool cuckoo_claim_key(struct cuckoo_table *table, const u32 *key,
-		      struct cuckoo_claim *claim, struct cuckoo_value *value)
-	__acquires(&claim->shard->lock)
+bool cuckoo_update_key(struct cuckoo_table *table, const u32 *key,
+		       struct cuckoo_update *update, struct cuckoo_value *value)
+	__acquires(&update->shard->lock)
 {
-	cuckoo_claim_prepare(table, key, table->key_words, claim);
-	return cuckoo_claim_lock(claim, table->key_words, value);
+	cuckoo_update_prepare(table, key, table->key_words, update);
+	return cuckoo_update_lock(update, table->key_words, value);
 }
 
 /* Takes a place in the set's count. */
-static bool intake_admit(struct cuckoo_intake *intake)
+static bool dynamic_admit(struct cuckoo_dynamic *dynamic)
 {
-	long count = atomic_long_read(intake->count);
+	long count = atomic_long_read(dynamic->count);
 
 	do {
-		if (count >= READ_ONCE(intake->limit))
+		if (count >= READ_ONCE(dynamic->limit))
 			return false;
-	} while (!atomic_long_try_cmpxchg(intake->count, &count, count + 1));
+	} while (!atomic_long_try_cmpxchg(dynamic->count, &count, count + 1));
 	return true;
 }
 
-static bool claim_insert(struct cuckoo_claim *claim, const u32 *slot)
+static bool update_insert(struct cuckoo_update *update, const u32 *slot)
 {
-	struct cuckoo_shard *shard = claim->shard;
+	struct cuckoo_shard *shard = update->shard;
 	const struct cuckoo_cursor *cursor = shard->cursor;
 	struct cuckoo_hop hops[CUCKOO_SHORT_HOPS] __uninitialized;
 	struct cuckoo_path path = cuckoo_path_within(hops, ARRAY_SIZE(hops));
@@ -207,83 +207,85 @@ static bool claim_insert(struct cuckoo_claim *claim, const u32 *slot)
 	/* With no room to search in, only a free slot will do. */
 	if (cursor && (cursor->walking || cursor->index != CUCKOO_NOWHERE))
 		path.room = 0;
-	if (cuckoo_array_find_room(claim->table, &shard->array,
-				   &claim->candidates, &path))
+	if (cuckoo_array_find_room(update->table, &shard->array,
+				   &update->candidates, &path))
 		return false;
-	cuckoo_shard_insert(claim->table, shard, &path, claim->candidates.tag,
+	cuckoo_shard_insert(update->table, shard, &path, update->candidates.tag,
 			    slot);
 	return true;
 }
 
-static int claim_add_new(struct cuckoo_claim *claim, const u32 *slot, u64 now)
+static int update_add_new(struct cuckoo_update *update, const u32 *slot,
+			  u64 now)
 {
 	struct victim victim = { .deadline = CUCKOO_NO_DEADLINE };
-	struct cuckoo_intake *intake = claim->table->intake;
-	struct cuckoo_shard *shard = claim->shard;
+	struct cuckoo_dynamic *dynamic = update->table->dynamic;
+	struct cuckoo_shard *shard = update->shard;
 	bool crowded = shard->array.count >= shard->grow_at;
-	bool admitted = intake_admit(intake), evict = READ_ONCE(intake->evict);
+	bool admitted = dynamic_admit(dynamic),
+	     evict = READ_ONCE(dynamic->evict);
 	unsigned int way;
 
-	if (admitted && !crowded && claim_insert(claim, slot))
+	if (admitted && !crowded && update_insert(update, slot))
 		return 0;
 	for (way = 0; way < CUCKOO_WAYS; way++)
-		victim_consider(&victim, claim->table, shard,
-				claim->candidates.buckets[way]);
+		victim_consider(&victim, update->table, shard,
+				update->candidates.buckets[way]);
 
 	/* A lapsed entry is room enough, and no reason to grow. */
 	if (victim.deadline >= now) {
 		if (!admitted && evict && victim.choice < VICTIM_CHOICE) {
-			admitted = victim_erase_sampled(intake, victim, shard,
+			admitted = victim_erase_sampled(dynamic, victim, shard,
 							now);
 			/* A meter's @victim, one of so few, may be a heavy sender. */
-			if (!admitted && intake->long_deadlines)
+			if (!admitted && dynamic->long_deadlines)
 				return -EDQUOT;
 		}
 		if (admitted && crowded && !shard->crowded) {
 			WRITE_ONCE(shard->crowded, true);
-			queue_delayed_work(system_unbound_wq, &intake->grower,
+			queue_delayed_work(system_unbound_wq, &dynamic->grower,
 					   0);
 		}
 		/* If the sample took @victim, its slot is free and this succeeds. */
-		if (admitted && claim_insert(claim, slot))
+		if (admitted && update_insert(update, slot))
 			return 0;
 	}
 	if (admitted)
-		atomic_long_dec(intake->count);
+		atomic_long_dec(dynamic->count);
 	if (victim.deadline >= now && !(evict && victim.shard))
 		return admitted ? -ENOSPC : -EDQUOT;
 	victim_erase(&victim, now);
-	claim_insert(claim, slot);
+	update_insert(update, slot);
 	return 0;
 }
 
-int cuckoo_claim_add(struct cuckoo_claim *claim,
-		     const struct cuckoo_value *value, u64 now)
+int cuckoo_update_add(struct cuckoo_update *update,
+		      const struct cuckoo_value *value, u64 now)
 {
-	struct cuckoo_table *table = claim->table;
-	struct cuckoo_shard *shard = claim->shard;
+	struct cuckoo_table *table = update->table;
+	struct cuckoo_shard *shard = update->shard;
 	unsigned int words = shard->array.slot_words;
 	u32 slot[CUCKOO_SLOT_WORDS] __uninitialized;
 	int err = 0;
 
-	if (claim_is_pinned(claim)) {
+	if (update_is_pinned(update)) {
 		err = -EBUSY;
-	} else if (cuckoo_slot_pack(slot, claim->key, table->key_words, value) >
-		   words) {
+	} else if (cuckoo_slot_pack(slot, update->key, table->key_words,
+				    value) > words) {
 		err = -ENOSPC;
-	} else if (claim->index == CUCKOO_NOWHERE) {
-		err = claim_add_new(claim, slot, now);
+	} else if (update->index == CUCKOO_NOWHERE) {
+		err = update_add_new(update, slot, now);
 	} else {
 		struct cuckoo_value old;
 
-		cuckoo_array_value(&shard->array, claim->index,
+		cuckoo_array_value(&shard->array, update->index,
 				   table->key_words, &old);
-		cuckoo_shard_rewrite(table, shard, claim->index, value->words,
+		cuckoo_shard_rewrite(table, shard, update->index, value->words,
 				     words - table->key_words);
-		if (table->intake->retire)
-			table->intake->retire(table->intake, &old);
+		if (table->dynamic->retire)
+			table->dynamic->retire(table->dynamic, &old);
 	}
-	atomic64_inc(err ? &table->intake->refused : &table->intake->added);
+	atomic64_inc(err ? &table->dynamic->refused : &table->dynamic->added);
 	return err;
 }
 
@@ -297,13 +299,14 @@ static void slot_renew(struct cuckoo_table *table, struct cuckoo_shard *shard,
 	}
 }
 
-void cuckoo_claim_renew(struct cuckoo_claim *claim, u64 deadline)
+void cuckoo_update_renew(struct cuckoo_update *update, u64 deadline)
 {
-	bool two = claim->table->intake->long_deadlines;
+	bool two = update->table->dynamic->long_deadlines;
 	u32 words[] = { deadline >> 32, deadline };
 
-	if (deadline > slot_deadline(claim->table, claim->shard, claim->index))
-		slot_renew(claim->table, claim->shard, claim->index,
+	if (deadline >
+	    slot_deadline(update->table, update->shard, update->index))
+		slot_renew(update->table, update->shard, update->index,
 			   words + !two, 1 + two);
 }
 
@@ -335,38 +338,38 @@ void cuckoo_cursor_keep_renewal(struct cuckoo_cursor *cursor)
 		cuckoo_table_renew(cursor->table, cursor->key, deadline);
 }
 
-int cuckoo_claim_erase(struct cuckoo_claim *claim)
+int cuckoo_update_erase(struct cuckoo_update *update)
 {
-	if (claim_is_pinned(claim)) {
-		atomic64_inc(&claim->table->intake->refused);
+	if (update_is_pinned(update)) {
+		atomic64_inc(&update->table->dynamic->refused);
 		return -EBUSY;
 	}
-	cuckoo_shard_erase(claim->table, claim->shard, claim->index);
-	slot_retire(claim->table, claim->shard, claim->index);
-	atomic_long_dec(claim->table->intake->count);
+	cuckoo_shard_erase(update->table, update->shard, update->index);
+	slot_retire(update->table, update->shard, update->index);
+	atomic_long_dec(update->table->dynamic->count);
 	return 0;
 }
 
 /* While memory is short the shards stay marked, and so packets do not ask again. */
-static void intake_grow(struct work_struct *work)
+static void dynamic_grow(struct work_struct *work)
 {
-	struct cuckoo_intake *intake =
-		container_of(work, struct cuckoo_intake, grower.work);
-	struct mem_cgroup *before = set_active_memcg(intake->memcg);
+	struct cuckoo_dynamic *dynamic =
+		container_of(work, struct cuckoo_dynamic, grower.work);
+	struct mem_cgroup *before = set_active_memcg(dynamic->memcg);
 	struct cuckoo_table *table;
 	unsigned int i, shard;
 	int err = 0;
 
-	for (i = 0; i < ARRAY_SIZE(intake->tables); i++) {
-		/* Pairs with the release in cuckoo_intake_open(). */
-		table = smp_load_acquire(&intake->tables[i]);
+	for (i = 0; i < ARRAY_SIZE(dynamic->tables); i++) {
+		/* Pairs with the release in cuckoo_dynamic_open(). */
+		table = smp_load_acquire(&dynamic->tables[i]);
 		for (shard = 0; table && shard < CUCKOO_SHARDS && !err; shard++)
 			if (READ_ONCE(table->shards[shard].crowded))
 				err = cuckoo_table_provide(table, shard);
 	}
 	set_active_memcg(before);
 	if (err)
-		queue_delayed_work(system_unbound_wq, &intake->grower, HZ);
+		queue_delayed_work(system_unbound_wq, &dynamic->grower, HZ);
 }
 
 void cuckoo_table_share(struct cuckoo_table *table)
@@ -382,27 +385,28 @@ void cuckoo_table_share(struct cuckoo_table *table)
 	}
 }
 
-int cuckoo_intake_open(struct cuckoo_intake *intake, unsigned int number,
-		       struct cuckoo_table *table)
+int cuckoo_dynamic_open(struct cuckoo_dynamic *dynamic, unsigned int number,
+			struct cuckoo_table *table)
 {
 	unsigned int shard;
 	int err = 0;
 
-	WRITE_ONCE(table->intake, intake);
+	WRITE_ONCE(table->dynamic, dynamic);
 	for (shard = 0; shard < CUCKOO_SHARDS && !err; shard++)
 		err = cuckoo_table_provide(table, shard);
 	if (!err) /* Pairs with the acquires of those who go through the tables. */
-		smp_store_release(&intake->tables[number], table);
+		smp_store_release(&dynamic->tables[number], table);
 	return err;
 }
 
-void cuckoo_intake_init(struct cuckoo_intake *intake, struct mem_cgroup *memcg)
+void cuckoo_dynamic_init(struct cuckoo_dynamic *dynamic,
+			 struct mem_cgroup *memcg)
 {
-	INIT_DELAYED_WORK(&intake->grower, intake_grow);
-	intake->memcg = memcg;
+	INIT_DELAYED_WORK(&dynamic->grower, dynamic_grow);
+	dynamic->memcg = memcg;
 }
 
-void cuckoo_intake_destroy(struct cuckoo_intake *intake)
+void cuckoo_dynamic_destroy(struct cuckoo_dynamic *dynamic)
 {
-	cancel_delayed_work_sync(&intake->grower);
+	cancel_delayed_work_sync(&dynamic->grower);
 }

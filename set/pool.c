@@ -8,7 +8,7 @@
 #include <linux/sched.h>
 
 #include "core/memory.h"
-#include "set/cells.h"
+#include "set/pool.h"
 
 #define CELLS CUCKOO_CHUNK_CELLS
 #define CHUNK_BYTES (CELLS * sizeof(union cuckoo_cell_data))
@@ -22,16 +22,16 @@ struct chunk {
 	DECLARE_BITMAP(returned, CELLS); /* since that was queued */
 	struct list_head link;
 	struct rcu_head rcu;
-	struct cuckoo_cells *cells;
+	struct cuckoo_pool *pool;
 	u32 index;
 	u32 spare;
 };
 
-static struct cuckoo_directory *directory_of(struct cuckoo_cells *cells)
+static struct cuckoo_directory *directory_of(struct cuckoo_pool *pool)
 {
 	return rcu_dereference_protected(
-		cells->directory, lockdep_is_held(&cells->lock) ||
-					  lockdep_is_held(&cells->growing));
+		pool->directory, lockdep_is_held(&pool->lock) ||
+					 lockdep_is_held(&pool->growing));
 }
 
 static size_t directory_bytes(u32 size)
@@ -47,124 +47,124 @@ static void directory_free(struct rcu_head *rcu)
 	cuckoo_memory_free(directory, directory_bytes(directory->size));
 }
 
-static int directory_grow(struct cuckoo_cells *cells)
+static int directory_grow(struct cuckoo_pool *pool)
 {
-	struct cuckoo_directory *new, *old = directory_of(cells);
+	struct cuckoo_directory *new, *old = directory_of(pool);
 	u32 size = old ? 2 * old->size : 4;
 
-	if (size > cells->most)
+	if (size > pool->most)
 		return -ENOSPC;
 	new = cuckoo_memory_alloc(directory_bytes(size));
 	if (IS_ERR(new))
 		return PTR_ERR(new);
 	new->size = size;
-	spin_lock_bh(&cells->lock);
+	spin_lock_bh(&pool->lock);
 	if (old)
 		memcpy(new->chunks, old->chunks, old->size * sizeof(void *));
-	rcu_assign_pointer(cells->directory, new);
-	spin_unlock_bh(&cells->lock);
+	rcu_assign_pointer(pool->directory, new);
+	spin_unlock_bh(&pool->lock);
 	if (old)
 		call_rcu(&old->rcu, directory_free);
 	return 0;
 }
 
-static int chunk_add(struct cuckoo_cells *cells)
+static int chunk_add(struct cuckoo_pool *pool)
 {
-	struct cuckoo_directory *directory = directory_of(cells);
+	struct cuckoo_directory *directory = directory_of(pool);
 	struct chunk *chunk;
 	int err;
 
-	lockdep_assert_held(&cells->growing);
-	if (!directory || READ_ONCE(cells->chunks) == directory->size) {
-		err = directory_grow(cells);
+	lockdep_assert_held(&pool->growing);
+	if (!directory || READ_ONCE(pool->chunks) == directory->size) {
+		err = directory_grow(pool);
 		if (err)
 			return err;
-		directory = directory_of(cells);
+		directory = directory_of(pool);
 	}
 	chunk = cuckoo_memory_alloc(CHUNK_BYTES);
 	if (IS_ERR(chunk))
 		return PTR_ERR(chunk);
 	bitmap_set(chunk->taken, 0, HEAD_CELLS);
-	chunk->cells = cells;
+	chunk->pool = pool;
 	chunk->spare = FREE_CELLS;
 
-	spin_lock_bh(&cells->lock);
-	while (directory->chunks[cells->vacant])
-		cells->vacant++;
-	chunk->index = cells->vacant;
+	spin_lock_bh(&pool->lock);
+	while (directory->chunks[pool->vacant])
+		pool->vacant++;
+	chunk->index = pool->vacant;
 	WRITE_ONCE(directory->chunks[chunk->index], (void *)chunk);
-	list_add_tail(&chunk->link, &cells->roomy);
-	WRITE_ONCE(cells->chunks, cells->chunks + 1);
-	WRITE_ONCE(cells->spare, cells->spare + FREE_CELLS);
-	spin_unlock_bh(&cells->lock);
+	list_add_tail(&chunk->link, &pool->roomy);
+	WRITE_ONCE(pool->chunks, pool->chunks + 1);
+	WRITE_ONCE(pool->spare, pool->spare + FREE_CELLS);
+	spin_unlock_bh(&pool->lock);
 	return 0;
 }
 
 /* No reader has a number in it, so it needs no grace period of its own. */
-static void chunk_remove(struct cuckoo_cells *cells, struct chunk *chunk)
+static void chunk_remove(struct cuckoo_pool *pool, struct chunk *chunk)
 {
-	lockdep_assert_held(&cells->lock);
-	WRITE_ONCE(directory_of(cells)->chunks[chunk->index], NULL);
+	lockdep_assert_held(&pool->lock);
+	WRITE_ONCE(directory_of(pool)->chunks[chunk->index], NULL);
 	list_del(&chunk->link);
-	cells->vacant = min(cells->vacant, chunk->index);
-	WRITE_ONCE(cells->chunks, cells->chunks - 1);
-	WRITE_ONCE(cells->spare, cells->spare - FREE_CELLS);
+	pool->vacant = min(pool->vacant, chunk->index);
+	WRITE_ONCE(pool->chunks, pool->chunks - 1);
+	WRITE_ONCE(pool->spare, pool->spare - FREE_CELLS);
 	cuckoo_memory_free(chunk, CHUNK_BYTES);
 }
 
 static void chunk_recycle(struct rcu_head *rcu);
 
-static void chunk_wait(struct cuckoo_cells *cells, struct chunk *chunk)
+static void chunk_wait(struct cuckoo_pool *pool, struct chunk *chunk)
 {
-	lockdep_assert_held(&cells->lock);
+	lockdep_assert_held(&pool->lock);
 	bitmap_copy(chunk->waiting, chunk->returned, CELLS);
 	bitmap_zero(chunk->returned, CELLS);
-	cells->waiting++;
+	pool->waiting++;
 	call_rcu(&chunk->rcu, chunk_recycle);
 }
 
 static void chunk_recycle(struct rcu_head *rcu)
 {
 	struct chunk *chunk = container_of(rcu, struct chunk, rcu);
-	struct cuckoo_cells *cells = chunk->cells;
+	struct cuckoo_pool *pool = chunk->pool;
 	u32 freed;
 
-	spin_lock_bh(&cells->lock);
+	spin_lock_bh(&pool->lock);
 	freed = bitmap_weight(chunk->waiting, CELLS);
 	bitmap_andnot(chunk->taken, chunk->taken, chunk->waiting, CELLS);
 	bitmap_zero(chunk->waiting, CELLS);
 	if (!chunk->spare)
-		list_add(&chunk->link, &cells->roomy);
+		list_add(&chunk->link, &pool->roomy);
 	chunk->spare += freed;
-	WRITE_ONCE(cells->spare, cells->spare + freed);
-	cells->waiting--;
+	WRITE_ONCE(pool->spare, pool->spare + freed);
+	pool->waiting--;
 	if (!bitmap_empty(chunk->returned, CELLS))
-		chunk_wait(cells, chunk);
+		chunk_wait(pool, chunk);
 	else if (chunk->spare == FREE_CELLS &&
-		 cells->spare >= cells->reserve + FREE_CELLS)
-		chunk_remove(cells, chunk);
-	spin_unlock_bh(&cells->lock);
+		 pool->spare >= pool->reserve + FREE_CELLS)
+		chunk_remove(pool, chunk);
+	spin_unlock_bh(&pool->lock);
 }
 
-void cuckoo_cells_put(struct cuckoo_cells *cells, u32 number)
+void cuckoo_pool_put(struct cuckoo_pool *pool, u32 number)
 {
 	struct chunk *chunk;
 
-	spin_lock_bh(&cells->lock);
-	chunk = (void *)directory_of(cells)->chunks[number / CELLS];
+	spin_lock_bh(&pool->lock);
+	chunk = (void *)directory_of(pool)->chunks[number / CELLS];
 	__set_bit(number % CELLS, chunk->returned);
 	if (bitmap_empty(chunk->waiting, CELLS))
-		chunk_wait(cells, chunk);
-	spin_unlock_bh(&cells->lock);
+		chunk_wait(pool, chunk);
+	spin_unlock_bh(&pool->lock);
 }
 
-u32 cuckoo_cells_try_get(struct cuckoo_cells *cells)
+u32 cuckoo_pool_try_get(struct cuckoo_pool *pool)
 {
 	struct chunk *chunk;
 	u32 cell, number = 0;
 
-	spin_lock_bh(&cells->lock);
-	chunk = list_first_entry_or_null(&cells->roomy, struct chunk, link);
+	spin_lock_bh(&pool->lock);
+	chunk = list_first_entry_or_null(&pool->roomy, struct chunk, link);
 	if (chunk) {
 		cell = find_first_zero_bit(chunk->taken, CELLS);
 		__set_bit(cell, chunk->taken);
@@ -172,104 +172,104 @@ u32 cuckoo_cells_try_get(struct cuckoo_cells *cells)
 			(union cuckoo_cell_data){};
 		if (!--chunk->spare)
 			list_del(&chunk->link);
-		WRITE_ONCE(cells->spare, cells->spare - 1);
+		WRITE_ONCE(pool->spare, pool->spare - 1);
 		number = chunk->index * CELLS + cell;
 	}
-	spin_unlock_bh(&cells->lock);
+	spin_unlock_bh(&pool->lock);
 	return number;
 }
 
-static int cells_grow(struct cuckoo_cells *cells, u32 spare)
+static int pool_grow(struct cuckoo_pool *pool, u32 spare)
 {
 	int err = 0;
 
-	mutex_lock(&cells->growing);
-	while (!err && READ_ONCE(cells->spare) < spare)
-		err = chunk_add(cells);
-	mutex_unlock(&cells->growing);
+	mutex_lock(&pool->growing);
+	while (!err && READ_ONCE(pool->spare) < spare)
+		err = chunk_add(pool);
+	mutex_unlock(&pool->growing);
 	return err;
 }
 
-int cuckoo_cells_get(struct cuckoo_cells *cells)
+int cuckoo_pool_get(struct cuckoo_pool *pool)
 {
 	int ret;
 
 	do
-		ret = cuckoo_cells_try_get(cells) ?: cells_grow(cells, 1);
+		ret = cuckoo_pool_try_get(pool) ?: pool_grow(pool, 1);
 	while (!ret);
 	return ret;
 }
 
-int cuckoo_cells_reserve(struct cuckoo_cells *cells, u32 count)
+int cuckoo_pool_reserve(struct cuckoo_pool *pool, u32 count)
 {
-	spin_lock_bh(&cells->lock);
-	cells->reserve = count;
-	spin_unlock_bh(&cells->lock);
-	return cells_grow(cells, count);
+	spin_lock_bh(&pool->lock);
+	pool->reserve = count;
+	spin_unlock_bh(&pool->lock);
+	return pool_grow(pool, count);
 }
 
-void cuckoo_cells_zero(struct cuckoo_cells *cells)
+void cuckoo_pool_zero(struct cuckoo_pool *pool)
 {
 	const struct cuckoo_directory *directory;
 	union cuckoo_cell_data *chunk;
 	u32 i, cell;
 
-	mutex_lock(&cells->growing);
-	directory = directory_of(cells);
+	mutex_lock(&pool->growing);
+	directory = directory_of(pool);
 	for (i = 0; directory && i < directory->size; i++) {
-		spin_lock_bh(&cells->lock);
+		spin_lock_bh(&pool->lock);
 		chunk = directory->chunks[i];
 		for (cell = HEAD_CELLS; chunk && cell < CELLS; cell++) {
 			atomic64_set(&chunk[cell].packets, 0);
 			atomic64_set(&chunk[cell].bytes, 0);
 		}
-		spin_unlock_bh(&cells->lock);
+		spin_unlock_bh(&pool->lock);
 		cond_resched();
 	}
-	mutex_unlock(&cells->growing);
+	mutex_unlock(&pool->growing);
 }
 
-size_t cuckoo_cells_bytes(struct cuckoo_cells *cells)
+size_t cuckoo_pool_bytes(struct cuckoo_pool *pool)
 {
 	const struct cuckoo_directory *directory;
 	size_t bytes = 0;
 
-	spin_lock_bh(&cells->lock);
-	directory = directory_of(cells);
+	spin_lock_bh(&pool->lock);
+	directory = directory_of(pool);
 	if (directory)
 		bytes = cuckoo_memory_size(directory_bytes(directory->size)) +
-			cells->chunks * cuckoo_memory_size(CHUNK_BYTES);
-	spin_unlock_bh(&cells->lock);
+			pool->chunks * cuckoo_memory_size(CHUNK_BYTES);
+	spin_unlock_bh(&pool->lock);
 	return bytes;
 }
 
-void cuckoo_cells_init(struct cuckoo_cells *cells, u32 highest)
+void cuckoo_pool_init(struct cuckoo_pool *pool, u32 highest)
 {
-	mutex_init(&cells->growing);
-	spin_lock_init(&cells->lock);
-	INIT_LIST_HEAD(&cells->roomy);
-	cells->most = highest / CELLS + 1;
+	mutex_init(&pool->growing);
+	spin_lock_init(&pool->lock);
+	INIT_LIST_HEAD(&pool->roomy);
+	pool->most = highest / CELLS + 1;
 }
 
-static bool cells_are_waiting(struct cuckoo_cells *cells)
+static bool pool_is_waiting(struct cuckoo_pool *pool)
 {
 	bool waiting;
 
-	spin_lock_bh(&cells->lock);
-	waiting = cells->waiting;
-	spin_unlock_bh(&cells->lock);
+	spin_lock_bh(&pool->lock);
+	waiting = pool->waiting;
+	spin_unlock_bh(&pool->lock);
 	return waiting;
 }
 
-void cuckoo_cells_destroy(struct cuckoo_cells *cells)
+void cuckoo_pool_destroy(struct cuckoo_pool *pool)
 {
 	struct cuckoo_directory *directory;
 	u32 i;
 
-	while (cells_are_waiting(cells))
+	while (pool_is_waiting(pool))
 		rcu_barrier();
-	mutex_destroy(&cells->growing);
-	directory = rcu_dereference_protected(cells->directory, 1);
+	mutex_destroy(&pool->growing);
+	directory = rcu_dereference_protected(pool->directory, 1);
 	if (!directory)
 		return;
 	for (i = 0; i < directory->size; i++) {

@@ -1,29 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "harness.h"
 
-#include "../../set/sieve.c"
+#include "../../set/bloom.c"
 
 #define PROBES 50000
 
-static struct cuckoo_sieve *sieve_for(struct kunit *test,
+static struct cuckoo_bloom *bloom_for(struct kunit *test,
 				      const struct cuckoo_census *census)
 {
-	struct cuckoo_sieve *sieve = cuckoo_sieve_new(census, NULL);
+	struct cuckoo_bloom *bloom = cuckoo_bloom_new(census, NULL);
 
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, sieve);
-	sieve->blind = 0;
-	return sieve;
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, bloom);
+	bloom->blind = 0;
+	return bloom;
 }
 
 /* The lanes that random addresses get into, for each thousand of them. */
-static unsigned int strays(const struct cuckoo_sieve *sieve, bool v6)
+static unsigned int strays(const struct cuckoo_bloom *bloom, bool v6)
 {
 	unsigned int i, lanes = 0;
 	u8 address[16];
 
 	for (i = 0; i < PROBES; i++) {
 		get_random_bytes(address, sizeof(address));
-		lanes += hweight32(cuckoo_sieve_lanes(sieve, address, v6));
+		lanes += hweight32(cuckoo_bloom_lanes(bloom, address, v6));
 	}
 	return lanes / (PROBES / 1000);
 }
@@ -40,29 +40,29 @@ static void every_address_of_a_prefix_is_in_its_lane(struct kunit *test)
 		bool v6 = round % 2;
 		unsigned int bits = v6 ? 128 : 32;
 		unsigned int host_bits = round / 2 % (bits + 1);
-		struct cuckoo_sieve *sieve = sieve_for(test, &census);
+		struct cuckoo_bloom *bloom = bloom_for(test, &census);
 		u32 lane = BIT(below(CUCKOO_LANES));
 
 		get_random_bytes(address, sizeof(address));
 		KUNIT_EXPECT_GT(test,
-				cuckoo_sieve_mark(sieve, lane, address, v6,
+				cuckoo_bloom_mark(bloom, lane, address, v6,
 						  host_bits),
 				0);
 		for (i = 0; i < 20; i++) {
 			KUNIT_EXPECT_EQ(test,
-					cuckoo_sieve_lanes(sieve, address, v6),
+					cuckoo_bloom_lanes(bloom, address, v6),
 					lane);
 			for (bit = 0; bit < host_bits; bit++)
 				address[(bits - 1 - bit) / 8] ^= below(2)
 								 << bit % 8;
 		}
 		KUNIT_EXPECT_EQ(test,
-				cuckoo_sieve_mark(sieve, lane, address, v6,
+				cuckoo_bloom_mark(bloom, lane, address, v6,
 						  host_bits),
 				0);
-		KUNIT_EXPECT_EQ(test, cuckoo_sieve_lanes(sieve, address, !v6),
+		KUNIT_EXPECT_EQ(test, cuckoo_bloom_lanes(bloom, address, !v6),
 				0);
-		cuckoo_sieve_retire(sieve);
+		cuckoo_bloom_retire(bloom);
 	}
 }
 
@@ -74,33 +74,33 @@ static void few_strangers_get_in_however_many_lanes(struct kunit *test)
 
 	for (lanes = 1; lanes <= 16; lanes *= 4) {
 		struct cuckoo_census census = { 40000, {}, BIT(lanes) - 1 };
-		struct cuckoo_sieve *sieve = sieve_for(test, &census);
+		struct cuckoo_bloom *bloom = bloom_for(test, &census);
 
 		for (i = 0; i < census.narrow; i++) {
 			v6 = i % 2;
 			put_unaligned_be32(i / 2 << 4, address + 4 * v6);
-			cuckoo_sieve_mark(sieve, BIT(below(lanes)), address, v6,
+			cuckoo_bloom_mark(bloom, BIT(below(lanes)), address, v6,
 					  0);
 		}
 		for (v6 = 0; v6 < 2; v6++)
-			KUNIT_EXPECT_LE(test, strays(sieve, v6), 12);
-		cuckoo_sieve_retire(sieve);
+			KUNIT_EXPECT_LE(test, strays(bloom, v6), 12);
+		cuckoo_bloom_retire(bloom);
 	}
 }
 
 static void vast_prefix_troubles_only_its_own_lane(struct kunit *test)
 {
 	struct cuckoo_census census = { 0, { 1000, 1000 }, 3 };
-	struct cuckoo_sieve *sieve = sieve_for(test, &census);
+	struct cuckoo_bloom *bloom = bloom_for(test, &census);
 	const u8 address[16] = { 0xfc };
 	unsigned int v6;
 
 	for (v6 = 0; v6 < 2; v6++) {
-		cuckoo_sieve_mark(sieve, 1, address, v6, v6 ? 121 : 32);
-		cuckoo_sieve_mark(sieve, 2, address, v6, v6 ? 80 : 8);
-		KUNIT_EXPECT_LE(test, strays(sieve, v6), 1001);
+		cuckoo_bloom_mark(bloom, 1, address, v6, v6 ? 121 : 32);
+		cuckoo_bloom_mark(bloom, 2, address, v6, v6 ? 80 : 8);
+		KUNIT_EXPECT_LE(test, strays(bloom, v6), 1001);
 	}
-	cuckoo_sieve_retire(sieve);
+	cuckoo_bloom_retire(bloom);
 }
 
 static void key_takes_three_bytes_at_most(struct kunit *test)
@@ -113,9 +113,9 @@ static void key_takes_three_bytes_at_most(struct kunit *test)
 			{ below(1 << below(20)), below(1 << below(20)) },
 			U32_MAX >> below(CUCKOO_LANES),
 		};
-		struct cuckoo_sieve plan = {};
+		struct cuckoo_bloom plan = {};
 
-		sieve_lay_out(&plan, &census);
+		bloom_lay_out(&plan, &census);
 		/* With all the keys gone that may go before it is made afresh. */
 		KUNIT_EXPECT_LE(test, (long)words_size(&plan),
 				3 * ((long)plan.keys - plan.credit) + 320);
@@ -130,4 +130,4 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-CUCKOO_SUITE("cuckoo_sieve", cases);
+CUCKOO_SUITE("cuckoo_bloom", cases);

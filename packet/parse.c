@@ -12,7 +12,7 @@
 #include <net/ipv6.h>
 #include <net/ndisc.h>
 
-#include "hook/packet.h"
+#include "packet/parse.h"
 
 #define PPPOE_HEADER 6 /* RFC 2516 */
 #define ARP_SIZE 28 /* for IPv4 over Ethernet */

@@ -9,7 +9,7 @@
 #include <net/ip.h>
 #include <net/route.h>
 
-#include "hook/place.h"
+#include "hook/position.h"
 
 /* A VRF hands what is routed into it, and is for this host, back to itself. */
 static bool is_looped(const struct sk_buff *skb, const struct net_device *vrf)

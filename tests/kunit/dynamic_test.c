@@ -7,7 +7,7 @@
 static bool growth_wanted;
 #define queue_delayed_work(...) (growth_wanted = true)
 
-#include "../../core/intake.c"
+#include "../../core/dynamic.c"
 #include "../../core/shard.c"
 #include "../../core/table_check.c"
 #include "../../cuckoo_table.c"
@@ -18,7 +18,7 @@ static bool growth_wanted;
 #define FOR_EVER 0
 
 static struct cuckoo_table *table;
-static struct cuckoo_intake intake;
+static struct cuckoo_dynamic dynamic;
 static atomic_long_t count;
 static u32 model[UNIVERSE]; /* the deadline of each key */
 static u32 now, rival_calls;
@@ -32,14 +32,14 @@ static void begin(struct kunit *test, unsigned int words, long limit)
 	now = 1;
 	table = cuckoo_table_new(words);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
-	intake = (struct cuckoo_intake){ &count, limit, .value_words = 1 };
-	cuckoo_intake_init(&intake, NULL);
+	dynamic = (struct cuckoo_dynamic){ &count, limit, .value_words = 1 };
+	cuckoo_dynamic_init(&dynamic, NULL);
 }
 
 static void begin_open(struct kunit *test, unsigned int words, long limit)
 {
 	begin(test, words, limit);
-	KUNIT_ASSERT_EQ(test, cuckoo_intake_open(&intake, 0, table), 0);
+	KUNIT_ASSERT_EQ(test, cuckoo_dynamic_open(&dynamic, 0, table), 0);
 }
 
 static void finish(struct kunit *test)
@@ -49,14 +49,14 @@ static void finish(struct kunit *test)
 	rival = NULL;
 	KUNIT_EXPECT_STREQ(test, cuckoo_table_check(table, &entries) ?: "", "");
 	KUNIT_EXPECT_EQ(test, entries, atomic_long_read(&count));
-	cuckoo_intake_destroy(&intake);
+	cuckoo_dynamic_destroy(&dynamic);
 	cuckoo_table_free(table);
 }
 
 static void grow(void)
 {
 	if (growth_wanted)
-		intake_grow(&intake.grower.work);
+		dynamic_grow(&dynamic.grower.work);
 	growth_wanted = false;
 }
 
@@ -75,19 +75,19 @@ static u32 deadline_of(const u32 *key)
 static int packet_write(const u32 *key, u32 deadline)
 {
 	struct cuckoo_value old, value = { { deadline } };
-	struct cuckoo_claim claim;
+	struct cuckoo_update update;
 	bool found;
 	int err = 0;
 
 	rcu_read_lock();
-	found = cuckoo_claim_key(table, key, &claim, &old);
+	found = cuckoo_update_key(table, key, &update, &old);
 	if (deadline == ABSENT)
-		err = found ? cuckoo_claim_erase(&claim) : 0;
+		err = found ? cuckoo_update_erase(&update) : 0;
 	else if (found)
-		cuckoo_claim_renew(&claim, deadline);
+		cuckoo_update_renew(&update, deadline);
 	else
-		err = cuckoo_claim_add(&claim, &value, now);
-	cuckoo_claim_release(&claim);
+		err = cuckoo_update_add(&update, &value, now);
+	cuckoo_update_release(&update);
 	rcu_read_unlock();
 	return err;
 }
@@ -229,7 +229,7 @@ static void packets_respect_a_cursor(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, packet_write(&other, 7), 0);
 	KUNIT_EXPECT_EQ(test, deadline_of(&other), 9);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&intake.refused), 2);
+	KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.refused), 2);
 	finish(test);
 }
 
@@ -269,7 +269,7 @@ static void lapsed_entries_make_way_and_live_ones_do_not(struct kunit *test)
 		added += !packet_write(&key, 20);
 	KUNIT_EXPECT_GE(test, added, 95);
 	KUNIT_EXPECT_EQ(test, atomic_long_read(&count), 1000);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&intake.evicted), 0);
+	KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.evicted), 0);
 	finish(test);
 }
 
@@ -282,7 +282,7 @@ static void eviction_takes_early_deadlines_and_no_others(struct kunit *test)
 		u32 limit = limits[i], tenth = limit / 10;
 
 		begin_open(test, 1, limit);
-		intake.evict = true;
+		dynamic.evict = true;
 		for (key = 0; key < 10 * limit; key++, grow())
 			KUNIT_ASSERT_EQ(test,
 					packet_write(&key,
@@ -296,7 +296,7 @@ static void eviction_takes_early_deadlines_and_no_others(struct kunit *test)
 			lost += deadline_of(&key) == ABSENT;
 		KUNIT_EXPECT_LE_MSG(test, lost, tenth / 20, "limit %u", limit);
 		KUNIT_EXPECT_EQ(test, atomic_long_read(&count), limit);
-		KUNIT_EXPECT_EQ(test, atomic64_read(&intake.evicted),
+		KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.evicted),
 				9 * limit);
 		finish(test);
 	}
@@ -339,9 +339,9 @@ static void shard_that_cannot_grow_refuses_and_recovers(struct kunit *test)
 			model[key] = 5;
 	}
 	KUNIT_EXPECT_GT(test, refused, 0);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&intake.refused), refused);
+	KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.refused), refused);
 	max_memory_mb = 256;
-	intake_grow(&intake.grower.work);
+	dynamic_grow(&dynamic.grower.work);
 	for (; key < UNIVERSE; key++, grow()) {
 		KUNIT_ASSERT_EQ(test, packet_write(&key, 5), 0);
 		model[key] = 5;
@@ -392,4 +392,4 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-CUCKOO_SUITE("cuckoo_intake", cases);
+CUCKOO_SUITE("cuckoo_dynamic", cases);

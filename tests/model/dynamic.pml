@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One shard that packets write (core/intake.c), beside a cursor that stores,
+ * One shard that packets write (core/dynamic.c), beside a cursor that stores,
  * erases, sweeps and rebuilds, all for ever. table.pml has the readers.
  *
  * Each hold of the shard's spinlock is one atomic step, so one packet process

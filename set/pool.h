@@ -6,8 +6,8 @@
  * A number that is put back is not given out again for a grace period, so one
  * that was read under rcu_read_lock() means the same cell until the unlock.
  */
-#ifndef CUCKOO_CELLS_H
-#define CUCKOO_CELLS_H
+#ifndef CUCKOO_POOL_H
+#define CUCKOO_POOL_H
 
 #include <linux/atomic.h>
 #include <linux/mutex.h>
@@ -30,7 +30,7 @@ struct cuckoo_directory {
 	union cuckoo_cell_data *chunks[];
 };
 
-struct cuckoo_cells {
+struct cuckoo_pool {
 	struct cuckoo_directory __rcu *directory;
 
 	struct mutex growing; /* outside @lock */
@@ -46,31 +46,31 @@ struct cuckoo_cells {
 
 /* Needs rcu_read_lock(). */
 static __always_inline union cuckoo_cell_data *
-cuckoo_cells_at(const struct cuckoo_cells *cells, u32 number)
+cuckoo_pool_at(const struct cuckoo_pool *pool, u32 number)
 {
 	const struct cuckoo_directory *directory;
 
 	smp_rmb(); /* after the number; pairs with the unlock in chunk_add() */
-	directory = rcu_dereference(cells->directory);
+	directory = rcu_dereference(pool->directory);
 	return READ_ONCE(directory->chunks[number / CUCKOO_CHUNK_CELLS]) +
 	       number % CUCKOO_CHUNK_CELLS;
 }
 
 /* These never sleep. The first returns a zeroed cell's number, or 0. */
-u32 cuckoo_cells_try_get(struct cuckoo_cells *cells);
-void cuckoo_cells_put(struct cuckoo_cells *cells, u32 number);
-size_t cuckoo_cells_bytes(struct cuckoo_cells *cells);
+u32 cuckoo_pool_try_get(struct cuckoo_pool *pool);
+void cuckoo_pool_put(struct cuckoo_pool *pool, u32 number);
+size_t cuckoo_pool_bytes(struct cuckoo_pool *pool);
 
 /* Clears the counts in all of them. */
-void cuckoo_cells_zero(struct cuckoo_cells *cells);
+void cuckoo_pool_zero(struct cuckoo_pool *pool);
 /* Returns a zeroed cell's number, or the allocator's error. */
-int cuckoo_cells_get(struct cuckoo_cells *cells);
-/* Keeps @count cells free for cuckoo_cells_try_get(), until they are taken. */
-int cuckoo_cells_reserve(struct cuckoo_cells *cells, u32 count);
+int cuckoo_pool_get(struct cuckoo_pool *pool);
+/* Keeps @count cells free for cuckoo_pool_try_get(), until they are taken. */
+int cuckoo_pool_reserve(struct cuckoo_pool *pool, u32 count);
 
 /* No number will be over @highest, which is one less than a power of two. */
-void cuckoo_cells_init(struct cuckoo_cells *cells, u32 highest);
+void cuckoo_pool_init(struct cuckoo_pool *pool, u32 highest);
 /* Frees the cells that are in use too. No reader or writer may be left. */
-void cuckoo_cells_destroy(struct cuckoo_cells *cells);
+void cuckoo_pool_destroy(struct cuckoo_pool *pool);
 
 #endif

@@ -3,8 +3,8 @@
  * What an attachment means, as pure functions of the ABI's types. The module
  * judges packets by these and the tool predicts it by them, so the two agree.
  */
-#ifndef CUCKOO_RULES_H
-#define CUCKOO_RULES_H
+#ifndef CUCKOO_OPTIONS_H
+#define CUCKOO_OPTIONS_H
 
 #ifdef __KERNEL__
 #include <linux/in.h>

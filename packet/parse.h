@@ -3,8 +3,8 @@
  * Finds a key's fields in a packet. The packet is only read, so it may be shared
  * and non-linear, and nothing in it is trusted.
  */
-#ifndef CUCKOO_PACKET_H
-#define CUCKOO_PACKET_H
+#ifndef CUCKOO_PARSE_H
+#define CUCKOO_PARSE_H
 
 #include <linux/if_arp.h>
 #include <linux/ip.h>
@@ -14,7 +14,7 @@
 #include <linux/skbuff.h>
 #include <net/ip.h>
 
-#include "hook/rules.h"
+#include "packet/options.h"
 #include "set/key.h"
 
 #define CUCKOO_VLAN_TAGS_MAX 8
