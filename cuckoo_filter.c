@@ -20,7 +20,6 @@
 #include "core/compat.h"
 #include "cuckoo_filter.h"
 #include "core/hash.h"
-#include "core/memory.h"
 
 #define SLOTS CUCKOO_FILTER_SLOTS
 #define BUCKETS_A_SECTION 256
@@ -308,28 +307,25 @@ void cuckoo_filter_clear(struct cuckoo_filter *filter)
 	mutex_unlock(&filter->lock);
 }
 
-static struct cuckoo_filter *filter_new(u64 capacity, unsigned int bits,
-					bool clone)
+struct cuckoo_filter *cuckoo_filter_new(struct cuckoo_account *account,
+					u64 capacity, unsigned int bits)
 {
-	void *(*alloc)(size_t size) = clone ? cuckoo_memory_alloc_copy :
-					      cuckoo_memory_alloc;
 	struct cuckoo_filter *filter;
 	unsigned int slot;
 	void *data;
 
 	if ((u64)buckets_for(capacity) * bits * SLOTS / 8 > LONG_MAX)
 		return ERR_PTR(-ENOMEM);
-	filter = clone ? cuckoo_memory_alloc_uncapped(sizeof(*filter)) :
-			 cuckoo_memory_alloc(sizeof(*filter));
+	filter = cuckoo_alloc(account, sizeof(*filter), 0);
 	if (IS_ERR(filter))
 		return filter;
+	filter->account = account;
 	filter->capacity = capacity;
 	filter->buckets = buckets_for(capacity);
 	filter->bits = bits;
-	filter->clone = clone;
-	data = alloc(data_size(filter));
+	data = cuckoo_alloc(account, data_size(filter), 0);
 	if (IS_ERR(data)) {
-		cuckoo_memory_free(filter, sizeof(*filter));
+		cuckoo_free(account, filter, sizeof(*filter));
 		return data;
 	}
 	filter->data = data;
@@ -342,30 +338,20 @@ static struct cuckoo_filter *filter_new(u64 capacity, unsigned int bits,
 	return filter;
 }
 
-struct cuckoo_filter *cuckoo_filter_new(u64 capacity, unsigned int bits)
+void cuckoo_filter_copy(struct cuckoo_filter *to, struct cuckoo_filter *from)
 {
-	return filter_new(capacity, bits, false);
-}
+	size_t step = BUCKETS_BETWEEN_RESCHEDS * bucket_size(from);
+	size_t offset, size = cuckoo_filter_size(from);
 
-struct cuckoo_filter *cuckoo_filter_clone(struct cuckoo_filter *filter)
-{
-	size_t step = BUCKETS_BETWEEN_RESCHEDS * bucket_size(filter);
-	size_t offset, size = cuckoo_filter_size(filter);
-	struct cuckoo_filter *clone;
-
-	clone = filter_new(filter->capacity, filter->bits, true);
-	if (IS_ERR(clone))
-		return clone;
-	mutex_lock(&filter->lock);
-	clone->key = filter->key;
-	clone->count = filter->count;
+	mutex_lock(&from->lock);
+	to->key = from->key;
+	to->count = from->count;
 	for (offset = 0; offset < size; offset += step) {
-		memcpy(clone->data + offset, filter->data + offset,
+		memcpy(to->data + offset, from->data + offset,
 		       min(step, size - offset));
 		cond_resched();
 	}
-	mutex_unlock(&filter->lock);
-	return clone;
+	mutex_unlock(&from->lock);
 }
 
 void cuckoo_filter_free(struct cuckoo_filter *filter)
@@ -373,17 +359,8 @@ void cuckoo_filter_free(struct cuckoo_filter *filter)
 	if (!filter)
 		return;
 	mutex_destroy(&filter->lock);
-	if (filter->clone)
-		cuckoo_memory_free_copy(filter->data, data_size(filter));
-	else
-		cuckoo_memory_free(filter->data, data_size(filter));
-	cuckoo_memory_free(filter, sizeof(*filter));
-}
-
-size_t cuckoo_filter_bytes(const struct cuckoo_filter *filter)
-{
-	return cuckoo_memory_size(sizeof(*filter)) +
-	       cuckoo_memory_size(data_size(filter));
+	cuckoo_free(filter->account, filter->data, data_size(filter));
+	cuckoo_free(filter->account, filter, sizeof(*filter));
 }
 
 u64 cuckoo_filter_count(struct cuckoo_filter *filter)

@@ -14,6 +14,7 @@
 #include <linux/siphash.h>
 #include <linux/spinlock.h>
 
+#include "core/memory.h"
 #include "core/path.h"
 
 #define CUCKOO_FILTER_SLOTS 4
@@ -32,13 +33,14 @@ struct cuckoo_filter {
 	u64 capacity;
 	u64 count;
 	u64 paths[CUCKOO_MOVE_BINS];
-	bool clone;
+	struct cuckoo_account *account;
 };
 
 /* Takes 8, 12 or 16 @bits. Returns a filter with a random seed, or ERR_PTR(). */
-struct cuckoo_filter *cuckoo_filter_new(u64 capacity, unsigned int bits);
-/* A copy to read out, which does not count against the memory cap. */
-struct cuckoo_filter *cuckoo_filter_clone(struct cuckoo_filter *filter);
+struct cuckoo_filter *cuckoo_filter_new(struct cuckoo_account *account,
+					u64 capacity, unsigned int bits);
+/* Fills a filter of the same capacity and bits, which nobody else has yet. */
+void cuckoo_filter_copy(struct cuckoo_filter *to, struct cuckoo_filter *from);
 /* No reader or writer may be left. Takes NULL. */
 void cuckoo_filter_free(struct cuckoo_filter *filter);
 
@@ -56,9 +58,8 @@ bool cuckoo_filter_del(struct cuckoo_filter *filter, const u32 *key,
 void cuckoo_filter_clear(struct cuckoo_filter *filter);
 
 u64 cuckoo_filter_count(struct cuckoo_filter *filter);
-/* The size of the array at @data, and all the memory that the filter holds. */
+/* The size of the array at @data. */
 size_t cuckoo_filter_size(const struct cuckoo_filter *filter);
-size_t cuckoo_filter_bytes(const struct cuckoo_filter *filter);
 
 void cuckoo_filter_seed(const struct cuckoo_filter *filter, u8 *seed);
 /* Sets the seed and a piece of the array, in a filter that has no reader yet. */

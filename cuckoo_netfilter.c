@@ -2,47 +2,56 @@
 /*
  * The packet path: the hooks, the walk down a chain, and short cuts for the usual
  * packet. It allocates nothing and logs nothing. Unless the set is a meter, it takes
- * no lock and writes only this CPU's tallies, the packet's mark and the counters of
- * a set that asked for them. Options that need more are in hook/judge.c.
+ * no lock and writes only this CPU's statistics, the packet's mark and the counters of
+ * a set that asked for them. Options that need more are in hook/evaluate.c.
  */
 #include <linux/etherdevice.h>
 #include <linux/netfilter_ipv4.h>
 #include <linux/netfilter_ipv6.h>
 
-#include "cuckoo_netfilter.h"
-#include "hook/chain.h"
-#include "hook/judge.h"
-#include "hook/monitor.h"
 #include "hook/position.h"
-#include "set/meter.h"
+#include "hook/ruleset.h"
 
 /* If half the packets must visit, one in 130,000 starts such a streak. */
 #define STREAK_MIN 16
 #define STREAK_PERIOD 1024
 
-static __always_inline bool has_effects(const struct cuckoo_attachment *at,
-					const struct cuckoo_verdict *verdict,
-					const struct nf_hook_state *state)
+/* The lists of rules that a packet follows. */
+enum {
+	LIST_ANY,
+	LIST_DEV,
+	LIST_VRF
+};
+
+static __always_inline bool has_effects(const struct cuckoo_rule *rule,
+					int outcome, u32 type)
 {
-	return at->effects & BIT(verdict->outcome) ||
-	       verdict->action.type == CUCKOO_ACTION_REJECT ||
-	       (cuckoo_monitor_is_on(state->net) &&
-		cuckoo_action_is_told(verdict->action.type));
+	return rule->effects & BIT(outcome) || type == CUCKOO_ACTION_REJECT ||
+	       (cuckoo_action_is_told(type) && !list_empty(rule->listeners));
+}
+
+static __always_inline int pass_on(const struct cuckoo_rule *rule, int outcome,
+				   u32 packets)
+{
+	cuckoo_count(rule, outcome, CUCKOO_ACTION_PASS, packets);
+	return CUCKOO_GO_ON;
 }
 
 /*
- * cuckoo_judge() for the usual packet, with @fields and @v6 constant. The empty
+ * cuckoo_evaluate() for the usual packet, with @fields and @v6 constant. The empty
  * initialisers are optimised away, which those of INIT_STACK_ALL_ZERO that they
  * forestall are not.
  */
-static __always_inline int judge_usual(struct cuckoo_attachment *at,
-				       struct sk_buff *skb,
-				       const struct nf_hook_state *state,
-				       u16 fields, bool v6)
+static __always_inline int evaluate_usual(const struct cuckoo_rule *rule,
+					  struct sk_buff *skb,
+					  const struct nf_hook_state *state,
+					  u16 fields, bool v6)
 {
-	struct cuckoo_contents *contents = rcu_dereference(at->set->contents);
+	const struct cuckoo_contents *contents = rule->contents;
 	struct cuckoo_view view = { .v6 = v6 };
-	struct cuckoo_verdict verdict = {};
+	struct cuckoo_action action = {};
+	struct cuckoo_value value = {};
+	int found, outcome;
 	bool usual;
 
 	if (fields & CUCKOO_MACS)
@@ -51,63 +60,67 @@ static __always_inline int judge_usual(struct cuckoo_attachment *at,
 		usual = cuckoo_packet_plain6(skb, &view);
 	else
 		usual = cuckoo_packet_plain4(skb, fields & CUCKOO_PORTS, &view);
-	if (unlikely(!usual || !cuckoo_contents_direct(contents) ||
-		     !cuckoo_verdict_find(&verdict, contents, &view, at->swap,
-					  &at->miss, fields)))
-		return cuckoo_judge(at, skb, state);
-	if (verdict.outcome == CUCKOO_MISS &&
-	    likely(cuckoo_miss_only_counts(at)))
-		return cuckoo_act(at, skb, CUCKOO_MISS,
-				  (struct cuckoo_action){ CUCKOO_ACTION_PASS });
-	if (unlikely(has_effects(at, &verdict, state)))
-		return cuckoo_judge(at, skb, state);
-	if (verdict.outcome == CUCKOO_MISS)
-		return cuckoo_act(at, skb, CUCKOO_MISS, verdict.action);
-	cuckoo_contents_count(contents, &verdict.value, skb->len);
-	return cuckoo_act(at, skb, CUCKOO_HIT, verdict.action);
+	if (unlikely(!usual || !READ_ONCE(contents->direct)))
+		return cuckoo_evaluate(rule, skb, state);
+	found = cuckoo_try(contents, &view, rule->swap, fields, &value);
+	if (found == CUCKOO_ABSENT && likely(cuckoo_miss_only_counts(rule)))
+		return pass_on(rule, CUCKOO_MISS, 1);
+	if (unlikely(found == CUCKOO_AGAIN))
+		return cuckoo_evaluate(rule, skb, state);
+	outcome = found < 0 ? CUCKOO_MISS : CUCKOO_HIT;
+	action = found < 0 ? rule->miss :
+			     cuckoo_entry_action(rule->def, &value);
+	if (unlikely(has_effects(rule, outcome, action.type)))
+		return cuckoo_evaluate(rule, skb, state);
+	if (found >= 0)
+		cuckoo_entry_count(contents, &value, 1, skb->len);
+	cuckoo_count(rule, outcome, action.type, 1);
+	return cuckoo_act(rule, skb, action);
 }
 
 /* A function each: inlined together, they would fight over registers. */
-static noinline int judge_address4(struct cuckoo_attachment *at,
+static noinline int evaluate_address4(const struct cuckoo_rule *rule,
+				      struct sk_buff *skb,
+				      const struct nf_hook_state *state)
+{
+	return evaluate_usual(rule, skb, state, CUCKOO_SADDR, false);
+}
+
+static noinline int evaluate_address6(const struct cuckoo_rule *rule,
+				      struct sk_buff *skb,
+				      const struct nf_hook_state *state)
+{
+	return evaluate_usual(rule, skb, state, CUCKOO_SADDR, true);
+}
+
+static noinline int evaluate_flow4(const struct cuckoo_rule *rule,
 				   struct sk_buff *skb,
 				   const struct nf_hook_state *state)
 {
-	return judge_usual(at, skb, state, CUCKOO_SADDR, false);
+	return evaluate_usual(rule, skb, state, CUCKOO_FLOW, false);
 }
 
-static noinline int judge_address6(struct cuckoo_attachment *at,
+static noinline int evaluate_flow6(const struct cuckoo_rule *rule,
 				   struct sk_buff *skb,
 				   const struct nf_hook_state *state)
 {
-	return judge_usual(at, skb, state, CUCKOO_SADDR, true);
+	return evaluate_usual(rule, skb, state, CUCKOO_FLOW, true);
 }
 
-static noinline int judge_flow4(struct cuckoo_attachment *at,
-				struct sk_buff *skb,
-				const struct nf_hook_state *state)
+static noinline int evaluate_mac(const struct cuckoo_rule *rule,
+				 struct sk_buff *skb,
+				 const struct nf_hook_state *state)
 {
-	return judge_usual(at, skb, state, CUCKOO_FLOW, false);
+	return evaluate_usual(rule, skb, state, CUCKOO_SMAC, false);
 }
 
-static noinline int judge_flow6(struct cuckoo_attachment *at,
-				struct sk_buff *skb,
-				const struct nf_hook_state *state)
+/* A packet over the rate has spent nothing, and so can be evaluated again. */
+static noinline int evaluate_meter(const struct cuckoo_rule *rule,
+				   struct sk_buff *skb,
+				   const struct nf_hook_state *state,
+				   __be16 type)
 {
-	return judge_usual(at, skb, state, CUCKOO_FLOW, true);
-}
-
-static noinline int judge_mac(struct cuckoo_attachment *at, struct sk_buff *skb,
-			      const struct nf_hook_state *state)
-{
-	return judge_usual(at, skb, state, CUCKOO_SMAC, false);
-}
-
-/* A packet over the rate has spent nothing, and so can be judged again. */
-static noinline int judge_meter(struct cuckoo_attachment *at,
-				struct sk_buff *skb,
-				const struct nf_hook_state *state, __be16 type)
-{
-	struct cuckoo_contents *contents = rcu_dereference(at->set->contents);
+	const struct cuckoo_contents *contents = rule->contents;
 	bool v6 = type == htons(ETH_P_IPV6);
 	struct cuckoo_view view = {};
 	u32 key[4] = {};
@@ -115,203 +128,243 @@ static noinline int judge_meter(struct cuckoo_attachment *at,
 	if (v6 ? !cuckoo_packet_plain6(skb, &view) :
 		 type != htons(ETH_P_IP) ||
 			    !cuckoo_packet_plain4(skb, false, &view))
-		return cuckoo_judge(at, skb, state);
-	cuckoo_put_address(key, at->swap ? view.daddr : view.saddr, v6);
+		return cuckoo_evaluate(rule, skb, state);
+	cuckoo_put_address(key, rule->swap ? view.daddr : view.saddr, v6);
 	if (contents->layout.cut[v6])
 		cuckoo_key_cut(key, v6, contents->layout.cut[v6]);
-	if (cuckoo_meter_spend(contents->meter, v6, key))
-		return cuckoo_judge(at, skb, state);
-	return cuckoo_act(at, skb, CUCKOO_MISS,
-			  (struct cuckoo_action){ CUCKOO_ACTION_PASS });
+	if (cuckoo_meter_spend(rule->def, v6, key, 1))
+		return cuckoo_evaluate(rule, skb, state);
+	return pass_on(rule, CUCKOO_MISS, 1);
 }
 
-static __always_inline int judge_packet(struct cuckoo_attachment *at,
-					struct sk_buff *skb,
-					const struct nf_hook_state *state,
-					__be16 type)
+static __always_inline int evaluate_packet(const struct cuckoo_rule *rule,
+					   struct sk_buff *skb,
+					   const struct nf_hook_state *state,
+					   __be16 type)
 {
-	if (at->quick == CUCKOO_QUICK_ADDRESS && type == htons(ETH_P_IP))
-		return judge_address4(at, skb, state);
-	if (at->quick == CUCKOO_QUICK_ADDRESS && type == htons(ETH_P_IPV6))
-		return judge_address6(at, skb, state);
-	if (at->quick == CUCKOO_QUICK_FLOW && type == htons(ETH_P_IP))
-		return judge_flow4(at, skb, state);
-	if (at->quick == CUCKOO_QUICK_FLOW && type == htons(ETH_P_IPV6))
-		return judge_flow6(at, skb, state);
-	if (at->quick == CUCKOO_QUICK_MAC)
-		return judge_mac(at, skb, state);
-	if (at->quick == CUCKOO_QUICK_METER)
-		return judge_meter(at, skb, state, type);
-	return cuckoo_judge(at, skb, state);
-}
-
-static __always_inline enum cuckoo_naming
-naming_of(const struct cuckoo_attachment *at,
-	  const struct cuckoo_position *place)
-{
-	int ifindex = READ_ONCE(at->ifindex);
-
-	if (ifindex == CUCKOO_ANY_DEVICE)
-		return CUCKOO_NAMES_NONE;
-	if (place->dev && ifindex == place->dev->ifindex)
-		return CUCKOO_NAMES_DEV;
-	return ifindex == place->vrf ? CUCKOO_NAMES_VRF : CUCKOO_NAMES_OTHER;
+	if (rule->quick == CUCKOO_QUICK_ADDRESS && type == htons(ETH_P_IP))
+		return evaluate_address4(rule, skb, state);
+	if (rule->quick == CUCKOO_QUICK_ADDRESS && type == htons(ETH_P_IPV6))
+		return evaluate_address6(rule, skb, state);
+	if (rule->quick == CUCKOO_QUICK_FLOW && type == htons(ETH_P_IP))
+		return evaluate_flow4(rule, skb, state);
+	if (rule->quick == CUCKOO_QUICK_FLOW && type == htons(ETH_P_IPV6))
+		return evaluate_flow6(rule, skb, state);
+	if (rule->quick == CUCKOO_QUICK_MAC)
+		return evaluate_mac(rule, skb, state);
+	if (rule->quick == CUCKOO_QUICK_METER)
+		return evaluate_meter(rule, skb, state, type);
+	return cuckoo_evaluate(rule, skb, state);
 }
 
 /* The lanes that may hold a packet's address. An unusual packet gets them all. */
-static __always_inline u32 packet_lanes(const struct cuckoo_steps *steps,
-					const struct cuckoo_step *step,
+static __always_inline u32 packet_lanes(const struct cuckoo_rules *rules,
+					const struct cuckoo_rule *rule,
 					const struct sk_buff *skb, __be16 type)
 {
 	struct cuckoo_view view = {};
 
 	if (type == htons(ETH_P_IP) && cuckoo_packet_plain4(skb, false, &view))
 		return cuckoo_summary_lanes(
-			steps->summary, step->swap ? view.daddr : view.saddr,
+			rules->summary, rule->swap ? view.daddr : view.saddr,
 			false);
 	if (type == htons(ETH_P_IPV6) && cuckoo_packet_plain6(skb, &view))
 		return cuckoo_summary_lanes(
-			steps->summary, step->swap ? view.daddr : view.saddr,
+			rules->summary, rule->swap ? view.daddr : view.saddr,
 			true);
 	return U32_MAX;
 }
 
-/* Whether a step is in a run that judges packets at @place. */
-static __always_inline bool run_applies(const struct cuckoo_step *step,
-					const struct cuckoo_position *place)
+static __always_inline void rules_pass(const struct cuckoo_rules *rules,
+				       unsigned int i,
+				       enum cuckoo_stretch stretch, u32 packets)
 {
-	return step->lane && !place->from_host &&
-	       (step->any_dev ||
-		cuckoo_naming_sees(naming_of(READ_ONCE(step->at), place)));
+	local64_add(packets, &get_cpu_ptr(rules->passed)->counts[i][stretch]);
+	put_cpu_ptr(rules->passed);
 }
 
-/* Counts a miss for each step from @i that is not in @lanes, and returns the next. */
-static __always_inline unsigned int run_pass(const struct cuckoo_steps *steps,
-					     unsigned int i, u32 lanes)
+/* Counts a miss for each rule from @i that is not in @lanes, and returns the next. */
+static __always_inline unsigned int run_pass(const struct cuckoo_rules *rules,
+					     unsigned int i, u32 lanes,
+					     u32 packets)
 {
-	const struct cuckoo_step *step = steps->step;
+	const struct cuckoo_rule *rule = rules->rule;
 	unsigned int next = i;
 
-	if (!(lanes & step[i].lanes)) {
-		cuckoo_steps_pass(steps, i, CUCKOO_ONWARD);
-		return step[i].end;
+	if (!(lanes & rule[i].lanes)) {
+		rules_pass(rules, i, CUCKOO_ONWARD, packets);
+		return rule[i].end;
 	}
-	while (!(lanes & step[next].lane))
+	while (!(lanes & rule[next].lane))
 		next++;
-	if (next > i && i == step[i].start)
-		cuckoo_steps_pass(steps, next, CUCKOO_BEFORE);
+	if (next > i && i == rule[i].start)
+		rules_pass(rules, next, CUCKOO_BEFORE, packets);
 	else
 		for (; i < next; i++)
-			cuckoo_steps_pass(steps, i, CUCKOO_ALONE);
+			rules_pass(rules, i, CUCKOO_ALONE, packets);
 	return next;
+}
+
+static __always_inline u16 first_rule_of(const struct cuckoo_rules *rules,
+					 const struct net_device *dev)
+{
+	struct cuckoo_dev_name name __uninitialized;
+
+	if (!rules->slots || !dev)
+		return CUCKOO_NO_RULE;
+	cuckoo_put_name((u32 *)name.words, dev->name);
+	return *cuckoo_rules_head(rules, &name);
 }
 
 /*
  * One answer of the summary serves several runs. It is asked again after a visit,
  * so that a key that has meanwhile been moved to a later set is found there.
  */
-static noinline unsigned int run_steps(const struct cuckoo_steps *steps,
+static __always_inline unsigned int
+rules_walk(const struct cuckoo_rules *rules, struct sk_buff *skb,
+	   const struct nf_hook_state *state,
+	   const struct cuckoo_position *position, __be16 type, bool probing)
+{
+	unsigned int next[] = { rules->any, first_rule_of(rules, position->dev),
+				first_rule_of(rules, position->vrf) };
+	u32 lanes = 0, packets = cuckoo_packet_size(skb).packets;
+	const struct cuckoo_rule *rule, *asked = NULL;
+	int verdict = CUCKOO_GO_ON;
+	unsigned int i, list;
+
+	while (verdict == CUCKOO_GO_ON) {
+		list = next[LIST_DEV] < next[LIST_ANY] ? LIST_DEV : LIST_ANY;
+		list = next[LIST_VRF] < next[list] ? LIST_VRF : list;
+		i = next[list];
+		if (i == CUCKOO_NO_RULE)
+			return NF_ACCEPT;
+		rule = &rules->rule[i];
+		if (rule->lane && !position->from_host && !probing) {
+			if (!asked || asked->swap != rule->swap)
+				lanes = packet_lanes(rules, rule, skb, type);
+			asked = rule;
+			i = run_pass(rules, i, lanes, packets);
+			if (i == rule->end) {
+				next[list] = rules->rule[i - 1].next;
+				continue;
+			}
+			rule = &rules->rule[i];
+		}
+		next[list] = rule->next;
+		asked = NULL;
+		/* Published lists hold 127.0.0.0/8, so only a rule for the device sees that. */
+		if (unlikely(position->from_host) && list != LIST_DEV)
+			pass_on(rule, CUCKOO_SKIPPED, probing ? 0 : packets);
+		else if (probing)
+			verdict = cuckoo_probe(rule, skb, state);
+		else if (packets > 1)
+			verdict = cuckoo_evaluate(rule, skb, state);
+		else
+			verdict = evaluate_packet(rule, skb, state, type);
+	}
+	return verdict;
+}
+
+/* See hook/chain.c. What they would drop, they drop themselves, with all its effects. */
+static noinline bool previous_rules_drop(const struct cuckoo_rules *rules,
+					 struct sk_buff *skb,
+					 const struct nf_hook_state *state,
+					 const struct cuckoo_position *position,
+					 __be16 type)
+{
+	unsigned int pass;
+
+	for (pass = 0; pass < 2; pass++)
+		if (rules_walk(rules, skb, state, position, type, !pass) !=
+		    NF_DROP)
+			return false;
+	return true;
+}
+
+static noinline unsigned int run_rules(const struct cuckoo_rules *rules,
 				       struct sk_buff *skb,
 				       const struct nf_hook_state *state,
 				       const struct net_device *dev,
 				       __be16 type)
 {
-	struct cuckoo_position place = { dev };
-	const struct cuckoo_step *asked = NULL;
-	unsigned int i = 0;
-	u32 lanes = 0;
+	const struct cuckoo_rules *previous = READ_ONCE(rules->previous);
+	struct cuckoo_position position = { dev };
 
 	if (unlikely(!cuckoo_dev_is_plain(dev) || netif_is_l3_slave(dev))) {
-		cuckoo_position_find(&place, skb, state);
-		if (place.repeated)
+		cuckoo_position_find(&position, skb, state);
+		if (position.repeated)
 			return NF_ACCEPT;
 	}
-	while (i < steps->count) {
-		const struct cuckoo_step *step = &steps->step[i];
-		struct cuckoo_attachment *at;
-		enum cuckoo_naming naming;
-		int verdict;
-
-		if (run_applies(step, &place)) {
-			if (!asked || asked->swap != step->swap)
-				lanes = packet_lanes(steps, step, skb, type);
-			asked = step;
-			i = run_pass(steps, i, lanes);
-			if (i == step->end)
-				continue;
-		}
-		at = READ_ONCE(steps->step[i++].at);
-		naming = naming_of(at, &place);
-		if (!cuckoo_naming_sees(naming))
-			continue;
-		if (unlikely(place.from_host) &&
-		    cuckoo_naming_spares_host(naming))
-			verdict = cuckoo_skip(at, skb);
-		else
-			verdict = judge_packet(at, skb, state, type);
-		if (verdict != CUCKOO_GO_ON)
-			return verdict;
-		asked = NULL;
-	}
-	return NF_ACCEPT;
+	if (unlikely(previous) &&
+	    previous_rules_drop(previous, skb, state, &position, type))
+		return NF_DROP;
+	return rules_walk(rules, skb, state, &position, type, false);
 }
 
-/* A chain of one step needs no loop, and so no registers saved across the lookup. */
+/* A chain of one rule needs no loop, and so no registers saved across the lookup. */
 static __always_inline unsigned int
-chain_visit(const struct cuckoo_steps *steps, struct sk_buff *skb,
+chain_visit(const struct cuckoo_rules *rules, struct sk_buff *skb,
 	    const struct nf_hook_state *state, const struct net_device *dev,
 	    __be16 type)
 {
-	if (steps->count > 1)
-		return run_steps(steps, skb, state, dev, type);
-	return judge_packet(READ_ONCE(steps->step->at), skb, state, type) ==
-			       NF_DROP ?
+	if (rules->count > 1)
+		return run_rules(rules, skb, state, dev, type);
+	return evaluate_packet(rules->rule, skb, state, type) == NF_DROP ?
 		       NF_DROP :
 		       NF_ACCEPT;
 }
 
 /* Nor does one run, for a packet that is in none of its sets. */
-static __always_inline unsigned int chain_ask(const struct cuckoo_steps *steps,
+static __always_inline unsigned int chain_ask(const struct cuckoo_rules *rules,
 					      struct sk_buff *skb,
 					      const struct nf_hook_state *state,
 					      const struct net_device *dev,
 					      __be16 type)
 {
-	if (packet_lanes(steps, steps->step, skb, type) & steps->step->lanes) {
-		raw_cpu_inc(steps->passed->streak);
-		return chain_visit(steps, skb, state, dev, type);
+	if (packet_lanes(rules, rules->rule, skb, type) & rules->rule->lanes) {
+		raw_cpu_inc(rules->passed->streak);
+		return chain_visit(rules, skb, state, dev, type);
 	}
-	raw_cpu_write(steps->passed->streak, 0);
-	cuckoo_steps_pass(steps, 0, CUCKOO_ONWARD);
+	raw_cpu_write(rules->passed->streak, 0);
+	rules_pass(rules, 0, CUCKOO_ONWARD, 1);
 	return NF_ACCEPT;
 }
 
-static noinline unsigned int chain_ask4(const struct cuckoo_steps *steps,
+static noinline unsigned int chain_ask4(const struct cuckoo_rules *rules,
 					struct sk_buff *skb,
 					const struct nf_hook_state *state,
 					const struct net_device *dev)
 {
-	return chain_ask(steps, skb, state, dev, htons(ETH_P_IP));
+	return chain_ask(rules, skb, state, dev, htons(ETH_P_IP));
 }
 
-static noinline unsigned int chain_ask6(const struct cuckoo_steps *steps,
+static noinline unsigned int chain_ask6(const struct cuckoo_rules *rules,
 					struct sk_buff *skb,
 					const struct nf_hook_state *state,
 					const struct net_device *dev)
 {
-	return chain_ask(steps, skb, state, dev, htons(ETH_P_IPV6));
+	return chain_ask(rules, skb, state, dev, htons(ETH_P_IPV6));
 }
 
 /*
  * In a flood from listed sources asking first only adds to the cost. So after a
- * streak of such packets, the rest of a period go straight to the steps.
+ * streak of such packets, the rest of a period go straight to the rules.
  */
-static __always_inline bool streak_goes_on(const struct cuckoo_steps *steps)
+static __always_inline bool streak_goes_on(const struct cuckoo_rules *rules)
 {
-	if (raw_cpu_read(steps->passed->streak) % STREAK_PERIOD < STREAK_MIN)
+	if (raw_cpu_read(rules->passed->streak) % STREAK_PERIOD < STREAK_MIN)
 		return false;
-	raw_cpu_inc(steps->passed->streak);
+	raw_cpu_inc(rules->passed->streak);
 	return true;
+}
+
+static __always_inline bool first_rule_names(const struct cuckoo_rules *rules,
+					     const struct net_device *dev)
+{
+	const u64 *name = (const u64 *)dev->name, *own = rules->rule->dev.words;
+
+	return !(((get_unaligned(name) ^ own[0]) & rules->mask.words[0]) |
+		 ((get_unaligned(name + 1) ^ own[1]) & rules->mask.words[1]));
 }
 
 static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
@@ -320,20 +373,20 @@ static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
 					      const struct net_device *dev,
 					      __be16 type)
 {
-	const struct cuckoo_steps *steps = rcu_dereference(chain->steps);
-	const struct cuckoo_step *first = steps->step;
+	const struct cuckoo_rules *rules = rcu_dereference(chain->rules);
+	const struct cuckoo_rule *first = rules->rule;
 
-	if (unlikely(!steps->simple || !cuckoo_dev_is_plain(dev)) ||
-	    (!first->any_dev &&
-	     READ_ONCE(READ_ONCE(first->at)->ifindex) != dev->ifindex))
-		return run_steps(steps, skb, state, dev, type);
-	if (first->lane && !streak_goes_on(steps)) {
+	if (unlikely(!READ_ONCE(rules->simple) || !cuckoo_dev_is_plain(dev) ||
+		     skb_is_gso(skb)) ||
+	    (rules->slots && !first_rule_names(rules, dev)))
+		return run_rules(rules, skb, state, dev, type);
+	if (first->lane && !streak_goes_on(rules)) {
 		if (type == htons(ETH_P_IP))
-			return chain_ask4(steps, skb, state, dev);
+			return chain_ask4(rules, skb, state, dev);
 		if (type == htons(ETH_P_IPV6))
-			return chain_ask6(steps, skb, state, dev);
+			return chain_ask6(rules, skb, state, dev);
 	}
-	return chain_visit(steps, skb, state, dev, type);
+	return chain_visit(rules, skb, state, dev, type);
 }
 
 static unsigned int hook_ip_in(void *chain, struct sk_buff *skb,
@@ -377,11 +430,11 @@ static unsigned int hook_frame(void *chain, struct sk_buff *skb,
 
 static bool guards_neighbours(const struct cuckoo_chain *chain)
 {
-	const struct cuckoo_steps *steps = rcu_dereference(chain->steps);
+	const struct cuckoo_rules *rules = rcu_dereference(chain->rules);
 	unsigned int i;
 
-	for (i = 0; i < steps->count; i++)
-		if (READ_ONCE(steps->step[i].at)->scope.neighbours)
+	for (i = 0; i < rules->count; i++)
+		if (rules->rule[i].at->scope.neighbours)
 			return true;
 	return false;
 }

@@ -35,7 +35,6 @@
 #include <linux/sched/signal.h>
 
 #include "core/dynamic.h"
-#include "core/memory.h"
 #include "core/shard.h"
 
 /*
@@ -472,29 +471,17 @@ void cuckoo_table_fit(struct cuckoo_table *table)
 	}
 }
 
-size_t cuckoo_table_bytes(struct cuckoo_table *table)
+struct cuckoo_table *cuckoo_table_new(struct cuckoo_account *account,
+				      unsigned int key_words)
 {
-	size_t bytes = cuckoo_memory_size(sizeof(*table));
-	struct cuckoo_shard *shard;
-
-	for (shard = table->shards; shard < table->shards + CUCKOO_SHARDS;
-	     shard++) {
-		spin_lock_bh(&shard->lock);
-		bytes += cuckoo_array_bytes(&shard->array);
-		spin_unlock_bh(&shard->lock);
-	}
-	return bytes;
-}
-
-struct cuckoo_table *cuckoo_table_new(unsigned int key_words)
-{
-	struct cuckoo_table *table = cuckoo_memory_alloc(sizeof(*table));
+	struct cuckoo_table *table = cuckoo_alloc(account, sizeof(*table), 0);
 	u32 shard;
 
 	if (IS_ERR(table))
 		return table;
 	get_random_bytes(&table->secret, sizeof(table->secret));
 	get_random_bytes(&table->sip_key, sizeof(table->sip_key));
+	table->account = account;
 	table->key_words = key_words;
 	for (shard = 0; shard < CUCKOO_SHARDS; shard++) {
 		cuckoo_shard_init(&table->shards[shard], key_words);
@@ -510,9 +497,9 @@ void cuckoo_table_free(struct cuckoo_table *table)
 	if (!table)
 		return;
 	for (shard = 0; shard < CUCKOO_SHARDS; shard++) {
-		cuckoo_array_free(&table->shards[shard].array);
+		cuckoo_array_free(table, &table->shards[shard].array);
 		mutex_destroy(&table->holders[shard]);
 		cond_resched();
 	}
-	cuckoo_memory_free(table, sizeof(*table));
+	cuckoo_free(table->account, table, sizeof(*table));
 }

@@ -25,6 +25,7 @@
 #include <linux/string.h>
 
 #include "core/array.h"
+#include "core/memory.h"
 #include "core/path.h"
 
 #define CUCKOO_ABSENT (-1)
@@ -67,6 +68,7 @@ struct cuckoo_table {
 	bool shared; /* packets write it, if only deadlines */
 	struct cuckoo_shard shards[CUCKOO_SHARDS];
 
+	struct cuckoo_account *account;
 	atomic_long_t paths[CUCKOO_MOVE_BINS]; /* by moves, from 1 */
 	atomic_long_t rebuilds[CUCKOO_CAUSES];
 	struct mutex holders[CUCKOO_SHARDS]; /* a shard has one cursor */
@@ -172,10 +174,10 @@ cuckoo_table_lookup(const struct cuckoo_table *table, const u32 *key,
 }
 
 /* Returns an empty table or ERR_PTR(). */
-struct cuckoo_table *cuckoo_table_new(unsigned int key_words);
+struct cuckoo_table *cuckoo_table_new(struct cuckoo_account *account,
+				      unsigned int key_words);
 /* No reader or writer may be left. Takes NULL. */
 void cuckoo_table_free(struct cuckoo_table *table);
-size_t cuckoo_table_bytes(struct cuckoo_table *table);
 
 /* Locks the key's shard, and fills @value if it is there. @key is not copied. */
 bool cuckoo_table_seek(struct cuckoo_table *table, const u32 *key,

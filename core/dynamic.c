@@ -5,9 +5,6 @@
  * too little choice, in a small set or one that the other family has filled, is a
  * sample taken from other shards.
  */
-#include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
-
 #include "core/compat.h"
 #include "core/dynamic.h"
 #include "core/shard.h"
@@ -22,6 +19,8 @@ struct victim {
 	u32 index;
 	u32 choice; /* the entries that it was the earliest of */
 	u64 deadline;
+	u64 now;
+	u64 newcomer; /* its deadline */
 };
 
 static bool slot_is_pinned(const struct cuckoo_shard *shard, u32 index)
@@ -62,6 +61,16 @@ static void slot_retire(struct cuckoo_table *table, struct cuckoo_shard *shard,
 	dynamic->retire(dynamic, &value);
 }
 
+static bool victim_may_be(const struct victim *victim,
+			  const struct cuckoo_dynamic *dynamic, u64 deadline)
+{
+	if (deadline < victim->now)
+		return true;
+	if (dynamic->long_deadlines)
+		return !(deadline & CUCKOO_PROTECTED);
+	return deadline != CUCKOO_NO_DEADLINE && deadline <= victim->newcomer;
+}
+
 static void victim_consider(struct victim *victim, struct cuckoo_table *table,
 			    struct cuckoo_shard *shard, u32 bucket)
 {
@@ -72,17 +81,22 @@ static void victim_consider(struct victim *victim, struct cuckoo_table *table,
 		if (!(u8)tags || slot_is_pinned(shard, index))
 			continue;
 		deadline = slot_deadline(table, shard, index);
-		victim->choice += deadline != CUCKOO_NO_DEADLINE;
-		if (deadline < victim->deadline)
-			*victim = (struct victim){ table, shard, index,
-						   victim->choice, deadline };
+		if (!victim_may_be(victim, table->dynamic, deadline))
+			continue;
+		victim->choice++;
+		if (deadline < victim->deadline) {
+			victim->table = table;
+			victim->shard = shard;
+			victim->index = index;
+			victim->deadline = deadline;
+		}
 	}
 }
 
 /* Leaves its place in the set's count to the caller. */
-static void victim_erase(const struct victim *victim, u64 now)
+static void victim_erase(const struct victim *victim)
 {
-	if (victim->deadline >= now)
+	if (victim->deadline >= victim->now)
 		atomic64_inc(&victim->table->dynamic->evicted);
 	cuckoo_shard_erase(victim->table, victim->shard, victim->index);
 	slot_retire(victim->table, victim->shard, victim->index);
@@ -146,7 +160,7 @@ static void victim_sample(struct victim *victim, struct cuckoo_table *table,
 /* Erases the best of @victim and a sample, unless it has changed meanwhile. */
 static bool victim_erase_sampled(struct cuckoo_dynamic *dynamic,
 				 struct victim victim,
-				 const struct cuckoo_shard *own, u64 now)
+				 const struct cuckoo_shard *own)
 {
 	struct cuckoo_table *table;
 	struct cuckoo_shard *shard;
@@ -161,7 +175,7 @@ static bool victim_erase_sampled(struct cuckoo_dynamic *dynamic,
 	}
 	shard = victim.shard;
 	if (shard && shard == own) {
-		victim_erase(&victim, now);
+		victim_erase(&victim);
 		return true;
 	}
 	if (!shard || !spin_trylock_bh(&shard->lock))
@@ -172,7 +186,7 @@ static bool victim_erase_sampled(struct cuckoo_dynamic *dynamic,
 	       slot_deadline(victim.table, shard, victim.index) ==
 		       victim.deadline;
 	if (same)
-		victim_erase(&victim, now);
+		victim_erase(&victim);
 	spin_unlock_bh(&shard->lock);
 	return same;
 }
@@ -181,20 +195,8 @@ bool cuckoo_update_key(struct cuckoo_table *table, const u32 *key,
 		       struct cuckoo_update *update, struct cuckoo_value *value)
 	__acquires(&update->shard->lock)
 {
-	cuckoo_update_prepare(table, key, table->key_words, update);
+	cuckoo_update_locate(table, key, table->key_words, update);
 	return cuckoo_update_lock(update, table->key_words, value);
-}
-
-/* Takes a place in the set's count. */
-static bool dynamic_admit(struct cuckoo_dynamic *dynamic)
-{
-	long count = atomic_long_read(dynamic->count);
-
-	do {
-		if (count >= READ_ONCE(dynamic->limit))
-			return false;
-	} while (!atomic_long_try_cmpxchg(dynamic->count, &count, count + 1));
-	return true;
 }
 
 static bool update_insert(struct cuckoo_update *update, const u32 *slot)
@@ -218,11 +220,16 @@ static bool update_insert(struct cuckoo_update *update, const u32 *slot)
 static int update_add_new(struct cuckoo_update *update, const u32 *slot,
 			  u64 now)
 {
-	struct victim victim = { .deadline = CUCKOO_NO_DEADLINE };
 	struct cuckoo_dynamic *dynamic = update->table->dynamic;
+	struct victim victim = {
+		.deadline = CUCKOO_NO_DEADLINE,
+		.now = now,
+		.newcomer = cuckoo_dynamic_deadline(
+			dynamic, slot + update->table->key_words),
+	};
 	struct cuckoo_shard *shard = update->shard;
 	bool crowded = shard->array.count >= shard->grow_at;
-	bool admitted = dynamic_admit(dynamic),
+	bool admitted = cuckoo_dynamic_admit(dynamic),
 	     evict = READ_ONCE(dynamic->evict);
 	unsigned int way;
 
@@ -235,8 +242,7 @@ static int update_add_new(struct cuckoo_update *update, const u32 *slot,
 	/* A lapsed entry is room enough, and no reason to grow. */
 	if (victim.deadline >= now) {
 		if (!admitted && evict && victim.choice < VICTIM_CHOICE) {
-			admitted = victim_erase_sampled(dynamic, victim, shard,
-							now);
+			admitted = victim_erase_sampled(dynamic, victim, shard);
 			/* A meter's @victim, one of so few, may be a heavy sender. */
 			if (!admitted && dynamic->long_deadlines)
 				return -EDQUOT;
@@ -254,7 +260,7 @@ static int update_add_new(struct cuckoo_update *update, const u32 *slot,
 		atomic_long_dec(dynamic->count);
 	if (victim.deadline >= now && !(evict && victim.shard))
 		return admitted ? -ENOSPC : -EDQUOT;
-	victim_erase(&victim, now);
+	victim_erase(&victim);
 	update_insert(update, slot);
 	return 0;
 }
@@ -355,7 +361,6 @@ static void dynamic_grow(struct work_struct *work)
 {
 	struct cuckoo_dynamic *dynamic =
 		container_of(work, struct cuckoo_dynamic, grower.work);
-	struct mem_cgroup *before = set_active_memcg(dynamic->memcg);
 	struct cuckoo_table *table;
 	unsigned int i, shard;
 	int err = 0;
@@ -367,7 +372,6 @@ static void dynamic_grow(struct work_struct *work)
 			if (READ_ONCE(table->shards[shard].crowded))
 				err = cuckoo_table_provide(table, shard);
 	}
-	set_active_memcg(before);
 	if (err)
 		queue_delayed_work(system_unbound_wq, &dynamic->grower, HZ);
 }
@@ -399,11 +403,9 @@ int cuckoo_dynamic_open(struct cuckoo_dynamic *dynamic, unsigned int number,
 	return err;
 }
 
-void cuckoo_dynamic_init(struct cuckoo_dynamic *dynamic,
-			 struct mem_cgroup *memcg)
+void cuckoo_dynamic_init(struct cuckoo_dynamic *dynamic)
 {
 	INIT_DELAYED_WORK(&dynamic->grower, dynamic_grow);
-	dynamic->memcg = memcg;
 }
 
 void cuckoo_dynamic_destroy(struct cuckoo_dynamic *dynamic)

@@ -19,19 +19,21 @@
 #include "core/shard.h"
 
 #define CUCKOO_NO_DEADLINE U64_MAX
+/* The lowest bit of a long deadline: until then, no newcomer evicts the entry. */
+#define CUCKOO_PROTECTED 1ULL
 
 /**
  * struct cuckoo_dynamic - the terms on which packets write the tables of one set
  * @count: the set's entries, which updates keep up to date
  * @limit: the most of them. It and @evict may change, by WRITE_ONCE().
- * @evict: at the limit, a newcomer replaces an entry with an early deadline
+ * @evict: at the limit, a newcomer replaces an entry with an early deadline. With
+ *	short deadlines, that is never one that would outlast the newcomer.
  * @value_words: the width of the values that packets store
  * @long_deadlines: a deadline is a value's first two words, the high one first.
  *	If not, it is the first word, when that is positive as an s32.
  * @retire: if set, is shown each value that an update takes out, under a spinlock
  * @tables: those that are open
  * @grower: makes room in crowded shards
- * @memcg: pays for that, and for the set's other workers. The set holds it.
  * @added: keys that packets added
  * @evicted: entries that made way before their deadline
  * @refused: keys that packets could not add, or could not erase
@@ -47,7 +49,6 @@ struct cuckoo_dynamic {
 	struct cuckoo_table *tables[2];
 
 	struct delayed_work grower;
-	struct mem_cgroup *memcg;
 	atomic64_t added, evicted, refused;
 };
 
@@ -69,9 +70,20 @@ static inline u64 cuckoo_dynamic_deadline(const struct cuckoo_dynamic *dynamic,
 	return (s32)value[0] > 0 ? value[0] : CUCKOO_NO_DEADLINE;
 }
 
+/* Takes a place in the set's count, if the limit leaves one. */
+static inline bool cuckoo_dynamic_admit(struct cuckoo_dynamic *dynamic)
+{
+	long count = atomic_long_read(dynamic->count);
+
+	do {
+		if (count >= READ_ONCE(dynamic->limit))
+			return false;
+	} while (!atomic_long_try_cmpxchg(dynamic->count, &count, count + 1));
+	return true;
+}
+
 /* These three sleep. Set the terms after the first, in memory that was zero. */
-void cuckoo_dynamic_init(struct cuckoo_dynamic *dynamic,
-			 struct mem_cgroup *memcg);
+void cuckoo_dynamic_init(struct cuckoo_dynamic *dynamic);
 /*
  * Readies a table, number 0 or 1, for updates, and for good. Call it again after a
  * failure, or when @value_words has grown.
@@ -101,10 +113,10 @@ bool cuckoo_update_key(struct cuckoo_table *table, const u32 *key,
  * The same in two steps, for a constant key length. The first asks for the key's
  * buckets, which arrive during other work. A torn view only wastes that.
  */
-static __always_inline void cuckoo_update_prepare(struct cuckoo_table *table,
-						  const u32 *key,
-						  unsigned int words,
-						  struct cuckoo_update *update)
+static __always_inline void cuckoo_update_locate(struct cuckoo_table *table,
+						 const u32 *key,
+						 unsigned int words,
+						 struct cuckoo_update *update)
 {
 	u64 hash = cuckoo_hash(&table->secret, key, words);
 	struct cuckoo_candidates candidates = {};

@@ -3,7 +3,7 @@
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/rcupdate.h>
-#include <linux/sched.h>
+#include <linux/sched/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/sysfs.h>
@@ -18,21 +18,31 @@
 #define CONTIGUOUS_MAX SZ_2M
 
 /* The machine keeps a sixteenth of its memory, up to this. */
-#define RESERVE_MAX_PAGES ((unsigned long)SZ_256M / PAGE_SIZE)
+#define SPARE_MAX_PAGES ((unsigned long)SZ_256M / PAGE_SIZE)
 
-static atomic_long_t used, copied;
-
-static LIST_HEAD(restores);
-static DEFINE_SPINLOCK(restores_lock);
+/* By tenant: the bytes of its sets, and those in its reserve. */
+static size_t held[CUCKOO_TENANTS][2];
+static DEFINE_SPINLOCK(held_lock); /* and each account's bytes */
 
 static unsigned int max_memory_mb;
 module_param(max_memory_mb, uint, 0644);
-MODULE_PARM_DESC(max_memory_mb,
-		 "Most memory for all sets, in MiB (default: half of RAM)");
+MODULE_PARM_DESC(
+	max_memory_mb,
+	"Most memory for the sets of the host, in MiB (default: half of RAM)");
+
+static size_t bytes_held(void)
+{
+	size_t bytes = 0;
+	unsigned int i;
+
+	for (i = 0; i < CUCKOO_TENANTS; i++)
+		bytes += READ_ONCE(held[i][false]) + READ_ONCE(held[i][true]);
+	return bytes;
+}
 
 static int used_show(char *buffer, const struct kernel_param *param)
 {
-	return sysfs_emit(buffer, "%lu\n", atomic_long_read(&used));
+	return sysfs_emit(buffer, "%zu\n", bytes_held());
 }
 
 static int used_refuse(const char *text, const struct kernel_param *param)
@@ -85,149 +95,122 @@ static void *memory_get(size_t size)
 	return memory;
 }
 
-static void memory_put(atomic_long_t *account, void *memory, size_t size)
+/*
+ * The allocator would hand over the last free page, and the next process to want
+ * one would wake the OOM killer. Other tenants stop sooner than the host. One that
+ * holds little is not the cause of a shortage, and still takes a ban during one.
+ */
+static bool machine_can_spare(const struct cuckoo_account *account, size_t size)
+{
+	unsigned long spare = min(totalram_pages() / 16, SPARE_MAX_PAGES);
+	size_t own =
+		READ_ONCE(held[account->tenant][READ_ONCE(account->reserve)]);
+
+	if (PFN_UP(own) <= spare / 4)
+		return true;
+	if (account->tenant != CUCKOO_HOST)
+		spare *= 2;
+	return si_mem_available() >= (long)(spare + PFN_UP(size));
+}
+
+static u64 tenant_cap(enum cuckoo_tenant tenant)
+{
+	u64 cap = (u64)READ_ONCE(max_memory_mb) * SZ_1M;
+
+	return tenant == CUCKOO_UNPRIVILEGED ? cap / 4 : cap;
+}
+
+static void account_add(struct cuckoo_account *account, ssize_t bytes)
+{
+	size_t *total = &held[account->tenant][account->reserve];
+
+	lockdep_assert_held(&held_lock);
+	WRITE_ONCE(*total, *total + bytes);
+	WRITE_ONCE(account->bytes, account->bytes + bytes);
+}
+
+static bool account_charge(struct cuckoo_account *account, size_t size,
+			   size_t replaced)
+{
+	const size_t *totals = held[account->tenant];
+	u64 limit = tenant_cap(account->tenant);
+	bool allowed;
+
+	spin_lock_bh(&held_lock);
+	/* Sets that are over a lowered cap must still be saved and restored. */
+	if (account->reserve)
+		limit += max_t(u64, limit, totals[false]);
+	allowed = size <= replaced || READ_ONCE(account->prepaid) ||
+		  (u64)totals[account->reserve] + size <= limit + replaced;
+	if (allowed)
+		account_add(account, size);
+	spin_unlock_bh(&held_lock);
+	return allowed;
+}
+
+void *cuckoo_alloc(struct cuckoo_account *account, size_t size, size_t replaced)
+{
+	bool worker = current->flags & PF_KTHREAD;
+	struct mem_cgroup *before = NULL;
+	void *memory = NULL;
+
+	if (size > LONG_MAX)
+		return ERR_PTR(-ENOMEM);
+	size = cuckoo_memory_size(size);
+	if (!account_charge(account, size, replaced))
+		return ERR_PTR(-ENOBUFS);
+	/* What is only waiting for a grace period is no reason to fail. */
+	if (size > replaced && !machine_can_spare(account, size))
+		rcu_barrier();
+	if (worker)
+		before = set_active_memcg(READ_ONCE(account->memcg));
+	if (size <= replaced || machine_can_spare(account, size))
+		memory = memory_get(size);
+	if (worker)
+		set_active_memcg(before);
+	if (!memory)
+		cuckoo_uncharge(account, size);
+	return memory ?: ERR_PTR(-ENOMEM);
+}
+
+void cuckoo_uncharge(struct cuckoo_account *account, size_t size)
+{
+	spin_lock_bh(&held_lock);
+	account_add(account, -cuckoo_memory_size(size));
+	spin_unlock_bh(&held_lock);
+}
+
+void cuckoo_free(struct cuckoo_account *account, void *memory, size_t size)
 {
 	if (!memory)
 		return;
-	size = cuckoo_memory_size(size);
+	if (account)
+		cuckoo_uncharge(account, size);
 	if (size <= PAGE_SIZE || is_vmalloc_addr(memory)) {
 		kvfree(memory);
 	} else {
 		kmemleak_free(memory);
 		free_pages_exact(memory, size);
 	}
-	atomic_long_sub(size, account);
 }
 
-static unsigned long bytes_held(void)
+void cuckoo_account_move(struct cuckoo_account *account, bool reserve)
 {
-	return atomic_long_read(&used) + atomic_long_read(&copied);
+	size_t *totals = held[account->tenant];
+
+	spin_lock_bh(&held_lock);
+	WRITE_ONCE(totals[account->reserve],
+		   totals[account->reserve] - account->bytes);
+	WRITE_ONCE(totals[reserve], totals[reserve] + account->bytes);
+	WRITE_ONCE(account->reserve, reserve);
+	spin_unlock_bh(&held_lock);
 }
 
-/*
- * The allocator would hand over the last free page, and the next process to want
- * one would wake the OOM killer. A module that holds little is not the cause of
- * a shortage, and still takes a ban during one.
- */
-static bool machine_can_spare(size_t size)
+bool cuckoo_account_fits(enum cuckoo_tenant tenant, s64 more,
+			 unsigned int percent)
 {
-	unsigned long reserve = min(totalram_pages() / 16, RESERVE_MAX_PAGES);
-
-	return PFN_UP(bytes_held()) + PFN_UP(size) <= reserve / 4 ||
-	       si_mem_available() >= (long)(reserve + PFN_UP(size));
-}
-
-static u64 cap_bytes(void)
-{
-	return (u64)READ_ONCE(max_memory_mb) * SZ_1M;
-}
-
-static bool task_is_restoring(void)
-{
-	struct cuckoo_memory_scope *scope;
-	bool found = false;
-
-	if (list_empty(&restores))
-		return false;
-	spin_lock(&restores_lock);
-	list_for_each_entry(scope, &restores, link)
-		found |= scope->task == current;
-	spin_unlock(&restores_lock);
-	return found;
-}
-
-static bool account_charge(atomic_long_t *account, size_t size, u64 limit)
-{
-	long old = atomic_long_read(account);
-
-	do {
-		if ((u64)(unsigned long)old + size > limit)
-			return false;
-	} while (!atomic_long_try_cmpxchg(account, &old, old + size));
-	return true;
-}
-
-static void *account_alloc(atomic_long_t *account, size_t size, u64 limit,
-			   bool spare_machine)
-{
-	void *memory = NULL;
-
-	if (size > LONG_MAX)
-		return ERR_PTR(-ENOMEM);
-	size = cuckoo_memory_size(size);
-	if (!account_charge(account, size, limit))
-		return ERR_PTR(-ENOBUFS);
-	if (!spare_machine || machine_can_spare(size))
-		memory = memory_get(size);
-	if (!memory)
-		atomic_long_sub(size, account);
-	return memory ?: ERR_PTR(-ENOMEM);
-}
-
-void *cuckoo_memory_alloc(size_t size)
-{
-	u64 limit = cap_bytes() * (task_is_restoring() ? 4 : 1);
-	void *memory = account_alloc(&used, size, limit, true);
-
-	if (!IS_ERR(memory) ||
-	    (PTR_ERR(memory) == -ENOMEM && machine_can_spare(size)))
-		return memory;
-	/* What is only waiting for a grace period is no reason to fail. */
-	rcu_barrier();
-	return account_alloc(&used, size, limit, true);
-}
-
-void *cuckoo_memory_alloc_reserved(size_t size)
-{
-	return account_alloc(&used, size, 2 * cap_bytes(), false);
-}
-
-void *cuckoo_memory_alloc_uncapped(size_t size)
-{
-	return account_alloc(&used, size, U64_MAX, false);
-}
-
-void cuckoo_memory_free(void *memory, size_t size)
-{
-	memory_put(&used, memory, size);
-}
-
-/* Up to a shard's worth may come out of the reserve, so that saving works. */
-void *cuckoo_memory_alloc_copy(size_t size)
-{
-	if (atomic_long_read(&copied))
-		return account_alloc(&copied, size, cap_bytes(), true);
-	return account_alloc(&copied, size, U64_MAX,
-			     PFN_UP(size) > totalram_pages() / 32);
-}
-
-void cuckoo_memory_free_copy(void *memory, size_t size)
-{
-	memory_put(&copied, memory, size);
-}
-
-void cuckoo_memory_begin_restore(struct cuckoo_memory_scope *scope)
-{
-	scope->task = current;
-	spin_lock(&restores_lock);
-	list_add(&scope->link, &restores);
-	spin_unlock(&restores_lock);
-}
-
-void cuckoo_memory_end_restore(struct cuckoo_memory_scope *scope)
-{
-	spin_lock(&restores_lock);
-	list_del(&scope->link);
-	spin_unlock(&restores_lock);
-}
-
-bool cuckoo_memory_restore_fits(size_t replaced)
-{
-	u64 limit = cap_bytes() * 3 / 2 + replaced;
-
-	if ((unsigned long)atomic_long_read(&used) > limit)
-		rcu_barrier();
-	return (unsigned long)atomic_long_read(&used) <= limit;
+	return 100 * (more + (s64)READ_ONCE(held[tenant][false])) <=
+	       (s64)tenant_cap(tenant) * percent;
 }
 
 void cuckoo_memory_init(void)
@@ -239,5 +222,5 @@ void cuckoo_memory_init(void)
 void cuckoo_memory_exit(void)
 {
 	rcu_barrier();
-	WARN(bytes_held(), "cuckoo: %lu bytes leaked\n", bytes_held());
+	WARN(bytes_held(), "cuckoo: %zu bytes leaked\n", bytes_held());
 }

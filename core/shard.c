@@ -9,7 +9,6 @@
 #include <linux/math64.h>
 #include <linux/sched.h>
 
-#include "core/memory.h"
 #include "core/shard.h"
 
 /* With more, a bucket number would depend on the bits of the tag. */
@@ -74,10 +73,11 @@ static struct array_tail *array_tail(const struct cuckoo_array *array)
 	       1;
 }
 
-static int array_alloc(struct cuckoo_array *array, void *(*alloc)(size_t size))
+static int array_alloc(struct cuckoo_table *table, struct cuckoo_array *array,
+		       size_t replaced)
 {
 	size_t bytes = rows_bytes(array->way_buckets, array->slot_words);
-	u32 *slots = alloc(bytes);
+	u32 *slots = cuckoo_alloc(table->account, bytes, replaced);
 
 	if (IS_ERR(slots))
 		return PTR_ERR(slots);
@@ -92,13 +92,16 @@ static void array_free_rcu(struct rcu_head *rcu)
 {
 	struct array_tail *tail = container_of(rcu, struct array_tail, rcu);
 
-	cuckoo_memory_free((char *)(tail + 1) - tail->bytes, tail->bytes);
+	cuckoo_free(NULL, (char *)(tail + 1) - tail->bytes, tail->bytes);
 }
 
-void cuckoo_array_free(const struct cuckoo_array *array)
+void cuckoo_array_free(struct cuckoo_table *table,
+		       const struct cuckoo_array *array)
 {
-	if (array->way_buckets)
-		array_free_rcu(&array_tail(array)->rcu);
+	if (!array->way_buckets)
+		return;
+	cuckoo_uncharge(table->account, array_tail(array)->bytes);
+	array_free_rcu(&array_tail(array)->rcu);
 }
 
 void cuckoo_shard_init(struct cuckoo_shard *shard, unsigned int key_words)
@@ -411,10 +414,8 @@ int cuckoo_shard_rebuild(struct cuckoo_cursor *cursor, enum cuckoo_cause cause,
 	int err;
 
 	if (way_buckets) {
-		err = array_alloc(&rebuild.array,
-				  cause == CUCKOO_SHRUNK ?
-					  cuckoo_memory_alloc_uncapped :
-					  cuckoo_memory_alloc);
+		err = array_alloc(cursor->table, &rebuild.array,
+				  cuckoo_array_bytes(&cursor->held->array));
 		if (err)
 			return err;
 		rebuild_fill(cursor, &rebuild, extra);
@@ -429,8 +430,10 @@ int cuckoo_shard_rebuild(struct cuckoo_cursor *cursor, enum cuckoo_cause cause,
 	spin_unlock_bh(&cursor->held->lock);
 
 	if (rebuild.err) {
-		cuckoo_array_free(&rebuild.array);
+		cuckoo_array_free(cursor->table, &rebuild.array);
 	} else if (rebuild.array.way_buckets) {
+		cuckoo_uncharge(cursor->table->account,
+				array_tail(&rebuild.array)->bytes);
 		call_rcu(&array_tail(&rebuild.array)->rcu, array_free_rcu);
 		if (way_buckets)
 			atomic_long_inc(&cursor->table->rebuilds[cause]);

@@ -93,7 +93,8 @@ cuckoo_cursor_path(const struct cuckoo_cursor *cursor, struct cuckoo_hop *hops)
 /* In core/shard.c. */
 
 void cuckoo_shard_init(struct cuckoo_shard *shard, unsigned int key_words);
-void cuckoo_array_free(const struct cuckoo_array *array);
+void cuckoo_array_free(struct cuckoo_table *table,
+		       const struct cuckoo_array *array);
 size_t cuckoo_array_bytes(const struct cuckoo_array *array);
 /* The way_buckets for @slots or more, with those that the allocator throws in. */
 u32 cuckoo_array_fit(u64 slots, unsigned int slot_words);

@@ -9,20 +9,18 @@
 
 #include <linux/sched/signal.h>
 
-#include "set/listing.h"
-
-#define GFP_CALL (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+#include "hook/helpers.h"
 
 /* What is copied in or out at once, between looks at the scheduler. */
 #define CHUNK_BYTES 32768U
 
 /* An open file. */
 struct cuckoo_client {
-	struct net *net;
+	struct cuckoo_net *cn; /* it holds the namespace */
 	struct mutex lock; /* the rest */
-	struct list_head stages;
-	struct cuckoo_listing listing;
-	struct cuckoo_filter *image;
+	struct cuckoo_sets stages;
+	struct cuckoo_listing
+		listing; /* of a filter: a copy, to read its image */
 };
 
 struct cuckoo_call {
@@ -44,6 +42,8 @@ struct cuckoo_call {
 		struct cuckoo_attach attach;
 		struct cuckoo_detach detach;
 		struct cuckoo_attachments attachments;
+		struct cuckoo_apply apply;
+		u64 generation;
 	} arg;
 };
 
@@ -53,12 +53,15 @@ static inline int cuckoo_resched_killable(void)
 	return fatal_signal_pending(current) ? -EINTR : 0;
 }
 
-/* Sets @call->contents, live or staged. @info is as for cuckoo_set_open(). */
+/*
+ * Sets @call->contents, live or staged. Given @info, it honours CUCKOO_F_NEXT, and
+ * fills what cuckoo_set_describe() does.
+ */
 int cuckoo_call_open(struct cuckoo_call *call, struct cuckoo_info *info);
-/* Ends its listing, or its reading of an image. */
-void cuckoo_client_stop_reading(struct cuckoo_client *client);
+int cuckoo_dev_init(void);
+void cuckoo_dev_exit(void);
 
-/* dev/define.c */
+/* dev/change.c */
 int cuckoo_do_create(struct cuckoo_call *call);
 int cuckoo_do_destroy(struct cuckoo_call *call);
 int cuckoo_do_flush(struct cuckoo_call *call);
@@ -66,18 +69,18 @@ int cuckoo_do_change(struct cuckoo_call *call);
 int cuckoo_do_zero(struct cuckoo_call *call);
 int cuckoo_do_annotate(struct cuckoo_call *call);
 int cuckoo_do_stage(struct cuckoo_call *call);
-int cuckoo_do_compare(struct cuckoo_call *call);
 int cuckoo_do_merge(struct cuckoo_call *call);
 int cuckoo_do_commit(struct cuckoo_call *call);
 int cuckoo_do_abort(struct cuckoo_call *call);
+int cuckoo_do_attach(struct cuckoo_call *call);
+int cuckoo_do_detach(struct cuckoo_call *call);
+int cuckoo_do_apply(struct cuckoo_call *call);
 
 /* dev/entries.c */
 int cuckoo_do_add(struct cuckoo_call *call);
 int cuckoo_do_del(struct cuckoo_call *call);
 int cuckoo_do_get(struct cuckoo_call *call);
 int cuckoo_do_list(struct cuckoo_call *call);
-
-/* dev/image.c */
 int cuckoo_do_read_image(struct cuckoo_call *call);
 int cuckoo_do_write_image(struct cuckoo_call *call);
 
@@ -86,10 +89,8 @@ int cuckoo_do_info(struct cuckoo_call *call);
 int cuckoo_do_check(struct cuckoo_call *call);
 int cuckoo_do_stats(struct cuckoo_call *call);
 int cuckoo_do_explain(struct cuckoo_call *call);
-
-/* dev/attachments.c */
-int cuckoo_do_attach(struct cuckoo_call *call);
-int cuckoo_do_detach(struct cuckoo_call *call);
+int cuckoo_do_compare(struct cuckoo_call *call);
+int cuckoo_do_generation(struct cuckoo_call *call);
 int cuckoo_do_attachments(struct cuckoo_call *call);
 
 #endif

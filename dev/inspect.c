@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The calls that look into a set. */
+/* The calls that look into a set, or into the namespace. */
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
-#include "core/compat.h"
+#include "cuckoo_filter.h"
 #include "dev/call.h"
-#include "set/kind.h"
 
 int cuckoo_do_info(struct cuckoo_call *call)
 {
 	struct cuckoo_info *info = &call->arg.info;
+	struct cuckoo_contents *contents;
 	int err;
 
 	if (info->set.flags & CUCKOO_F_STAGED &&
@@ -18,12 +19,20 @@ int cuckoo_do_info(struct cuckoo_call *call)
 	err = cuckoo_call_open(call, info);
 	if (err)
 		return err;
-	return call->contents->kind->info(call->contents, info);
+	contents = call->contents;
+	if (!(info->set.flags & CUCKOO_F_ROUGH) &&
+	    cuckoo_expiry_sweep(contents))
+		return -EINTR;
+	info->entries = cuckoo_contents_count(contents);
+	info->prefixes = READ_ONCE(contents->maps[0].prefix_count) +
+			 READ_ONCE(contents->maps[1].prefix_count);
+	info->bytes = READ_ONCE(contents->account.bytes) + info->summary_bytes;
+	return 0;
 }
 
 int cuckoo_do_check(struct cuckoo_call *call)
 {
-	const char *fault = call->contents->kind->check(call->contents);
+	const char *fault = cuckoo_contents_check(call->contents);
 
 	strscpy_pad(call->arg.check.fault, fault ?: "",
 		    sizeof(call->arg.check.fault));
@@ -32,7 +41,6 @@ int cuckoo_do_check(struct cuckoo_call *call)
 
 int cuckoo_do_stats(struct cuckoo_call *call)
 {
-	const struct cuckoo_kind *kind = call->contents->kind;
 	struct cuckoo_stats *stats = &call->arg.stats;
 	struct cuckoo_bucket_stats found = {};
 
@@ -40,8 +48,9 @@ int cuckoo_do_stats(struct cuckoo_call *call)
 	static_assert(sizeof(stats->paths) == sizeof(found.paths));
 	if (stats->reserved)
 		return -EINVAL;
-	kind->stats(call->contents, &found);
-	stats->bucket_slots = kind->bucket_slots;
+	cuckoo_contents_stats(call->contents, &found);
+	stats->bucket_slots = call->contents->filter ? CUCKOO_FILTER_SLOTS :
+						       CUCKOO_SLOTS;
 	memcpy(stats->occupancy, found.occupancy, sizeof(stats->occupancy));
 	stats->displaced = found.displaced;
 	memcpy(stats->paths, found.paths, sizeof(stats->paths));
@@ -60,7 +69,7 @@ static void place_export(struct cuckoo_cell *cell, char *dev,
 	cell->bucket = place->bucket;
 	cell->slot = place->slot;
 	cell->tag = place->tag;
-	if (place->tag && contents->kind->snapshot)
+	if (place->tag && !contents->filter)
 		cuckoo_key_to_abi(&cell->key, dev, &contents->layout,
 				  place->key, sought->v6, sought->host_bits);
 }
@@ -107,10 +116,10 @@ int cuckoo_do_explain(struct cuckoo_call *call)
 				  explain->dev);
 	if (err)
 		return err;
-	plan = kzalloc(sizeof(*plan), GFP_CALL);
+	plan = kzalloc(sizeof(*plan), GFP_CUCKOO_CALL);
 	if (!plan)
 		return -ENOMEM;
-	err = contents->kind->explain(contents, &key, plan);
+	err = cuckoo_contents_explain(contents, &key, plan);
 	memset(&explain->plan, 0,
 	       offsetof(typeof(*explain), dev) -
 		       offsetof(typeof(*explain), plan));
@@ -118,5 +127,56 @@ int cuckoo_do_explain(struct cuckoo_call *call)
 	if (!err)
 		plan_export(explain, plan, contents, &key);
 	kfree(plan);
+	return err;
+}
+
+int cuckoo_do_compare(struct cuckoo_call *call)
+{
+	struct cuckoo_compare *compare = &call->arg.compare;
+	struct cuckoo_set *stage =
+		cuckoo_sets_find(&call->client->stages, compare->set.name);
+
+	if (!stage)
+		return -ENOENT;
+	*compare = (struct cuckoo_compare){ compare->set };
+	cuckoo_call_open(call, NULL); /* with no live set, all keys are new */
+	return cuckoo_entries_compare(call->contents,
+				      cuckoo_set_def(stage)->contents, compare);
+}
+
+int cuckoo_do_generation(struct cuckoo_call *call)
+{
+	struct cuckoo_net *cn = call->client->cn;
+
+	mutex_lock(&cn->lock);
+	call->arg.generation = cn->generation;
+	mutex_unlock(&cn->lock);
+	return 0;
+}
+
+int cuckoo_do_attachments(struct cuckoo_call *call)
+{
+	struct cuckoo_attachments *list = &call->arg.attachments;
+	u8 __user *user = u64_to_user_ptr(list->entries);
+	struct cuckoo_net *cn = call->client->cn;
+	struct cuckoo_attach *all;
+	u32 i, room = list->count;
+	int err = 0;
+
+	if (list->entry_size < sizeof(*all) ||
+	    list->entry_size > CUCKOO_ENTRY_SIZE_MAX)
+		return -EINVAL;
+	if (mutex_lock_killable(&cn->commit_lock))
+		return -EINTR;
+	all = cuckoo_attachments_list(cn);
+	list->count = cn->attachments.count;
+	mutex_unlock(&cn->commit_lock);
+	if (!all)
+		return -ENOMEM;
+	for (i = 0; i < min(room, list->count) && !err; i++)
+		if (copy_to_user(user + i * list->entry_size, &all[i],
+				 sizeof(*all)))
+			err = -EFAULT;
+	kvfree(all);
 	return err;
 }

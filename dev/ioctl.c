@@ -8,11 +8,7 @@
 #include <linux/uaccess.h>
 #include <net/net_namespace.h>
 
-#include "core/memory.h"
-#include "cuckoo_filter.h"
 #include "dev/call.h"
-#include "dev/ioctl.h"
-#include "set/stage.h"
 
 /* None has padding. The tests record every offset, on 32 bits too. */
 static_assert(sizeof(struct cuckoo_key) == 56);
@@ -38,29 +34,31 @@ static_assert(sizeof(struct cuckoo_explain) == 2696);
 static_assert(sizeof(struct cuckoo_attach) == 368);
 static_assert(sizeof(struct cuckoo_detach) == 96);
 static_assert(sizeof(struct cuckoo_attachments) == 16);
-
-void cuckoo_client_stop_reading(struct cuckoo_client *client)
-{
-	cuckoo_listing_end(&client->listing);
-	cuckoo_filter_free(client->image);
-	client->image = NULL;
-}
+static_assert(sizeof(struct cuckoo_edit) == 368);
+static_assert(sizeof(struct cuckoo_apply) == 88);
 
 int cuckoo_call_open(struct cuckoo_call *call, struct cuckoo_info *info)
 {
 	const struct cuckoo_target *target = &call->arg.target;
 	struct cuckoo_client *client = call->client;
-	struct cuckoo_contents *contents;
+	struct cuckoo_net *cn = client->cn;
+	struct cuckoo_set *set;
 
+	mutex_lock(&cn->lock);
 	if (target->flags & CUCKOO_F_STAGED)
-		contents = cuckoo_set_hold(
-			cuckoo_stage_find(&client->stages, target->name), info);
+		set = cuckoo_sets_find(&client->stages, target->name);
+	else if (info && target->flags & CUCKOO_F_NEXT)
+		set = cuckoo_sets_after(&cn->sets, info->id);
 	else
-		contents = cuckoo_set_open(client->net, target, info);
-	if (IS_ERR(contents))
-		return PTR_ERR(contents);
-	call->contents = contents;
-	return 0;
+		set = cuckoo_sets_find(&cn->sets, target->name);
+	if (set && cuckoo_set_def(set)) {
+		call->contents =
+			cuckoo_contents_get(cuckoo_set_def(set)->contents);
+		if (info)
+			cuckoo_set_describe(set, info);
+	}
+	mutex_unlock(&cn->lock);
+	return call->contents ? 0 : -ENOENT;
 }
 
 static int do_version(struct cuckoo_call *call)
@@ -74,6 +72,7 @@ static int do_version(struct cuckoo_call *call)
 #define NAMED BIT(0) /* the argument starts with a target */
 #define OPENED (BIT(1) | NAMED) /* whose contents the handler needs */
 #define BATCH (BIT(2) | NAMED) /* and is a struct cuckoo_batch */
+#define LOCKED BIT(3) /* the handler runs under the commit lock */
 
 #define FIRST_NR _IOC_NR(CUCKOO_VERSION)
 #define COMMAND(number, ...) \
@@ -86,9 +85,10 @@ static const struct command {
 	u32 flags; /* those that its target may have */
 } commands[] = {
 	COMMAND(CUCKOO_VERSION, do_version),
-	COMMAND(CUCKOO_CREATE, cuckoo_do_create, NAMED),
-	COMMAND(CUCKOO_DESTROY, cuckoo_do_destroy, NAMED, CUCKOO_F_STAGED),
-	COMMAND(CUCKOO_FLUSH, cuckoo_do_flush, NAMED),
+	COMMAND(CUCKOO_CREATE, cuckoo_do_create, NAMED | LOCKED),
+	COMMAND(CUCKOO_DESTROY, cuckoo_do_destroy, NAMED | LOCKED,
+		CUCKOO_F_STAGED),
+	COMMAND(CUCKOO_FLUSH, cuckoo_do_flush, NAMED | LOCKED),
 	COMMAND(CUCKOO_INFO, cuckoo_do_info, NAMED,
 		CUCKOO_F_STAGED | CUCKOO_F_NEXT | CUCKOO_F_ROUGH),
 	COMMAND(CUCKOO_ADD, cuckoo_do_add, OPENED | BATCH, CUCKOO_F_STAGED),
@@ -103,17 +103,21 @@ static const struct command {
 	COMMAND(CUCKOO_READ_IMAGE, cuckoo_do_read_image, NAMED, CUCKOO_F_START),
 	COMMAND(CUCKOO_WRITE_IMAGE, cuckoo_do_write_image, OPENED,
 		CUCKOO_F_STAGED),
-	COMMAND(CUCKOO_CHECK, cuckoo_do_check, OPENED, CUCKOO_F_STAGED),
+	COMMAND(CUCKOO_CHECK, cuckoo_do_check, OPENED | LOCKED,
+		CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_STATS, cuckoo_do_stats, OPENED, CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_EXPLAIN, cuckoo_do_explain, OPENED),
-	COMMAND(CUCKOO_ATTACH, cuckoo_do_attach, NAMED),
-	COMMAND(CUCKOO_DETACH, cuckoo_do_detach, NAMED),
+	COMMAND(CUCKOO_ATTACH, cuckoo_do_attach, NAMED | LOCKED),
+	COMMAND(CUCKOO_DETACH, cuckoo_do_detach, NAMED | LOCKED),
 	COMMAND(CUCKOO_ATTACHMENTS, cuckoo_do_attachments),
-	COMMAND(CUCKOO_MERGE, cuckoo_do_merge, BATCH),
-	COMMAND(CUCKOO_CHANGE, cuckoo_do_change, OPENED),
-	COMMAND(CUCKOO_ZERO, cuckoo_do_zero, OPENED),
-	COMMAND(CUCKOO_ANNOTATE, cuckoo_do_annotate, NAMED, CUCKOO_F_STAGED),
+	COMMAND(CUCKOO_MERGE, cuckoo_do_merge, BATCH | LOCKED),
+	COMMAND(CUCKOO_CHANGE, cuckoo_do_change, NAMED | LOCKED),
+	COMMAND(CUCKOO_ZERO, cuckoo_do_zero, OPENED | LOCKED),
+	COMMAND(CUCKOO_ANNOTATE, cuckoo_do_annotate, NAMED | LOCKED,
+		CUCKOO_F_STAGED),
 	COMMAND(CUCKOO_COMPARE, cuckoo_do_compare, NAMED),
+	COMMAND(CUCKOO_GENERATION, cuckoo_do_generation),
+	COMMAND(CUCKOO_APPLY, cuckoo_do_apply),
 };
 
 static bool command_has(const struct command *command, u32 trait)
@@ -132,29 +136,19 @@ static const struct command *command_for(unsigned int number)
 	return (number ^ command->number) & ~IOCSIZE_MASK ? NULL : command;
 }
 
-/* Whether it stages or fills contents that were saved. */
-static bool call_restores(const struct command *command,
-			  struct cuckoo_call *call)
-{
-	const struct cuckoo_target *target = &call->arg.target;
-
-	return command_has(command, NAMED) &&
-	       (target->flags & CUCKOO_F_RESTORE ||
-		(target->flags & CUCKOO_F_STAGED &&
-		 cuckoo_stage_is_restore(&call->client->stages, target->name)));
-}
-
 static int command_handle(const struct command *command,
 			  struct cuckoo_call *call)
 {
-	struct cuckoo_memory_scope scope;
-	int err;
+	struct mutex *commit_lock = &call->client->cn->commit_lock;
+	int err = 0;
 
-	if (!call_restores(command, call))
-		return command->handler(call);
-	cuckoo_memory_begin_restore(&scope);
-	err = command->handler(call);
-	cuckoo_memory_end_restore(&scope);
+	if (command_has(command, LOCKED) && mutex_lock_killable(commit_lock))
+		return -EINTR;
+	if (command_has(command, OPENED))
+		err = cuckoo_call_open(call, NULL);
+	err = err ?: command->handler(call);
+	if (command_has(command, LOCKED))
+		mutex_unlock(commit_lock);
 	return err;
 }
 
@@ -162,7 +156,7 @@ static int command_perform(const struct command *command,
 			   struct cuckoo_call *call)
 {
 	const struct cuckoo_target *target = &call->arg.target;
-	int err = 0;
+	int err;
 
 	if (command_has(command, BATCH)) {
 		call->arg.batch.done = 0;
@@ -176,13 +170,9 @@ static int command_perform(const struct command *command,
 
 	if (mutex_lock_killable(&call->client->lock))
 		return -EINTR;
-	if (command_has(command, OPENED))
-		err = cuckoo_call_open(call, NULL);
-	if (!err)
-		err = command_handle(command, call);
+	err = command_handle(command, call);
 	mutex_unlock(&call->client->lock);
-	if (call->contents)
-		cuckoo_contents_put(call->contents);
+	cuckoo_contents_put(call->contents);
 	return err;
 }
 
@@ -201,14 +191,14 @@ static long cuckoo_ioctl(struct file *file, unsigned int number,
 	struct cuckoo_call *call;
 	int err = 0;
 
-	if (!caller_is_admin(client->net))
+	if (!caller_is_admin(client->cn->net))
 		return -EPERM;
 	if (!command)
 		return -ENOTTY;
 	known = _IOC_SIZE(command->number);
 	if (given < known || (given && !known))
 		return -EINVAL;
-	call = kzalloc(sizeof(*call), GFP_CALL);
+	call = kzalloc(sizeof(*call), GFP_CUCKOO_CALL);
 	if (!call)
 		return -ENOMEM;
 	call->client = client;
@@ -219,9 +209,11 @@ static long cuckoo_ioctl(struct file *file, unsigned int number,
 		err = -EFAULT;
 	if (!err) {
 		err = command_perform(command, call);
-		/* A batch and a check have something to say when they fail. */
+		/* A batch, a check and a commit have something to say when they fail. */
 		if (number & IOC_OUT &&
-		    (!err || err == -EUCLEAN || command_has(command, BATCH)) &&
+		    (!err || err == -EUCLEAN ||
+		     command->number == CUCKOO_APPLY ||
+		     command_has(command, BATCH)) &&
 		    copy_to_user(user, &call->arg, known))
 			err = -EFAULT;
 	}
@@ -236,12 +228,12 @@ static int cuckoo_open(struct inode *inode, struct file *file)
 
 	if (!caller_is_admin(net))
 		return -EPERM;
-	client = kzalloc(sizeof(*client), GFP_CALL);
+	client = kzalloc(sizeof(*client), GFP_CUCKOO_CALL);
 	if (!client)
 		return -ENOMEM;
-	client->net = get_net(net);
+	client->cn = cuckoo_net(get_net(net));
 	mutex_init(&client->lock);
-	INIT_LIST_HEAD(&client->stages);
+	cuckoo_sets_init(&client->stages);
 	file->private_data = client;
 	return nonseekable_open(inode, file);
 }
@@ -250,10 +242,10 @@ static int cuckoo_release(struct inode *inode, struct file *file)
 {
 	struct cuckoo_client *client = file->private_data;
 
-	cuckoo_client_stop_reading(client);
-	cuckoo_stage_discard(&client->stages, NULL);
+	cuckoo_listing_end(&client->listing);
+	cuckoo_sets_clear(&client->stages);
 	mutex_destroy(&client->lock);
-	put_net(client->net);
+	put_net(client->cn->net);
 	kfree(client);
 	return 0;
 }

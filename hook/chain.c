@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Chains: where they are hooked, and how they get new rules.
+ *
+ * Two chains cannot change in one step. If a commit moves a drop from a later chain to
+ * an earlier one, a packet could pass the first before the change and the second after
+ * it. So for one grace period, new rules also ask those that they replace, and a packet
+ * that either would drop is dropped.
+ */
 #include <linux/netfilter_bridge.h>
 
-#include "core/memory.h"
-#include "core/net.h"
-#include "cuckoo_netfilter.h"
-#include "hook/chain.h"
+#include "hook/ruleset.h"
 
 static const struct {
 	u8 pf;
@@ -29,48 +34,29 @@ u8 cuckoo_hook_family(enum cuckoo_hook hook)
 	return hooks[hook].absent ? NFPROTO_UNSPEC : hooks[hook].pf;
 }
 
-static int chain_hook(struct net *net, struct cuckoo_chain *chain,
+static int chain_hook(struct cuckoo_net *cn, struct cuckoo_chain *chain,
 		      struct net_device *dev)
 {
 	int err;
 
+	lockdep_assert_held(&cn->lock);
 	if (chain->hooked)
 		return 0;
 	chain->ops.dev = dev;
-	err = nf_register_net_hook(net, &chain->ops);
+	err = nf_register_net_hook(cn->net, &chain->ops);
 	chain->hooked = !err;
 	if (err)
 		chain->ops.dev = NULL;
 	return err == -E2BIG ? -EXFULL : err;
 }
 
-static void chain_unhook(struct net *net, struct cuckoo_chain *chain)
+static void chain_unhook(struct cuckoo_net *cn, struct cuckoo_chain *chain)
 {
+	lockdep_assert_held(&cn->lock);
 	if (chain->hooked)
-		nf_unregister_net_hook(net, &chain->ops);
+		nf_unregister_net_hook(cn->net, &chain->ops);
 	chain->hooked = false;
 	chain->ops.dev = NULL;
-}
-
-static int device_bind(struct cuckoo_attachment *at, struct net_device *dev)
-{
-	int err = 0;
-
-	if (cuckoo_hook_needs_dev(at->options.hook))
-		err = chain_hook(dev_net(dev), at->chain, dev);
-	if (err)
-		return err;
-	at->dev = dev;
-	WRITE_ONCE(at->ifindex, dev->ifindex);
-	return 0;
-}
-
-static void device_unbind(struct cuckoo_attachment *at, struct net_device *dev)
-{
-	at->dev = NULL;
-	WRITE_ONCE(at->ifindex, CUCKOO_NO_DEVICE);
-	if (cuckoo_hook_needs_dev(at->options.hook))
-		chain_unhook(dev_net(dev), at->chain);
 }
 
 /*
@@ -84,7 +70,7 @@ static int device_event(struct notifier_block *block, unsigned long event,
 			void *info)
 {
 	struct net_device *dev = netdev_notifier_info_to_dev(info);
-	struct cuckoo_attachment *at;
+	struct cuckoo_chain *chain;
 	struct cuckoo_net *cn;
 	int err = 0;
 
@@ -92,15 +78,15 @@ static int device_event(struct notifier_block *block, unsigned long event,
 	    event != NETDEV_PRE_UP && event != NETDEV_UNREGISTER)
 		return NOTIFY_DONE;
 	cn = cuckoo_net(dev_net(dev));
-	mutex_lock(&cn->attach_lock);
-	list_for_each_entry(at, &cn->attachments, order) {
+	mutex_lock(&cn->lock);
+	list_for_each_entry(chain, &cn->chains, link) {
 		if (event != NETDEV_UNREGISTER &&
-		    !strcmp(at->options.dev, dev->name))
-			err = device_bind(at, dev) ?: err;
-		else if (at->dev == dev || at->chain->ops.dev == dev)
-			device_unbind(at, dev);
+		    !strcmp(chain->dev, dev->name))
+			err = chain_hook(cn, chain, dev) ?: err;
+		else if (chain->ops.dev == dev)
+			chain_unhook(cn, chain);
 	}
-	mutex_unlock(&cn->attach_lock);
+	mutex_unlock(&cn->lock);
 	return notifier_from_errno(err);
 }
 
@@ -110,136 +96,205 @@ static struct notifier_block device_notifier = {
 
 /*
  * This needs no RTNL. Whatever happens to the device after it is looked up has its
- * event later still, and that waits for attach_lock.
+ * event later still, and that waits for the namespace's lock.
  */
-static int chain_connect(struct net *net, struct cuckoo_attachment *at)
+static int chain_connect(struct cuckoo_net *cn, struct cuckoo_chain *chain)
 {
-	const char *name = at->options.dev;
 	struct net_device *dev;
 	int err = 0;
 
-	at->ifindex = name[0] ? CUCKOO_NO_DEVICE : CUCKOO_ANY_DEVICE;
-	if (!cuckoo_hook_needs_dev(at->options.hook))
-		err = chain_hook(net, at->chain, NULL);
-	dev = dev_get_by_name(net, name);
+	if (!chain->dev[0])
+		return chain_hook(cn, chain, NULL);
+	dev = dev_get_by_name(cn->net, chain->dev);
 	if (!dev)
-		return err;
+		return 0;
 	/* Alternative names come and go without an event, so they do not count. */
-	if (!err && !strcmp(dev->name, name))
-		err = device_bind(at, dev);
+	if (!strcmp(dev->name, chain->dev))
+		err = chain_hook(cn, chain, dev);
 	dev_put(dev);
 	return err;
 }
 
-static struct cuckoo_steps *steps_of(struct cuckoo_net *cn,
-				     const struct cuckoo_chain *chain)
+struct cuckoo_chain *cuckoo_chain_get(struct cuckoo_net *cn,
+				      const struct cuckoo_attach *options)
 {
-	return rcu_dereference_protected(chain->steps,
-					 lockdep_is_held(&cn->attach_lock));
-}
+	const char *dev = cuckoo_hook_needs_dev(options->hook) ? options->dev :
+								 "";
+	struct cuckoo_chain *chain;
+	int err;
 
-static void steps_publish(struct cuckoo_net *cn, struct cuckoo_chain *chain,
-			  struct cuckoo_steps *steps)
-{
-	struct cuckoo_steps *old = steps_of(cn, chain);
-
-	rcu_assign_pointer(chain->steps, steps);
-	cuckoo_steps_retire(cn, old);
-}
-
-static struct cuckoo_chain *chain_new(const struct cuckoo_attach *options)
-{
-	struct cuckoo_chain *chain =
-		cuckoo_memory_alloc_reserved(sizeof(*chain));
-
-	if (IS_ERR(chain))
-		return chain;
-	RCU_INIT_POINTER(chain->steps, &cuckoo_no_steps);
+	list_for_each_entry(chain, &cn->chains, link)
+		if (chain->hook == options->hook &&
+		    chain->ops.priority == options->priority &&
+		    !strcmp(chain->dev, dev))
+			return chain;
+	chain = kzalloc(sizeof(*chain), GFP_CUCKOO_CALL);
+	if (!chain)
+		return ERR_PTR(-ENOMEM);
+	RCU_INIT_POINTER(chain->rules, &cuckoo_no_rules);
+	chain->hook = options->hook;
+	strscpy(chain->dev, dev, sizeof(chain->dev));
 	chain->ops.hook = cuckoo_netfilter_hook(options->hook);
 	chain->ops.priv = chain;
 	chain->ops.pf = hooks[options->hook].pf;
 	chain->ops.hooknum = hooks[options->hook].number;
 	chain->ops.priority = options->priority;
-	return chain;
+
+	mutex_lock(&cn->lock);
+	list_add_tail(&chain->link, &cn->chains);
+	err = chain_connect(cn, chain);
+	mutex_unlock(&cn->lock);
+	return err ? ERR_PTR(err) : chain;
 }
 
+static struct cuckoo_rules *rules_of(const struct cuckoo_chain *chain)
+{
+	return rcu_dereference_protected(chain->rules, 1);
+}
+
+/* Counts the rules of each chain, and sees which differ from those in force. */
+static void chains_compare(struct cuckoo_commit *commit)
+{
+	const struct cuckoo_attachment *at;
+	const struct cuckoo_rules *rules;
+	struct cuckoo_chain *chain;
+	u32 i, n;
+
+	for (i = 0; i < commit->attachments.count; i++) {
+		at = commit->attachments.at[i];
+		chain = at->chain;
+		rules = rules_of(chain);
+		n = chain->count++;
+		chain->changed |= n >= rules->count ||
+				  rules->rule[n].at != at ||
+				  rules->rule[n].def != at->set->next ||
+				  (at->add_to &&
+				   rules->rule[n].add_to != at->add_to->next);
+	}
+}
+
+static void rule_fill(struct cuckoo_rule *rule,
+		      const struct cuckoo_attachment *at)
+{
+	*rule = at->rule;
+	rule->def = at->set->next;
+	rule->contents = rule->def->contents;
+	rule->add_to = at->add_to ? at->add_to->next : NULL;
+	/* The attachment's own only says that it wants one. */
+	rule->lane &= at->set->member.lane;
+}
+
+int cuckoo_chains_prepare(struct cuckoo_commit *commit)
+{
+	struct cuckoo_net *cn = commit->cn;
+	struct cuckoo_rules *rules;
+	struct cuckoo_chain *chain;
+	u32 i;
+
+	chains_compare(commit);
+	list_for_each_entry(chain, &cn->chains, link) {
+		if (!chain->changed && chain->count == rules_of(chain)->count)
+			continue;
+		rules = cuckoo_rules_new(&cn->account, chain->count,
+					 rules_of(chain));
+		if (IS_ERR(rules))
+			return PTR_ERR(rules);
+		rules->summary = &cn->summary;
+		chain->other = rules;
+		commit->changed_chains++;
+	}
+	for (i = commit->attachments.count; i--;) {
+		chain = commit->attachments.at[i]->chain;
+		if (chain->other)
+			rule_fill(&chain->other->rule[--chain->count],
+				  commit->attachments.at[i]);
+	}
+	list_for_each_entry(chain, &cn->chains, link)
+		if (chain->other && cuckoo_rules_link(chain->other))
+			return -ENOMEM;
+	return 0;
+}
+
+void cuckoo_chains_publish(struct cuckoo_commit *commit)
+{
+	struct cuckoo_chain *chain;
+
+	list_for_each_entry(chain, &commit->cn->chains, link) {
+		if (!chain->other)
+			continue;
+		if (commit->changed_chains > 1)
+			chain->other->previous = rules_of(chain);
+		else
+			cuckoo_rules_stand_alone(chain->other);
+		chain->other =
+			rcu_replace_pointer(chain->rules, chain->other,
+					    lockdep_is_held(&commit->cn->lock));
+	}
+}
+
+void cuckoo_chains_settle(struct cuckoo_commit *commit)
+{
+	struct cuckoo_chain *chain;
+
+	if (commit->changed_chains <= 1)
+		return;
+	list_for_each_entry(chain, &commit->cn->chains, link)
+		if (chain->other)
+			cuckoo_rules_stand_alone(rules_of(chain));
+	synchronize_rcu_expedited();
+}
+
+/* Packets may still be in a chain that has just been unhooked. */
 static void chain_free(struct rcu_head *rcu)
 {
 	struct cuckoo_chain *chain =
 		container_of(rcu, struct cuckoo_chain, rcu);
 
-	cuckoo_memory_free(chain, sizeof(*chain));
+	cuckoo_rules_free(NULL, rules_of(chain));
+	kfree(chain);
 }
 
-/* Even a chain that failed to be hooked for IPv6 may have run for IPv4. */
-static void chain_retire(struct net *net, struct cuckoo_chain *chain)
+void cuckoo_chains_finish(struct cuckoo_net *cn)
 {
-	chain_unhook(net, chain);
-	steps_publish(cuckoo_net(net), chain, &cuckoo_no_steps);
-	call_rcu(&chain->rcu, chain_free);
-}
+	struct cuckoo_chain *chain, *next;
 
-static struct cuckoo_chain *chain_find(struct cuckoo_net *cn,
-				       const struct cuckoo_attachment *joiner)
-{
-	struct cuckoo_attachment *at;
-
-	list_for_each_entry(at, &cn->attachments, order)
-		if (at != joiner &&
-		    cuckoo_attach_same_chain(&at->options, &joiner->options))
-			return at->chain;
-	return NULL;
-}
-
-int cuckoo_chain_join(struct net *net, struct cuckoo_attachment *at)
-{
-	struct cuckoo_net *cn = cuckoo_net(net);
-	struct cuckoo_chain *found = at->chain ?: chain_find(cn, at);
-	struct cuckoo_steps *steps;
-	int err;
-
-	lockdep_assert_held(&cn->attach_lock);
-	at->chain = found ?: chain_new(&at->options);
-	if (IS_ERR(at->chain))
-		return PTR_ERR(at->chain);
-	steps = cuckoo_steps_new(cn, at->chain);
-	err = PTR_ERR_OR_ZERO(steps) ?: chain_connect(net, at);
-	if (!err) {
-		steps_publish(cn, at->chain, steps);
-		return 0;
+	list_for_each_entry_safe(chain, next, &cn->chains, link) {
+		cuckoo_rules_free(&cn->account, chain->other);
+		chain->other = NULL;
+		chain->count = 0;
+		chain->changed = false;
+		if (rules_of(chain)->count)
+			continue;
+		mutex_lock(&cn->lock);
+		chain_unhook(cn, chain);
+		list_del(&chain->link);
+		mutex_unlock(&cn->lock);
+		cuckoo_rules_uncharge(&cn->account, rules_of(chain));
+		call_rcu(&chain->rcu, chain_free);
 	}
-	if (!IS_ERR(steps))
-		cuckoo_steps_free(steps);
-	if (!found)
-		chain_retire(net, at->chain);
-	return err;
 }
 
-void cuckoo_chain_leave(struct net *net, struct cuckoo_attachment *at)
+void cuckoo_chains_fold(struct cuckoo_net *cn)
 {
-	struct cuckoo_net *cn = cuckoo_net(net);
-	struct cuckoo_chain *chain = at->chain;
-	struct cuckoo_steps *steps = cuckoo_steps_new(cn, chain);
+	struct cuckoo_chain *chain;
 
-	if (IS_ERR(steps))
-		cuckoo_steps_vacate(steps_of(cn, chain), at);
-	else if (steps->count)
-		steps_publish(cn, chain, steps);
-	else
-		chain_retire(net, chain);
+	lockdep_assert_held(&cn->commit_lock);
+	list_for_each_entry(chain, &cn->chains, link)
+		cuckoo_rules_fold(rules_of(chain));
 }
 
-void cuckoo_chain_count(struct cuckoo_net *cn)
+void cuckoo_chains_empty(struct cuckoo_net *cn)
 {
-	struct cuckoo_attachment *at;
+	struct cuckoo_chain *chain;
 
-	list_for_each_entry(at, &cn->attachments, order)
-		at->chain->counted = false;
-	list_for_each_entry(at, &cn->attachments, order) {
-		if (!at->chain->counted)
-			cuckoo_steps_count(steps_of(cn, at->chain));
-		at->chain->counted = true;
+	mutex_lock(&cn->lock);
+	list_for_each_entry(chain, &cn->chains, link) {
+		chain_unhook(cn, chain);
+		chain->other = rcu_replace_pointer(chain->rules,
+						   &cuckoo_no_rules,
+						   lockdep_is_held(&cn->lock));
 	}
+	mutex_unlock(&cn->lock);
 }
 
 int __init cuckoo_chain_init(void)

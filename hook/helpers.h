@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Functions of other netfilter modules. cuckoo.ko links against none of them, so
- * that it loads alone and brings in only what is asked for.
+ * What some rules need beyond a lookup: events, logging, rejecting and connection
+ * tracking. The last three are functions of other modules. cuckoo.ko links against
+ * none of those, so that it loads alone and brings in only what is asked for.
  */
 #ifndef CUCKOO_HELPERS_H
 #define CUCKOO_HELPERS_H
@@ -9,11 +10,12 @@
 #include <linux/kmod.h>
 #include <linux/module.h>
 
+#include "hook/ruleset.h"
+
 /*
  * @helpers is a struct with a pointer named after each function. This fills one,
  * unless that is done, and says whether the function is there. It loads and pins
- * @module, by name, since not every modprobe knows symbols. The caller keeps
- * other callers away.
+ * @module, by name, since not every modprobe knows symbols.
  */
 #define CUCKOO_HELPER_GET(helpers, function, module)                          \
 	((helpers).function || ((helpers).function = try_then_request_module( \
@@ -24,5 +26,75 @@
 		if ((helpers).function)       \
 			symbol_put(function); \
 	} while (0)
+
+extern struct mutex cuckoo_helpers_lock; /* around CUCKOO_HELPER_GET() */
+
+/* hook/event.c. The ABI's header says what listeners are told. */
+
+struct cuckoo_event_source {
+	const struct sk_buff *skb;
+	const struct nf_hook_state *state;
+	const struct cuckoo_attachment *at; /* NULL for an iptables rule */
+	const char *set;
+	const struct cuckoo_definition *def;
+	const struct cuckoo_view *view; /* not read for a malformed packet */
+	bool swap;
+	const struct cuckoo_verdict *verdict; /* NULL: the key was added */
+};
+
+/* For packets. The second adds the key, tells of it, and returns whether it is in. */
+void cuckoo_event_send(const struct cuckoo_event_source *source);
+bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
+			  struct cuckoo_value *value);
+int cuckoo_events_init(void);
+void cuckoo_events_exit(void);
+void cuckoo_events_exit_net(struct cuckoo_net *cn);
+
+/* hook/log.c */
+
+bool cuckoo_log_valid(const struct cuckoo_attach *options);
+/* Loads and pins the logger that @options need, if any. Returns 0 or -EUNATCH. */
+int cuckoo_log_get(const struct cuckoo_attach *options);
+void cuckoo_log_put(const struct cuckoo_attach *options);
+/* For packets. It does nothing to those that are over the attachment's rate. */
+void cuckoo_log(struct cuckoo_attachment *at, const struct sk_buff *skb,
+		const struct nf_hook_state *state,
+		const struct cuckoo_verdict *verdict);
+
+/* hook/reject.c */
+
+/*
+ * Loads the helpers and keeps them until cuckoo_reject_exit(). It must have
+ * succeeded before a packet can meet the action. It sleeps, and may run modprobe.
+ * Returns 0 or -ENOPROTOOPT.
+ */
+int cuckoo_reject_enable(void);
+void cuckoo_reject_exit(void);
+/* Answers a packet that is about to be dropped at an IP hook. Some get no answer. */
+void cuckoo_reject(struct sk_buff *skb, const struct nf_hook_state *state);
+
+/* hook/state.c, which is built if the kernel has connection tracking. */
+
+#define CUCKOO_HAS_STATE IS_ENABLED(CONFIG_NF_CONNTRACK)
+
+/* Loads tracking, and has it on in @net until the put. -ENOPKG if there is none. */
+int cuckoo_state_get(struct net *net);
+void cuckoo_state_put(struct net *net);
+void cuckoo_state_exit(void);
+/*
+ * Whether the packet is a reply, is of a connection that has had one, or is an ICMP
+ * error about a connection. It makes and changes no entry. @priority is the caller's.
+ */
+bool cuckoo_state_is_answered(const struct sk_buff *skb,
+			      const struct nf_hook_state *state, int priority);
+
+/*
+ * hook/xtables.c is part of cuckoo.ko when xtables is built in. When xtables is a
+ * module it is xt_cuckoo.ko, and cuckoo.ko loads without either.
+ */
+#define CUCKOO_HAS_XT IS_BUILTIN(CONFIG_NETFILTER_XTABLES)
+
+int cuckoo_xt_init(void);
+void cuckoo_xt_exit(void);
 
 #endif

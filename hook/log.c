@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/kmod.h>
 #include <net/netfilter/nf_log.h>
 
-#include "hook/chain.h"
-#include "hook/log.h"
+#include "hook/helpers.h"
 
 bool cuckoo_log_valid(const struct cuckoo_attach *options)
 {
@@ -81,7 +79,7 @@ void cuckoo_log(struct cuckoo_attachment *at, const struct sk_buff *skb,
 	nf_log_packet(state->net, state->pf, state->hook, skb, state->in,
 		      state->out, &info,
 		      "cuckoo %s %s%s%s: ", at->options.set.name,
-		      at->dry_run ? "would " : "",
+		      at->rule.dry_run ? "would " : "",
 		      actions[verdict->action.type],
 		      verdict->outcome == CUCKOO_MALFORMED ? " malformed" : "");
 }

@@ -4,6 +4,7 @@
  * first of prerouting, and the last of output and postrouting.
  */
 #include <linux/etherdevice.h>
+#include <linux/netfilter_bridge.h>
 #include <linux/netfilter_ipv6.h>
 #include <net/addrconf.h>
 #include <net/ip.h>
@@ -31,26 +32,26 @@ static bool has_own_source(const struct sk_buff *skb,
 				0);
 }
 
-static void place_in_vrf(struct cuckoo_position *place,
-			 const struct sk_buff *skb,
-			 const struct nf_hook_state *state)
+static void position_in_vrf(struct cuckoo_position *position,
+			    const struct sk_buff *skb,
+			    const struct nf_hook_state *state)
 {
 	int member = state->pf == NFPROTO_IPV4 ? inet_sdif(skb) :
 						 inet6_sdif(skb);
 
-	place->vrf = state->in->ifindex;
-	place->dev = NULL;
+	position->vrf = state->in;
+	position->dev = NULL;
 	/* Neighbour discovery keeps its device for the second run. */
 	if (state->hook == NF_INET_PRE_ROUTING &&
 	    (member || skb->dev != state->in))
-		place->repeated = true;
+		position->repeated = true;
 	else if (is_looped(skb, state->in) && has_own_source(skb, state))
-		place->from_host = true;
-	else if (member && member != place->vrf)
-		place->dev = dev_get_by_index_rcu(state->net, member);
+		position->from_host = true;
+	else if (member && member != position->vrf->ifindex)
+		position->dev = dev_get_by_index_rcu(state->net, member);
 }
 
-void cuckoo_position_find(struct cuckoo_position *place,
+void cuckoo_position_find(struct cuckoo_position *position,
 			  const struct sk_buff *skb,
 			  const struct nf_hook_state *state)
 {
@@ -58,22 +59,23 @@ void cuckoo_position_find(struct cuckoo_position *place,
 	const struct net_device *dev;
 
 	if (state->pf != NFPROTO_IPV4 && state->pf != NFPROTO_IPV6) {
-		*place = (struct cuckoo_position){ state->in ?: state->out };
+		*position = (struct cuckoo_position){ state->in ?: state->out };
 		return;
 	}
 	/* br_netfilter has no device to give once a queued frame's port has left. */
 	dev = outgoing ? state->out : state->in;
-	*place = (struct cuckoo_position){ dev };
+	*position = (struct cuckoo_position){ dev };
 	if (!dev)
 		return;
 	if (!netif_is_l3_master(dev)) {
-		place->from_host = dev->flags & IFF_LOOPBACK;
+		position->from_host = dev->flags & IFF_LOOPBACK;
 		if (netif_is_l3_slave(dev))
-			place->vrf = l3mdev_master_ifindex_rcu(dev);
+			position->vrf = netdev_master_upper_dev_get_rcu(
+				(struct net_device *)dev);
 	} else if (outgoing) {
-		place->repeated = true;
+		position->repeated = true;
 	} else {
-		place_in_vrf(place, skb, state);
+		position_in_vrf(position, skb, state);
 	}
 }
 
@@ -107,7 +109,7 @@ int cuckoo_packet_read(const struct sk_buff *skb,
 	__be16 type = scope->layer == CUCKOO_LAYER_IP ?
 			      cuckoo_packet_type(state->pf) :
 			      skb->protocol;
-	struct cuckoo_position place;
+	struct cuckoo_position position;
 	int ret;
 
 	ret = cuckoo_packet_parse(skb, type, scope, packet);
@@ -115,11 +117,11 @@ int cuckoo_packet_read(const struct sk_buff *skb,
 		return CUCKOO_SKIPPED;
 	if (ret || !(scope->fields & CUCKOO_DEV))
 		return ret;
-	cuckoo_position_find(&place, skb, state);
-	if (!place.dev)
+	cuckoo_position_find(&position, skb, state);
+	if (!position.dev)
 		return CUCKOO_SKIPPED;
-	packet->view.dev = place.dev->name;
-	packet->announced.dev = place.dev->name;
+	packet->view.dev = position.dev->name;
+	packet->announced.dev = position.dev->name;
 	return 0;
 }
 EXPORT_SYMBOL_GPL(cuckoo_packet_read);

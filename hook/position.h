@@ -12,18 +12,18 @@
 struct cuckoo_position {
 	/* NULL if it has gone, or the packet came through a VRF by no member */
 	const struct net_device *dev;
-	int vrf; /* its index, or 0 */
+	const struct net_device *vrf; /* or NULL */
 	bool from_host; /* the host sent it to itself */
 	bool repeated; /* another run of the hook is the one to judge it */
 };
 
-/* Whether the place is @dev and no more. A VRF is a master, as are a few others. */
+/* Whether the position is @dev and no more. A VRF is a master, as are a few others. */
 static __always_inline bool cuckoo_dev_is_plain(const struct net_device *dev)
 {
 	return dev && !(dev->flags & (IFF_LOOPBACK | IFF_MASTER));
 }
 
-void cuckoo_position_find(struct cuckoo_position *place,
+void cuckoo_position_find(struct cuckoo_position *position,
 			  const struct sk_buff *skb,
 			  const struct nf_hook_state *state);
 

@@ -10,7 +10,6 @@
 #include <net/ipv6.h>
 
 #include "hook/helpers.h"
-#include "hook/reject.h"
 
 static struct {
 	typeof(nf_send_reset) *nf_send_reset;
@@ -19,7 +18,7 @@ static struct {
 	typeof(nf_send_unreach6) *nf_send_unreach6;
 } helpers;
 
-static DEFINE_MUTEX(helpers_lock);
+DEFINE_MUTEX(cuckoo_helpers_lock);
 static bool enabled;
 
 static bool get_helpers(void)
@@ -39,11 +38,11 @@ int cuckoo_reject_enable(void)
 	/* Pairs with the release below. A load asks for each of its entries. */
 	if (smp_load_acquire(&enabled))
 		return 0;
-	mutex_lock(&helpers_lock);
+	mutex_lock(&cuckoo_helpers_lock);
 	found = get_helpers();
 	/* Pairs with the acquire above, and with that in cuckoo_reject(). */
 	smp_store_release(&enabled, found);
-	mutex_unlock(&helpers_lock);
+	mutex_unlock(&cuckoo_helpers_lock);
 	return found ? 0 : -ENOPROTOOPT;
 }
 

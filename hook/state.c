@@ -13,8 +13,6 @@
 #include <net/netfilter/nf_conntrack_zones.h>
 
 #include "hook/helpers.h"
-#include "packet/options.h"
-#include "hook/state.h"
 
 #define ICMP_HEADER 8 /* in both families */
 
@@ -28,14 +26,12 @@ static struct {
 	typeof(nf_conntrack_find_get) *nf_conntrack_find_get;
 } helpers;
 
-static DEFINE_MUTEX(helpers_lock);
-
 int cuckoo_state_get(struct net *net)
 {
 	bool found;
 	int err;
 
-	mutex_lock(&helpers_lock);
+	mutex_lock(&cuckoo_helpers_lock);
 	found = CUCKOO_HELPER_GET(helpers, nf_ct_netns_get, "nf_conntrack") &&
 		CUCKOO_HELPER_GET(helpers, nf_ct_netns_put, "nf_conntrack") &&
 		CUCKOO_HELPER_GET(helpers, nf_ct_get_tuplepr, "nf_conntrack") &&
@@ -43,7 +39,7 @@ int cuckoo_state_get(struct net *net)
 				  "nf_conntrack") &&
 		CUCKOO_HELPER_GET(helpers, nf_conntrack_find_get,
 				  "nf_conntrack");
-	mutex_unlock(&helpers_lock);
+	mutex_unlock(&cuckoo_helpers_lock);
 	if (!found)
 		return -ENOPKG;
 	err = helpers.nf_ct_netns_get(net, NFPROTO_INET);

@@ -5,31 +5,31 @@
 #include <linux/module.h>
 #include <linux/netfilter/x_tables.h>
 
-#include "hook/monitor.h"
+#include "hook/helpers.h"
 #include "hook/position.h"
-#include "hook/verdict.h"
-#include "hook/xtables.h"
 #include "include/uapi/linux/netfilter/xt_cuckoo.h"
-#include "set/learn.h"
-#include "set/set.h"
 
 #define HOOKS_WITH_MACS                                     \
 	(BIT(NF_INET_PRE_ROUTING) | BIT(NF_INET_LOCAL_IN) | \
 	 BIT(NF_INET_FORWARD))
 
-static bool rule_finds(const struct cuckoo_contents *contents,
+static bool rule_finds(const struct cuckoo_definition *def,
 		       const struct sk_buff *skb,
-		       const struct cuckoo_view *view, bool swap)
+		       const struct cuckoo_packet *packet, bool swap)
 {
 	static const struct cuckoo_action pass = { CUCKOO_ACTION_PASS };
-	struct cuckoo_verdict verdict;
+	struct cuckoo_size size = cuckoo_packet_size(skb);
+	struct cuckoo_verdict verdicts[2] __uninitialized;
 
-	cuckoo_verdict_find(&verdict, contents, view, swap, &pass, 0);
-	if (verdict.outcome != CUCKOO_HIT)
+	cuckoo_decide(verdicts, def, packet,
+		      swap ? CUCKOO_MATCH_DST : CUCKOO_MATCH_SRC, &pass,
+		      size.packets);
+	if (verdicts->outcome != CUCKOO_HIT)
 		return false;
-	cuckoo_contents_count(contents, &verdict.value, skb->len);
-	return cuckoo_value_own_type(&verdict.value) != CUCKOO_ACTION_PASS ||
-	       READ_ONCE(contents->action)->type == CUCKOO_ACTION_PASS;
+	cuckoo_entry_count(def->contents, &verdicts->value, size.packets,
+			   size.bytes);
+	return verdicts->action.type != CUCKOO_ACTION_PASS ||
+	       def->spec.action.type == CUCKOO_ACTION_PASS;
 }
 
 /* Returns as cuckoo_packet_parse() does. */
@@ -53,17 +53,16 @@ static int rule_read(const struct sk_buff *skb,
 static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
 {
 	const struct xt_cuckoo_info *info = par->matchinfo;
-	const struct cuckoo_contents *contents =
-		rcu_dereference(info->set->contents);
+	const struct cuckoo_definition *def = rcu_dereference(info->set->def);
 	bool swap = info->flags & XT_CUCKOO_DST;
 	struct cuckoo_packet packet __uninitialized;
-	int ret = rule_read(skb, par, contents, swap, &packet);
+	int ret = rule_read(skb, par, def->contents, swap, &packet);
 
 	if (ret == CUCKOO_MALFORMED) {
 		par->hotdrop = true;
 		return false;
 	}
-	return (!ret && rule_finds(contents, skb, &packet.view, swap)) !=
+	return (!ret && rule_finds(def, skb, &packet, swap)) !=
 	       !!(info->flags & XT_CUCKOO_INVERT);
 }
 
@@ -71,33 +70,40 @@ static unsigned int cuckoo_tg(struct sk_buff *skb,
 			      const struct xt_action_param *par)
 {
 	const struct xt_cuckoo_info *info = par->targinfo;
-	struct cuckoo_contents *contents = rcu_dereference(info->set->contents);
+	const struct cuckoo_definition *def = rcu_dereference(info->set->def);
 	bool swap = info->flags & XT_CUCKOO_DST;
 	struct cuckoo_packet packet __uninitialized;
 	struct cuckoo_value value;
 
-	if (rule_read(skb, par, contents, swap, &packet))
+	if (rule_read(skb, par, def->contents, swap, &packet))
 		return XT_CONTINUE;
 	if (info->flags & XT_CUCKOO_DEL)
-		cuckoo_learn_del(contents, &packet.view, swap);
-	else if (cuckoo_learn_add(contents, &packet.view, swap, &value) > 0 &&
-		 cuckoo_monitor_is_on(xt_net(par)))
-		cuckoo_monitor_tell(&(struct cuckoo_news){
-			skb, par->state, NULL, info->set, &packet.view, swap });
+		cuckoo_learn_del(def, &packet.view, swap);
+	else
+		cuckoo_event_add_key(
+			&(struct cuckoo_event_source){ skb, par->state, NULL,
+						       info->name, def,
+						       &packet.view, swap },
+			&value);
 	return XT_CONTINUE;
+}
+
+static void rule_put(struct cuckoo_set *set, u8 uses)
+{
+	cuckoo_set_count_rule(set, uses, -1);
+	cuckoo_set_put(set);
 }
 
 static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 		    unsigned int hooks, u32 flags, unsigned int uses)
 {
-	struct cuckoo_spec spec;
 	struct cuckoo_set *set;
 	u16 fields;
 
 	if (!cuckoo_name_valid(info->name) || info->reserved ||
 	    info->flags & ~flags)
 		return -EINVAL;
-	set = cuckoo_set_get(net, info->name, uses, &spec);
+	set = cuckoo_ruleset_use(net, info->name, uses);
 	if (set == ERR_PTR(-ENOENT))
 		pr_info_ratelimited("there is no set '%s'\n", info->name);
 	else if (set == ERR_PTR(-EOPNOTSUPP))
@@ -108,13 +114,15 @@ static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 				    info->name);
 	if (IS_ERR(set))
 		return PTR_ERR(set);
-	fields = cuckoo_spec_fields(&spec);
+	rcu_read_lock();
+	fields = rcu_dereference(set->def)->contents->layout.fields;
+	rcu_read_unlock();
 	if (fields & CUCKOO_VLAN ||
 	    (fields & CUCKOO_MACS && hooks & ~HOOKS_WITH_MACS)) {
 		pr_info_ratelimited(
 			"this chain cannot supply the key of '%s'\n",
 			info->name);
-		cuckoo_set_release(set, uses);
+		rule_put(set, uses);
 		return -EINVAL;
 	}
 	info->set = set;
@@ -124,19 +132,19 @@ static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 static int cuckoo_mt_check(const struct xt_mtchk_param *par)
 {
 	return rule_get(par->net, par->matchinfo, par->hook_mask,
-			XT_CUCKOO_DST | XT_CUCKOO_INVERT, CUCKOO_USE_RULE);
+			XT_CUCKOO_DST | XT_CUCKOO_INVERT, CUCKOO_USE_LIVE);
 }
 
 static void cuckoo_mt_destroy(const struct xt_mtdtor_param *par)
 {
 	const struct xt_cuckoo_info *info = par->matchinfo;
 
-	cuckoo_set_release(info->set, CUCKOO_USE_RULE);
+	rule_put(info->set, CUCKOO_USE_LIVE);
 }
 
 static unsigned int target_uses(const struct xt_cuckoo_info *info)
 {
-	return CUCKOO_USE_RULE |
+	return CUCKOO_USE_LIVE |
 	       (info->flags & XT_CUCKOO_DEL ? CUCKOO_USE_DEL : CUCKOO_USE_ADD);
 }
 
@@ -151,7 +159,7 @@ static void cuckoo_tg_destroy(const struct xt_tgdtor_param *par)
 {
 	const struct xt_cuckoo_info *info = par->targinfo;
 
-	cuckoo_set_release(info->set, target_uses(info));
+	rule_put(info->set, target_uses(info));
 }
 
 #define MATCH(pf)                                                            \
@@ -182,7 +190,7 @@ static struct xt_target targets[] __read_mostly = {
 	TARGET(NFPROTO_IPV6),
 };
 
-static int __init rules_init(void)
+int __init cuckoo_xt_init(void)
 {
 	int err = xt_register_matches(matches, ARRAY_SIZE(matches));
 
@@ -194,25 +202,15 @@ static int __init rules_init(void)
 	return err;
 }
 
-static void rules_exit(void)
+void cuckoo_xt_exit(void)
 {
 	xt_unregister_targets(targets, ARRAY_SIZE(targets));
 	xt_unregister_matches(matches, ARRAY_SIZE(matches));
 }
 
-#if IS_BUILTIN(CONFIG_NETFILTER_XTABLES)
-int __init cuckoo_xt_init(void)
-{
-	return rules_init();
-}
-
-void cuckoo_xt_exit(void)
-{
-	rules_exit();
-}
-#else
-module_init(rules_init);
-module_exit(rules_exit);
+#if !CUCKOO_HAS_XT
+module_init(cuckoo_xt_init);
+module_exit(cuckoo_xt_exit);
 MODULE_LICENSE("GPL");
 MODULE_DESCRIPTION("Xtables: match against a cuckoo set, and write to one");
 MODULE_VERSION(CUCKOO_RELEASE);

@@ -341,15 +341,4 @@ cuckoo_add_to_conflict(const struct cuckoo_attach *attach,
 		       cuckoo_write_conflict(spec, true);
 }
 
-/*
- * Whether two attachments of one meter cannot both exist: a dry run would spend
- * the live one's tokens. The module's error is EBUSY.
- */
-static inline bool cuckoo_meter_conflict(const struct cuckoo_attach *a,
-					 const struct cuckoo_attach *b)
-{
-	return !strcmp(a->set.name, b->set.name) && !cuckoo_attach_same(a, b) &&
-	       (a->flags ^ b->flags) & CUCKOO_ATTACH_DRY_RUN;
-}
-
 #endif

@@ -47,17 +47,6 @@ static inline void cuckoo_scope_narrow(struct cuckoo_scope *scope,
 			 (attach->dport_count ? CUCKOO_DPORT : 0);
 }
 
-/* The fields of a valid definition. */
-static inline u16 cuckoo_spec_fields(const struct cuckoo_spec *spec)
-{
-	unsigned int i;
-	u16 fields = 0;
-
-	for (i = 0; i < CUCKOO_FIELDS_MAX && spec->fields[i]; i++)
-		fields |= CUCKOO_FIELD_BIT(spec->fields[i]);
-	return fields;
-}
-
 /* The view may point into the copies, so this is not to be moved. */
 struct cuckoo_packet {
 	struct cuckoo_view view;

@@ -21,7 +21,6 @@
 #include <linux/math64.h>
 #include <linux/random.h>
 
-#include "core/memory.h"
 #include "set/bloom.h"
 
 /* It is made afresh once this share of its keys have come or gone, */
@@ -154,28 +153,21 @@ static void bloom_lay_out(struct cuckoo_bloom *bloom,
 	}
 }
 
-size_t cuckoo_bloom_bytes(const struct cuckoo_bloom *bloom)
-{
-	return cuckoo_memory_size(sizeof(*bloom)) +
-	       cuckoo_memory_size(words_size(bloom));
-}
-
-struct cuckoo_bloom *cuckoo_bloom_new(const struct cuckoo_census *census,
+struct cuckoo_bloom *cuckoo_bloom_new(struct cuckoo_account *account,
+				      const struct cuckoo_census *census,
 				      const struct cuckoo_bloom *old)
 {
+	size_t replaced = old ? cuckoo_memory_size(words_size(old)) : 0;
 	struct cuckoo_bloom *bloom, plan = { .blind = U32_MAX };
-	void *(*alloc)(size_t size) = cuckoo_memory_alloc;
 
 	bloom_lay_out(&plan, census);
-	if (old && words_size(&plan) <= words_size(old))
-		alloc = cuckoo_memory_alloc_uncapped;
 	plan.salt = get_random_u64();
-	plan.words = alloc(words_size(&plan));
+	plan.words = cuckoo_alloc(account, words_size(&plan), replaced);
 	if (IS_ERR(plan.words))
 		return ERR_CAST(plan.words);
-	bloom = alloc(sizeof(*bloom));
+	bloom = cuckoo_alloc(account, sizeof(*bloom), old ? SIZE_MAX : 0);
 	if (IS_ERR(bloom))
-		cuckoo_memory_free(plan.words, words_size(&plan));
+		cuckoo_free(account, plan.words, words_size(&plan));
 	else
 		*bloom = plan;
 	return bloom;
@@ -186,12 +178,16 @@ static void bloom_free_rcu(struct rcu_head *rcu)
 	struct cuckoo_bloom *bloom =
 		container_of(rcu, struct cuckoo_bloom, rcu);
 
-	cuckoo_memory_free(bloom->words, words_size(bloom));
-	cuckoo_memory_free(bloom, sizeof(*bloom));
+	cuckoo_free(NULL, bloom->words, words_size(bloom));
+	cuckoo_free(NULL, bloom, sizeof(*bloom));
 }
 
-void cuckoo_bloom_retire(struct cuckoo_bloom *bloom)
+void cuckoo_bloom_retire(struct cuckoo_account *account,
+			 struct cuckoo_bloom *bloom)
 {
-	if (bloom)
-		call_rcu(&bloom->rcu, bloom_free_rcu);
+	if (!bloom)
+		return;
+	cuckoo_uncharge(account, words_size(bloom));
+	cuckoo_uncharge(account, sizeof(*bloom));
+	call_rcu(&bloom->rcu, bloom_free_rcu);
 }

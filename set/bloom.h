@@ -14,6 +14,7 @@
 
 #include "core/compat.h"
 #include "core/hash.h"
+#include "core/memory.h"
 
 #define CUCKOO_LANES 32
 #define CUCKOO_BLOCK_WORDS 8
@@ -135,11 +136,12 @@ static __always_inline u32 cuckoo_bloom_lanes(const struct cuckoo_bloom *bloom,
 }
 
 /* Returns an empty Bloom filter with every lane blind, or ERR_PTR(). @old may be NULL. */
-struct cuckoo_bloom *cuckoo_bloom_new(const struct cuckoo_census *census,
+struct cuckoo_bloom *cuckoo_bloom_new(struct cuckoo_account *account,
+				      const struct cuckoo_census *census,
 				      const struct cuckoo_bloom *old);
 /* Frees it once readers have left, in the background. Takes NULL. */
-void cuckoo_bloom_retire(struct cuckoo_bloom *bloom);
-size_t cuckoo_bloom_bytes(const struct cuckoo_bloom *bloom);
+void cuckoo_bloom_retire(struct cuckoo_account *account,
+			 struct cuckoo_bloom *bloom);
 
 /*
  * Enters a host or a prefix in @lane, which is a bit. The host bits of @address

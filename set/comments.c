@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched.h>
 
-#include "core/memory.h"
 #include "set/comments.h"
 #include "set/value.h"
 
@@ -30,14 +29,15 @@ static size_t comment_size(const char *text)
 	return offsetof(struct cuckoo_comment, text) + strlen(text) + 1;
 }
 
-static void comment_free(struct cuckoo_comment *comment)
+static void comment_free(struct cuckoo_account *account,
+			 struct cuckoo_comment *comment)
 {
-	cuckoo_memory_free(comment, comment_size(comment->text));
+	cuckoo_free(account, comment, comment_size(comment->text));
 }
 
 static void comment_free_rcu(struct rcu_head *rcu)
 {
-	comment_free(container_of(rcu, struct cuckoo_comment, rcu));
+	comment_free(NULL, container_of(rcu, struct cuckoo_comment, rcu));
 }
 
 static struct cuckoo_comment *comment_at(const struct cuckoo_comments *comments,
@@ -72,7 +72,6 @@ static u32 tree_get(struct cuckoo_comments *comments, const char *text,
 	if (!*link && new) {
 		rb_link_node(&new->node, parent, link);
 		rb_insert_color(&new->node, &comments->tree);
-		comments->bytes += cuckoo_memory_size(comment_size(text));
 		comment = new;
 	} else if (!*link) {
 		comment = NULL;
@@ -87,7 +86,8 @@ static u32 tree_get(struct cuckoo_comments *comments, const char *text,
 
 static int comment_new(struct cuckoo_comments *comments, const char *text)
 {
-	struct cuckoo_comment *new = cuckoo_memory_alloc(comment_size(text));
+	struct cuckoo_comment *new =
+		cuckoo_alloc(comments->pool.account, comment_size(text), 0);
 	int ours, number;
 
 	if (IS_ERR(new))
@@ -95,7 +95,7 @@ static int comment_new(struct cuckoo_comments *comments, const char *text)
 	memcpy(new->text, text, strlen(text));
 	ours = cuckoo_pool_get(&comments->pool);
 	if (ours < 0) {
-		comment_free(new);
+		comment_free(comments->pool.account, new);
 		return ours;
 	}
 	new->number = ours;
@@ -107,7 +107,7 @@ static int comment_new(struct cuckoo_comments *comments, const char *text)
 	if (number != ours) {
 		/* Another writer came first. */
 		cuckoo_pool_put(&comments->pool, ours);
-		comment_free(new);
+		comment_free(comments->pool.account, new);
 	}
 	return number;
 }
@@ -138,8 +138,8 @@ void cuckoo_comments_put(struct cuckoo_comments *comments, u32 number)
 	comment = comment_at(comments, number);
 	if (!--comment->references) {
 		rb_erase(&comment->node, &comments->tree);
-		comments->bytes -=
-			cuckoo_memory_size(comment_size(comment->text));
+		cuckoo_uncharge(comments->pool.account,
+				comment_size(comment->text));
 		cuckoo_pool_put(&comments->pool, number);
 		call_rcu(&comment->rcu, comment_free_rcu);
 	}
@@ -152,19 +152,10 @@ const char *cuckoo_comments_text(const struct cuckoo_comments *comments,
 	return number ? comment_at(comments, number)->text : "";
 }
 
-size_t cuckoo_comments_bytes(struct cuckoo_comments *comments)
+void cuckoo_comments_init(struct cuckoo_comments *comments,
+			  struct cuckoo_account *account)
 {
-	size_t bytes = cuckoo_pool_bytes(&comments->pool);
-
-	spin_lock_bh(&comments->lock);
-	bytes += comments->bytes;
-	spin_unlock_bh(&comments->lock);
-	return bytes;
-}
-
-void cuckoo_comments_init(struct cuckoo_comments *comments)
-{
-	cuckoo_pool_init(&comments->pool, CUCKOO_COMMENT_MAX);
+	cuckoo_pool_init(&comments->pool, account, CUCKOO_COMMENT_MAX);
 	spin_lock_init(&comments->lock);
 	comments->tree = RB_ROOT;
 }
@@ -175,7 +166,7 @@ void cuckoo_comments_destroy(struct cuckoo_comments *comments)
 
 	rbtree_postorder_for_each_entry_safe(comment, next, &comments->tree,
 					     node) {
-		comment_free(comment);
+		comment_free(comments->pool.account, comment);
 		cond_resched();
 	}
 	cuckoo_pool_destroy(&comments->pool);

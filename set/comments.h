@@ -14,7 +14,6 @@ struct cuckoo_comments {
 	struct cuckoo_pool pool; /* from number to comment */
 	spinlock_t lock; /* the rest, and the references; outside the cells' */
 	struct rb_root tree; /* from text to comment */
-	size_t bytes;
 };
 
 /* Whether @text, of CUCKOO_TEXT_SIZE bytes, is a text as the ABI defines one. */
@@ -29,9 +28,9 @@ void cuckoo_comments_put(struct cuckoo_comments *comments, u32 number);
 /* It lasts while a reference does, or the RCU section that read the number. */
 const char *cuckoo_comments_text(const struct cuckoo_comments *comments,
 				 u32 number);
-size_t cuckoo_comments_bytes(struct cuckoo_comments *comments);
 
-void cuckoo_comments_init(struct cuckoo_comments *comments);
+void cuckoo_comments_init(struct cuckoo_comments *comments,
+			  struct cuckoo_account *account);
 /* Frees those that have references too. No reader or writer may be left. */
 void cuckoo_comments_destroy(struct cuckoo_comments *comments);
 

@@ -1,31 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Entries one by one, from user space: adding, evicting, deleting and finding. */
+#include <linux/sched/signal.h>
+
+#include "cuckoo_filter.h"
 #include "set/entry.h"
-#include "set/kind.h"
 
-static int entry_key(const struct cuckoo_contents *contents,
-		     struct cuckoo_entry *entry, bool long_form,
-		     struct cuckoo_packed *packed)
+/* A victim is the first to expire among this many, from at least four shards. */
+#define CHOICE 64
+#define CHOICE_IN_PART 16
+
+/* An entry on its way in. */
+struct item {
+	struct cuckoo_packed key;
+	struct cuckoo_attrs attrs; /* with no cell or comment yet */
+	const char *comment;
+	const struct cuckoo_entry *entry; /* for its counts */
+};
+
+struct victim {
+	u32 key[CUCKOO_KEY_WORDS];
+	u32 part;
+	u32 expiry;
+	u32 latest; /* the newcomer's expiry: none that outlasts it is evicted */
+	u32 choice; /* the entries that it was the earliest of */
+};
+
+static struct cuckoo_entry_ext *entry_texts(const struct cuckoo_entry *entry)
 {
-	const char *dev = long_form ? cuckoo_entry_long(entry)->dev : NULL;
-
-	return cuckoo_key_from_abi(packed, &contents->layout, &entry->key, dev);
+	return container_of(entry, struct cuckoo_entry_ext, base);
 }
 
-static int item_import(struct cuckoo_item *item,
-		       const struct cuckoo_contents *contents,
-		       struct cuckoo_entry *entry, bool long_form)
+static int entry_key(const struct cuckoo_contents *contents,
+		     const struct cuckoo_entry *entry, bool texts,
+		     struct cuckoo_packed *key)
 {
-	const struct cuckoo_spec *spec = &contents->spec;
+	return cuckoo_key_from_abi(key, &contents->layout, &entry->key,
+				   texts ? entry_texts(entry)->dev : NULL);
+}
+
+static int item_import(struct item *item,
+		       const struct cuckoo_contents *contents,
+		       const struct cuckoo_entry *entry, bool texts)
+{
+	const struct cuckoo_spec *spec = &contents->def->spec;
 	const struct cuckoo_action *action = &entry->action;
 	u32 timeout = entry->timeout ?: spec->timeout;
-	int err = entry_key(contents, entry, long_form, &item->key);
+	int err = entry_key(contents, entry, texts, &item->key);
 
 	if (err)
 		return err;
-	if (!cuckoo_action_valid(action))
-		return -EINVAL;
-	item->comment = long_form ? cuckoo_entry_long(entry)->comment : "";
-	if (long_form && !cuckoo_text_valid(item->comment))
+	item->comment = texts ? entry_texts(entry)->comment : "";
+	if (!cuckoo_action_valid(action) ||
+	    (texts && !cuckoo_text_valid(item->comment)))
 		return -EINVAL;
 	item->entry = entry;
 	item->attrs = (struct cuckoo_attrs){};
@@ -42,47 +68,277 @@ static int item_import(struct cuckoo_item *item,
 	return 0;
 }
 
-int cuckoo_entries_add(struct cuckoo_contents *contents,
-		       const struct cuckoo_entries *entries,
-		       struct cuckoo_batch *batch)
+/* Returns the cell's number, 0 in a set with no counters, or an error. */
+static int counter_new(struct cuckoo_contents *contents,
+		       const struct cuckoo_entry *entry)
 {
-	struct cuckoo_item item;
-	int ret;
-	u32 i;
+	union cuckoo_cell_data *cell;
+	int number;
 
-	lockdep_assert_held(&contents->writers);
-	for (i = 0; i < entries->count; i++) {
-		ret = item_import(&item, contents,
-				  cuckoo_entries_at(entries, i),
-				  entries->long_form);
-		if (!ret)
-			ret = contents->kind->add(contents, &item);
-		if (ret < 0)
-			return ret;
-		batch->done++;
-		batch->changed += ret;
-	}
-	return 0;
+	if (!(contents->def->spec.flags & CUCKOO_SET_COUNTERS))
+		return 0;
+	number = cuckoo_pool_get(&contents->counters);
+	if (number < 0)
+		return number;
+	rcu_read_lock();
+	cell = cuckoo_pool_at(&contents->counters, number);
+	atomic64_set(&cell->packets, entry->packets);
+	atomic64_set(&cell->bytes, entry->bytes);
+	rcu_read_unlock();
+	return number;
 }
 
-int cuckoo_entries_del(struct cuckoo_contents *contents,
-		       const struct cuckoo_entries *entries,
-		       struct cuckoo_batch *batch)
+static void attrs_put(struct cuckoo_contents *contents,
+		      const struct cuckoo_attrs *attrs)
 {
-	struct cuckoo_packed key;
-	int err;
-	u32 i;
+	if (attrs->cell)
+		cuckoo_pool_put(&contents->counters, attrs->cell);
+	cuckoo_comments_put(&contents->comments, attrs->comment);
+}
 
-	lockdep_assert_held(&contents->writers);
-	for (i = 0; i < entries->count; i++) {
-		err = entry_key(contents, cuckoo_entries_at(entries, i),
-				entries->long_form, &key);
-		if (err)
-			return err;
-		batch->done++;
-		batch->changed += contents->kind->del(contents, &key);
+void cuckoo_entry_retire(struct cuckoo_contents *contents,
+			 const struct cuckoo_value *value)
+{
+	struct cuckoo_attrs attrs = cuckoo_value_unpack(value);
+
+	if (!contents->meter)
+		attrs_put(contents, &attrs);
+}
+
+/* Stores @item over @old, which is zero for none. A live entry keeps its counts. */
+static int item_store(struct cuckoo_contents *contents,
+		      struct cuckoo_cursor *cursor, const struct item *item,
+		      struct cuckoo_attrs *old, bool live)
+{
+	struct cuckoo_attrs attrs = item->attrs;
+	struct cuckoo_value value;
+	int ret;
+
+	ret = cuckoo_comments_get(&contents->comments, item->comment);
+	if (ret < 0)
+		return ret;
+	attrs.comment = ret;
+	ret = live ? old->cell : counter_new(contents, item->entry);
+	if (ret >= 0) {
+		attrs.cell = ret;
+		value = cuckoo_value_pack(&attrs);
+		ret = cuckoo_cursor_store(cursor, &value);
 	}
-	return 0;
+	if (live) {
+		attrs.cell = 0;
+		old->cell = 0;
+	}
+	attrs_put(contents, ret ? &attrs : old);
+	if (ret)
+		return ret;
+	cuckoo_expiry_expect(contents, cursor->shard, attrs.expiry);
+	return !live;
+}
+
+/* If @placed, the count includes it already. */
+static int item_add(struct cuckoo_contents *contents, const struct item *item,
+		    bool placed)
+{
+	const struct cuckoo_packed *key = &item->key;
+	struct cuckoo_map *map = &contents->maps[key->v6];
+	struct cuckoo_attrs old = {};
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	int ret;
+
+	ret = cuckoo_map_seek(map, key->words, key->host_bits, CUCKOO_STORING,
+			      &cursor, &value);
+	if (ret && placed)
+		atomic_long_dec(&contents->count);
+	if (ret < 0)
+		return ret;
+	if (ret) {
+		old = cuckoo_value_unpack(&value);
+		ret = item_store(contents, &cursor, item, &old,
+				 !cuckoo_value_expired(&value));
+	} else if (placed || cuckoo_dynamic_admit(&contents->dynamic)) {
+		ret = item_store(contents, &cursor, item, &old, false);
+		if (ret < 0)
+			atomic_long_dec(&contents->count);
+	} else {
+		ret = -EDQUOT;
+	}
+	cuckoo_map_leave(map, &cursor);
+	return ret;
+}
+
+/* No append loses its own keys. */
+static bool entry_is_appended(const struct cuckoo_visit *visit)
+{
+	const struct cuckoo_contents *appended = visit->contents->def->appended;
+	struct cuckoo_attrs twin;
+	bool found;
+
+	rcu_read_lock();
+	found = appended && cuckoo_visit_twin(visit, appended, &twin);
+	rcu_read_unlock();
+	return found;
+}
+
+static void victim_sample_part(struct victim *victim,
+			       struct cuckoo_contents *contents, u32 part,
+			       bool whole)
+{
+	struct cuckoo_map *map = &contents->maps[cuckoo_part_is_v6(part)];
+	u32 expiry, enough = victim->choice + CHOICE_IN_PART;
+	struct cuckoo_visit visit = { contents, .part = part };
+	struct cuckoo_cursor *cursor = &visit.cursor;
+
+	if (cuckoo_map_walk(map, part % CUCKOO_MAP_PARTS, cursor) < 0)
+		return;
+	if (!whole)
+		cuckoo_cursor_skip(cursor, CHOICE_IN_PART);
+	while (victim->choice < enough &&
+	       cuckoo_cursor_next(cursor, &visit.value)) {
+		expiry = cuckoo_value_expiry(&visit.value);
+		if (!expiry || expiry > victim->latest ||
+		    entry_is_appended(&visit) ||
+		    (victim->choice++ && expiry >= victim->expiry))
+			continue;
+		memcpy(victim->key, cursor->key, map->words * sizeof(u32));
+		victim->part = part;
+		victim->expiry = expiry;
+	}
+	cuckoo_map_leave(map, cursor);
+}
+
+static bool victim_sample(struct victim *victim,
+			  struct cuckoo_contents *contents, bool whole)
+{
+	u32 first = get_random_u32(), i, part;
+
+	victim->choice = 0;
+	for (i = 0; i < CUCKOO_SHARDS && victim->choice < CHOICE; i++) {
+		part = (first + i) % CUCKOO_SHARDS;
+		if (!whole && atomic_read(&contents->expiry.earliest[part]) >
+				      victim->latest)
+			continue;
+		for (; part < CUCKOO_PARTS; part += CUCKOO_SHARDS)
+			victim_sample_part(victim, contents, part, whole);
+	}
+	return victim->choice;
+}
+
+/* Fails if another writer has meanwhile taken the entry, or lengthened it. */
+static bool victim_erase(const struct victim *victim,
+			 struct cuckoo_contents *contents)
+{
+	struct cuckoo_map *map =
+		&contents->maps[cuckoo_part_is_v6(victim->part)];
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	bool erase;
+
+	/* The table has been walked, so it is there. */
+	erase = cuckoo_map_seek(map, victim->key,
+				cuckoo_part_has_prefixes(victim->part),
+				CUCKOO_ERASING, &cursor, &value) > 0 &&
+		cuckoo_value_expiry(&value) &&
+		cuckoo_value_expiry(&value) <= victim->latest;
+	if (erase) {
+		cuckoo_cursor_erase(&cursor);
+		cuckoo_entry_retire(contents, &value);
+		atomic64_inc(&contents->dynamic.evicted);
+	}
+	cuckoo_map_leave(map, &cursor);
+	return erase;
+}
+
+/*
+ * Erases an entry for @item, and keeps its place in the count. Unlike a packet this
+ * may sleep, so it takes a wider sample and finds a victim if the set has any.
+ */
+static bool item_evict(struct cuckoo_contents *contents,
+		       const struct item *item)
+{
+	struct victim victim = { .latest = item->attrs.expiry ?:
+						   CUCKOO_NEVER - 1 };
+
+	if (!READ_ONCE(contents->dynamic.evict))
+		return false;
+	while (victim_sample(&victim, contents, false) ||
+	       victim_sample(&victim, contents, true)) {
+		if (victim_erase(&victim, contents))
+			return true;
+		cond_resched();
+	}
+	return false;
+}
+
+int cuckoo_entry_add(struct cuckoo_contents *contents,
+		     const struct cuckoo_entry *entry, bool texts)
+{
+	struct item item __uninitialized;
+	int ret = item_import(&item, contents, entry, texts);
+
+	if (ret)
+		return ret;
+	if (contents->meter)
+		return -EOPNOTSUPP;
+	if (contents->filter) {
+		if (item.attrs.expiry || item.attrs.action.type ||
+		    *item.comment)
+			return -EOPNOTSUPP;
+		return cuckoo_filter_add(contents->filter, item.key.words, item.key.length) ?:
+			       1;
+	}
+	ret = item_add(contents, &item, false);
+	if (ret == -EDQUOT)
+		ret = cuckoo_expiry_sweep(contents) ?:
+			      item_add(contents, &item, false);
+	if (ret != -EDQUOT)
+		return ret;
+	if (item_evict(contents, &item))
+		return item_add(contents, &item, true);
+	if (!contents->def->appended)
+		return -EDQUOT;
+	/* It is in force already, and packets have taken the room that it had. */
+	atomic_long_inc(&contents->count);
+	return item_add(contents, &item, true);
+}
+
+int cuckoo_entry_del(struct cuckoo_contents *contents,
+		     const struct cuckoo_entry *entry, bool texts)
+{
+	struct cuckoo_cursor cursor;
+	struct cuckoo_packed key;
+	struct cuckoo_value old;
+	int ret = entry_key(contents, entry, texts, &key);
+
+	if (ret)
+		return ret;
+	if (contents->filter)
+		return cuckoo_filter_del(contents->filter, key.words,
+					 key.length);
+	ret = cuckoo_map_seek(&contents->maps[key.v6], key.words, key.host_bits,
+			      CUCKOO_ERASING, &cursor, &old);
+	if (ret < 0)
+		return 0;
+	if (ret) {
+		cuckoo_cursor_erase(&cursor);
+		cuckoo_entry_retire(contents, &old);
+		atomic_long_dec(&contents->count);
+	}
+	cuckoo_map_leave(&contents->maps[key.v6], &cursor);
+	return ret && (contents->meter || !cuckoo_value_expired(&old));
+}
+
+struct cuckoo_action cuckoo_attrs_action(const struct cuckoo_contents *contents,
+					 const struct cuckoo_attrs *attrs)
+{
+	struct cuckoo_action sets;
+
+	if (!attrs->action.type)
+		return attrs->action;
+	sets = cuckoo_contents_spec(contents).action;
+	return memcmp(&attrs->action, &sets, sizeof(sets)) ?
+		       attrs->action :
+		       (struct cuckoo_action){};
 }
 
 void cuckoo_found_count(const struct cuckoo_contents *contents,
@@ -92,53 +348,50 @@ void cuckoo_found_count(const struct cuckoo_contents *contents,
 
 	found->packets = 0;
 	found->bytes = 0;
-	if (!found->attrs.cell || !cuckoo_contents_counts(contents))
+	if (!found->attrs.cell)
 		return;
 	rcu_read_lock();
-	cell = cuckoo_pool_at(&contents->counters, found->attrs.cell);
-	found->packets = atomic64_read(&cell->packets);
-	found->bytes = atomic64_read(&cell->bytes);
+	if (cuckoo_contents_def(contents)->spec.flags & CUCKOO_SET_COUNTERS) {
+		cell = cuckoo_pool_at(&contents->counters, found->attrs.cell);
+		found->packets = atomic64_read(&cell->packets);
+		found->bytes = atomic64_read(&cell->bytes);
+	}
 	rcu_read_unlock();
 }
 
-int cuckoo_found_export(const struct cuckoo_contents *contents,
-			const struct cuckoo_found *found,
-			struct cuckoo_entry *entry, bool long_form)
+void cuckoo_found_export(const struct cuckoo_contents *contents,
+			 const struct cuckoo_found *found,
+			 struct cuckoo_entry *entry, bool texts)
 {
-	struct cuckoo_entry_ext *ext = cuckoo_entry_long(entry);
 	const struct cuckoo_attrs *attrs = &found->attrs;
+	struct cuckoo_entry_ext *ext = entry_texts(entry);
 
-	cuckoo_key_to_abi(&entry->key, long_form ? ext->dev : NULL,
+	cuckoo_key_to_abi(&entry->key, texts ? ext->dev : NULL,
 			  &contents->layout, found->key, found->v6,
 			  found->prefix);
-	entry->action = cuckoo_contents_own_action(contents, attrs);
+	entry->action = cuckoo_attrs_action(contents, attrs);
 	entry->timeout = CUCKOO_TIMEOUT_NEVER;
 	if (attrs->expiry)
 		entry->timeout =
 			max_t(s64, (s64)attrs->expiry - cuckoo_now(), 1);
 	entry->packets = found->packets;
 	entry->bytes = found->bytes;
-	if (long_form) {
+	if (texts)
 		strscpy_pad(ext->comment,
 			    cuckoo_comments_text(&contents->comments,
 						 attrs->comment),
 			    sizeof(ext->comment));
-		return 0;
-	}
-	return contents->layout.fields & CUCKOO_DEV ? -E2BIG : 0;
 }
 
-/* Finds what covers @key. Without that, it exports the key and says -ENODATA. */
-static int entry_find(const struct cuckoo_contents *contents,
-		      struct cuckoo_packed *key, struct cuckoo_entry *entry,
-		      bool long_form)
+/* Finds what covers @key, and if nothing does, exports the key alone. */
+static bool entry_find(const struct cuckoo_definition *def,
+		       struct cuckoo_packed *key,
+		       struct cuckoo_entry_ext *entry)
 {
 	struct cuckoo_found found = { key->words, key->v6, key->host_bits };
-	struct cuckoo_value value = {};
-	int host_bits, err;
+	struct cuckoo_value value;
+	int host_bits = cuckoo_contents_find(def, key, &value);
 
-	rcu_read_lock();
-	host_bits = contents->kind->find(contents, key, &value);
 	if (host_bits > 0) {
 		cuckoo_prefix_encode(key->words, cuckoo_address_words(key->v6),
 				     host_bits);
@@ -146,29 +399,30 @@ static int entry_find(const struct cuckoo_contents *contents,
 	}
 	if (host_bits >= 0)
 		found.attrs = cuckoo_value_unpack(&value);
-	cuckoo_found_count(contents, &found);
-	err = cuckoo_found_export(contents, &found, entry, long_form);
-	rcu_read_unlock();
-	return host_bits < 0 ? -ENODATA : err;
+	cuckoo_found_count(def->contents, &found);
+	cuckoo_found_export(def->contents, &found, &entry->base, true);
+	return host_bits >= 0;
 }
 
 int cuckoo_entry_get(const struct cuckoo_contents *contents,
-		     struct cuckoo_entry *entry, bool long_form)
+		     struct cuckoo_entry_ext *entry)
+{
+	struct cuckoo_packed key;
+	int err = entry_key(contents, &entry->base, true, &key);
+
+	rcu_read_lock();
+	if (!err && !entry_find(cuckoo_contents_def(contents), &key, entry))
+		err = -ENODATA;
+	rcu_read_unlock();
+	return err;
+}
+
+bool cuckoo_entry_describe(const struct cuckoo_definition *def,
+			   const struct cuckoo_view *view, bool swap,
+			   struct cuckoo_entry_ext *entry)
 {
 	struct cuckoo_packed key;
 
-	return entry_key(contents, entry, long_form, &key) ?:
-		       entry_find(contents, &key, entry, long_form);
+	cuckoo_key_from_view(&key, &def->contents->layout, view, swap);
+	return entry_find(def, &key, entry);
 }
-
-bool cuckoo_contents_describe(const struct cuckoo_contents *contents,
-			      const struct cuckoo_view *view, bool swap,
-			      struct cuckoo_entry_ext *entry)
-{
-	struct cuckoo_packed key = { .v6 = view->v6 };
-
-	key.length =
-		cuckoo_key_from_view(key.words, &contents->layout, view, swap);
-	return !entry_find(contents, &key, &entry->base, true);
-}
-EXPORT_SYMBOL_GPL(cuckoo_contents_describe);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
+/* Erasing entries that have expired, and a meter's buckets that have filled again. */
 #include <linux/sched/signal.h>
 
-#include "set/exact.h"
+#include "set/entry.h"
 
 /*
  * A second's rest for this many entries keeps the worker to a fraction of a percent
@@ -11,6 +10,11 @@
  */
 #define ENTRIES_A_SECOND 250000
 #define REST_MAX 3600
+
+struct sweep {
+	u64 now; /* in the unit of the set's deadlines */
+	u32 earliest; /* of what is left */
+};
 
 /* Returns whether @second was the earlier. */
 static bool bring_forward(atomic_t *earliest, int second)
@@ -24,39 +28,43 @@ static bool bring_forward(atomic_t *earliest, int second)
 	return true;
 }
 
-static void worker_arm(struct cuckoo_contents *contents, int second)
+static unsigned long worker_delay(struct cuckoo_contents *contents, s64 wait)
 {
-	s64 wait, rest;
+	s64 rest = 1 + atomic_long_read(&contents->count) / ENTRIES_A_SECOND;
 
-	if (!bring_forward(&contents->expiry.due, second))
-		return;
-	wait = (s64)second + 1 - cuckoo_now();
-	rest = 1 + atomic_long_read(&contents->count) / ENTRIES_A_SECOND;
-	mod_delayed_work(system_long_wq, &contents->expiry.worker,
-			 min_t(s64, max(wait, rest), REST_MAX) * HZ);
+	return min_t(s64, max(wait, rest), REST_MAX) * HZ;
 }
 
+/*
+ * Two callers may set the timer in either order. So each asks for the shortest
+ * delay, and only the worker itself works out a longer one.
+ */
 void cuckoo_expiry_expect(struct cuckoo_contents *contents, u32 shard,
 			  u32 second)
 {
-	if (second && bring_forward(&contents->expiry.earliest[shard], second))
-		worker_arm(contents, second);
-}
+	struct cuckoo_expiry *expiry = &contents->expiry;
 
-struct sweep {
-	u32 now;
-	u32 earliest; /* of what is left */
-};
+	if (second && bring_forward(&expiry->earliest[shard], second) &&
+	    bring_forward(&expiry->due, second))
+		mod_delayed_work(system_long_wq, &expiry->worker,
+				 worker_delay(contents, 0));
+}
 
 static int sweep_entry(struct cuckoo_visit *visit, void *context)
 {
-	u32 expiry = cuckoo_value_expiry(&visit->value) ?: CUCKOO_NEVER;
+	struct cuckoo_contents *contents = visit->contents;
+	u64 deadline =
+		cuckoo_dynamic_deadline(&contents->dynamic, visit->value.words);
 	struct sweep *sweep = context;
 
-	if (expiry < sweep->now && cuckoo_cursor_erase(&visit->cursor))
-		cuckoo_exact_release(visit->contents, &visit->value);
-	else
-		sweep->earliest = min(sweep->earliest, expiry);
+	if (deadline < sweep->now && cuckoo_cursor_erase(&visit->cursor)) {
+		cuckoo_entry_retire(contents, &visit->value);
+		atomic_long_dec(&contents->count);
+	} else {
+		/* A meter's deadlines are no seconds, so it is always due. */
+		sweep->earliest = min_t(u64, sweep->earliest,
+					contents->meter ? 1 : deadline);
+	}
 	return 0;
 }
 
@@ -66,10 +74,14 @@ static void sweep_shard(struct cuckoo_contents *contents, u32 shard)
 	u32 part;
 
 	lockdep_assert_held(&contents->expiry.sweeping);
+	rcu_read_lock();
+	if (contents->meter)
+		sweep.now = cuckoo_meter_now(cuckoo_contents_def(contents));
+	rcu_read_unlock();
 	/* A walk starts under the shard's lock, so a later writer reads this. */
 	atomic_set(&contents->expiry.earliest[shard], CUCKOO_NEVER);
 	for (part = shard; part < CUCKOO_PARTS; part += CUCKOO_SHARDS)
-		cuckoo_exact_walk_part(contents, part, sweep_entry, &sweep);
+		cuckoo_walk_part(contents, part, sweep_entry, &sweep);
 	cuckoo_expiry_expect(contents, shard, sweep.earliest);
 }
 
@@ -96,20 +108,21 @@ static void expiry_work(struct work_struct *work)
 {
 	struct cuckoo_contents *contents =
 		container_of(work, struct cuckoo_contents, expiry.worker.work);
-	struct mem_cgroup *before =
-		set_active_memcg(contents->learning.dynamic.memcg);
+	struct cuckoo_expiry *expiry = &contents->expiry;
 	int earliest = CUCKOO_NEVER;
 	u32 shard;
 
 	cuckoo_expiry_sweep(contents);
-	set_active_memcg(before);
-
 	/* Its barrier pairs with the exchange in cuckoo_expiry_expect(). */
-	atomic_xchg(&contents->expiry.due, CUCKOO_NEVER);
+	atomic_xchg(&expiry->due, CUCKOO_NEVER);
 	for (shard = 0; shard < CUCKOO_SHARDS; shard++)
-		earliest = min(earliest,
-			       atomic_read(&contents->expiry.earliest[shard]));
-	worker_arm(contents, earliest);
+		earliest = min(earliest, atomic_read(&expiry->earliest[shard]));
+	/* This leaves alone a timer that a writer has set meanwhile. */
+	if (bring_forward(&expiry->due, earliest))
+		queue_delayed_work(
+			system_long_wq, &expiry->worker,
+			worker_delay(contents,
+				     (s64)earliest + 1 - cuckoo_now()));
 }
 
 void cuckoo_expiry_init(struct cuckoo_expiry *expiry)
@@ -121,10 +134,4 @@ void cuckoo_expiry_init(struct cuckoo_expiry *expiry)
 	atomic_set(&expiry->due, CUCKOO_NEVER);
 	mutex_init(&expiry->sweeping);
 	INIT_DELAYED_WORK(&expiry->worker, expiry_work);
-}
-
-void cuckoo_expiry_destroy(struct cuckoo_expiry *expiry)
-{
-	cancel_delayed_work_sync(&expiry->worker);
-	mutex_destroy(&expiry->sweeping);
 }

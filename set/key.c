@@ -21,15 +21,15 @@ static unsigned int pack_uncut(u32 *key, const struct cuckoo_key_layout *layout,
 	return words;
 }
 
-unsigned int cuckoo_key_from_view(u32 *key,
-				  const struct cuckoo_key_layout *layout,
-				  const struct cuckoo_view *view, bool swap)
+void cuckoo_key_from_view(struct cuckoo_packed *packed,
+			  const struct cuckoo_key_layout *layout,
+			  const struct cuckoo_view *view, bool swap)
 {
-	unsigned int words = pack_uncut(key, layout, view, swap);
-
+	packed->length = pack_uncut(packed->words, layout, view, swap);
+	packed->host_bits = 0;
+	packed->v6 = view->v6;
 	if (layout->cut[view->v6])
-		cuckoo_key_cut(key, view->v6, layout->cut[view->v6]);
-	return words;
+		cuckoo_key_cut(packed->words, view->v6, layout->cut[view->v6]);
 }
 
 static unsigned int pack_abi(u32 *words, const struct cuckoo_key_layout *layout,

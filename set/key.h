@@ -67,7 +67,7 @@ struct cuckoo_key_layout {
 	bool prefixes;
 };
 
-/* A user's key, ready for a table. What a netmask has cut counts as a host. */
+/* A key that is ready for a table. What a netmask has cut counts as a host. */
 struct cuckoo_packed {
 	u32 words[CUCKOO_KEY_WORDS]; /* encoded, if it is a prefix */
 	u8 length;
@@ -176,10 +176,10 @@ static __always_inline void cuckoo_key_cut(u32 *key, bool v6,
 int cuckoo_key_layout_init(struct cuckoo_key_layout *layout,
 			   const struct cuckoo_spec *spec);
 
-/* Packs for any layout, in any context. Returns the length in words. */
-unsigned int cuckoo_key_from_view(u32 *key,
-				  const struct cuckoo_key_layout *layout,
-				  const struct cuckoo_view *view, bool swap);
+/* Packs for any layout, in any context. */
+void cuckoo_key_from_view(struct cuckoo_packed *packed,
+			  const struct cuckoo_key_layout *layout,
+			  const struct cuckoo_view *view, bool swap);
 
 /*
  * In the next two, @dev has CUCKOO_DEV_SIZE bytes, or is NULL for a bare entry.

@@ -3,11 +3,7 @@
  * Packets add only hosts, by updates (core/dynamic.h). They restart the timeout of a
  * prefix too, which changes no match and so needs none of the map's locks.
  */
-#include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
-
-#include "set/exact.h"
-#include "set/meter.h"
+#include "set/entry.h"
 
 /* Counters kept ready. An evicted key's is of no use for a grace period. */
 #define STOCK_MIN 1024
@@ -15,38 +11,32 @@
 
 static u32 stock_wanted(const struct cuckoo_contents *contents)
 {
-	return clamp_t(long, READ_ONCE(contents->limit), STOCK_MIN, STOCK_MAX);
+	return clamp_t(long, READ_ONCE(contents->dynamic.limit), STOCK_MIN,
+		       STOCK_MAX);
 }
 
 /* Returns a counter's number, or 0. */
 static u32 stock_take(struct cuckoo_contents *contents)
 {
 	if (READ_ONCE(contents->counters.spare) < stock_wanted(contents) / 2)
-		queue_delayed_work(system_unbound_wq,
-				   &contents->learning.restock, 0);
+		queue_delayed_work(system_unbound_wq, &contents->restock, 0);
 	return cuckoo_pool_try_get(&contents->counters);
 }
 
 /* While memory is short it stays pending, and so packets cannot hurry it. */
 static void stock_refill(struct work_struct *work)
 {
-	struct cuckoo_contents *contents = container_of(
-		work, struct cuckoo_contents, learning.restock.work);
-	struct mem_cgroup *before =
-		set_active_memcg(contents->learning.dynamic.memcg);
+	struct cuckoo_contents *contents =
+		container_of(work, struct cuckoo_contents, restock.work);
 
 	if (cuckoo_pool_reserve(&contents->counters, stock_wanted(contents)))
-		mod_delayed_work(system_unbound_wq, &contents->learning.restock,
-				 HZ);
-	set_active_memcg(before);
+		mod_delayed_work(system_unbound_wq, &contents->restock, HZ);
 }
 
 /* The expiry of an entry that is added now, or 0 for none. */
-static u32 expiry_from(const struct cuckoo_contents *contents, u32 now)
+static u32 expiry_from(const struct cuckoo_definition *def, u32 now)
 {
-	u32 timeout = READ_ONCE(contents->spec.timeout);
-
-	return timeout ? now + timeout : 0;
+	return def->spec.timeout ? now + def->spec.timeout : 0;
 }
 
 /* So a busy key is written once a second, and otherwise only read. */
@@ -72,7 +62,7 @@ static bool entry_renew(struct cuckoo_map *map, u32 *key, u32 expiry,
 
 static int entry_refuse(struct cuckoo_contents *contents, int err)
 {
-	atomic64_inc(&contents->learning.dynamic.refused);
+	atomic64_inc(&contents->dynamic.refused);
 	return err;
 }
 
@@ -90,14 +80,15 @@ static bool key_is_mapped(const u32 *key, u16 fields)
 		address_is_mapped(key + cuckoo_address_words(true)));
 }
 
-static int entry_add(struct cuckoo_contents *contents,
+static int entry_add(const struct cuckoo_definition *def,
 		     struct cuckoo_update *update, u32 now,
 		     struct cuckoo_value *value)
 {
-	struct cuckoo_attrs attrs = { expiry_from(contents, now) };
+	struct cuckoo_attrs attrs = { expiry_from(def, now) };
+	struct cuckoo_contents *contents = def->contents;
 	int err;
 
-	if (cuckoo_contents_counts(contents)) {
+	if (def->spec.flags & CUCKOO_SET_COUNTERS) {
 		attrs.cell = stock_take(contents);
 		if (!attrs.cell)
 			return entry_refuse(contents, -ENOBUFS);
@@ -105,7 +96,7 @@ static int entry_add(struct cuckoo_contents *contents,
 	*value = cuckoo_value_pack(&attrs);
 	err = cuckoo_update_add(update, value, now);
 	if (err) {
-		cuckoo_exact_retire(contents, value);
+		cuckoo_entry_retire(contents, value);
 		return err;
 	}
 	cuckoo_expiry_expect(contents, update->shard - update->table->shards,
@@ -113,55 +104,53 @@ static int entry_add(struct cuckoo_contents *contents,
 	return 1;
 }
 
-int cuckoo_learn_add(struct cuckoo_contents *contents,
+int cuckoo_learn_add(const struct cuckoo_definition *def,
 		     const struct cuckoo_view *view, bool swap,
 		     struct cuckoo_value *value)
 {
+	struct cuckoo_contents *contents = def->contents;
 	struct cuckoo_map *map = &contents->maps[view->v6];
-	u32 key[CUCKOO_KEY_WORDS], now = cuckoo_now();
 	struct cuckoo_update update;
+	struct cuckoo_packed key;
+	u32 now = cuckoo_now();
 	int ret = 0;
 
-	cuckoo_key_from_view(key, &contents->layout, view, swap);
-	if (entry_renew(map, key, expiry_from(contents, now), value))
+	cuckoo_key_from_view(&key, &contents->layout, view, swap);
+	if (entry_renew(map, key.words, expiry_from(def, now), value))
 		return 0;
-	if (view->v6 && key_is_mapped(key, contents->layout.fields))
+	if (view->v6 && key_is_mapped(key.words, contents->layout.fields))
 		return entry_refuse(contents, -EINVAL);
-	if (!cuckoo_update_key(map->hosts, key, &update, value) ||
+	if (!cuckoo_update_key(map->hosts, key.words, &update, value) ||
 	    cuckoo_value_expired(value))
-		ret = entry_add(contents, &update, now, value);
+		ret = entry_add(def, &update, now, value);
 	cuckoo_update_release(&update);
 	return ret;
 }
-EXPORT_SYMBOL_GPL(cuckoo_learn_add);
 
-void cuckoo_learn_refresh(struct cuckoo_contents *contents,
+void cuckoo_learn_refresh(const struct cuckoo_definition *def,
 			  const struct cuckoo_view *view, bool swap,
 			  const struct cuckoo_value *value)
 {
-	u32 key[CUCKOO_KEY_WORDS], expiry = expiry_from(contents, cuckoo_now());
+	u32 expiry = expiry_from(def, cuckoo_now());
+	struct cuckoo_packed key;
 	struct cuckoo_value again;
 
 	if (!renewal_is_due(value, expiry))
 		return;
-	cuckoo_key_from_view(key, &contents->layout, view, swap);
-	entry_renew(&contents->maps[view->v6], key, expiry, &again);
+	cuckoo_key_from_view(&key, &def->contents->layout, view, swap);
+	entry_renew(&def->contents->maps[view->v6], key.words, expiry, &again);
 }
 
-void cuckoo_learn_del(struct cuckoo_contents *contents,
+void cuckoo_learn_del(const struct cuckoo_definition *def,
 		      const struct cuckoo_view *view, bool swap)
 {
-	u32 key[CUCKOO_KEY_WORDS];
 	struct cuckoo_update update;
+	struct cuckoo_packed key;
 	struct cuckoo_value value;
 
-	cuckoo_key_from_view(key, &contents->layout, view, swap);
-	if (contents->meter) {
-		cuckoo_meter_forget(contents->meter, view->v6, key);
-		return;
-	}
-	if (cuckoo_update_key(contents->maps[view->v6].hosts, key, &update,
-			      &value))
+	cuckoo_key_from_view(&key, &def->contents->layout, view, swap);
+	if (cuckoo_update_key(def->contents->maps[view->v6].hosts, key.words,
+			      &update, &value))
 		cuckoo_update_erase(&update);
 	cuckoo_update_release(&update);
 }
@@ -169,32 +158,25 @@ EXPORT_SYMBOL_GPL(cuckoo_learn_del);
 
 bool cuckoo_learn_has_room(const struct cuckoo_contents *contents)
 {
-	return READ_ONCE(contents->learning.dynamic.evict) ||
-	       atomic_long_read(&contents->count) < READ_ONCE(contents->limit);
+	return READ_ONCE(contents->dynamic.evict) ||
+	       atomic_long_read(&contents->count) <
+		       READ_ONCE(contents->dynamic.limit);
 }
 
 static void entry_retire(struct cuckoo_dynamic *dynamic,
 			 const struct cuckoo_value *value)
 {
-	cuckoo_exact_retire(container_of(dynamic, struct cuckoo_contents,
-					 learning.dynamic),
-			    value);
+	cuckoo_entry_retire(
+		container_of(dynamic, struct cuckoo_contents, dynamic), value);
 }
 
 void cuckoo_learn_init(struct cuckoo_contents *contents)
 {
-	struct cuckoo_learning *learning = &contents->learning;
-
-	cuckoo_dynamic_init(&learning->dynamic, contents->memcg);
-	learning->dynamic.count = &contents->count;
-	learning->dynamic.retire = entry_retire;
-	INIT_DELAYED_WORK(&learning->restock, stock_refill);
-}
-
-void cuckoo_learn_destroy(struct cuckoo_contents *contents)
-{
-	cancel_delayed_work_sync(&contents->learning.restock);
-	cuckoo_dynamic_destroy(&contents->learning.dynamic);
+	cuckoo_dynamic_init(&contents->dynamic);
+	contents->dynamic.count = &contents->count;
+	contents->dynamic.long_deadlines = contents->meter;
+	contents->dynamic.retire = entry_retire;
+	INIT_DELAYED_WORK(&contents->restock, stock_refill);
 }
 
 static unsigned int families(const struct cuckoo_contents *contents)
@@ -207,7 +189,7 @@ int cuckoo_learn_share(struct cuckoo_contents *contents)
 	unsigned int tables = contents->layout.prefixes ? 2 : 1, n;
 	struct cuckoo_table *table;
 
-	if (contents->learning.shared)
+	if (contents->shared)
 		return 0;
 	for (n = 0; n < families(contents) * tables; n++) {
 		table = cuckoo_map_make_table(&contents->maps[n / tables],
@@ -216,16 +198,16 @@ int cuckoo_learn_share(struct cuckoo_contents *contents)
 			return PTR_ERR(table);
 		cuckoo_table_share(table);
 	}
-	contents->learning.shared = true;
+	contents->shared = true;
 	return 0;
 }
 
 int cuckoo_learn_open(struct cuckoo_contents *contents,
 		      const struct cuckoo_spec *spec)
 {
-	struct cuckoo_dynamic *dynamic = &contents->learning.dynamic;
+	struct cuckoo_dynamic *dynamic = &contents->dynamic;
 	bool counts = spec->flags & CUCKOO_SET_COUNTERS;
-	unsigned int v6, words = !!spec->timeout + counts;
+	unsigned int v6, words = contents->meter ? 2 : !!spec->timeout + counts;
 	int err = cuckoo_learn_share(contents);
 
 	if (words > dynamic->value_words)
@@ -236,44 +218,7 @@ int cuckoo_learn_open(struct cuckoo_contents *contents,
 	if (!err && counts)
 		err = cuckoo_pool_reserve(&contents->counters,
 					  stock_wanted(contents));
-	if (!err)
-		WRITE_ONCE(contents->learning.open, true);
+	contents->open |= !err;
+	cuckoo_contents_redirect(contents);
 	return err;
-}
-
-static struct cuckoo_dynamic *dynamic_of(struct cuckoo_contents *contents)
-{
-	return contents->meter ? &contents->meter->dynamic :
-				 &contents->learning.dynamic;
-}
-
-u64 cuckoo_learn_attempts(struct cuckoo_contents *contents)
-{
-	return atomic64_read(&dynamic_of(contents)->added) +
-	       atomic64_read(&dynamic_of(contents)->refused);
-}
-
-void cuckoo_learn_info(struct cuckoo_contents *contents,
-		       struct cuckoo_info *info)
-{
-	info->added = atomic64_read(&dynamic_of(contents)->added);
-	info->evicted = atomic64_read(&dynamic_of(contents)->evicted);
-	info->refused = atomic64_read(&dynamic_of(contents)->refused);
-}
-
-void cuckoo_learn_zero(struct cuckoo_contents *contents)
-{
-	atomic64_set(&dynamic_of(contents)->added, 0);
-	atomic64_set(&dynamic_of(contents)->evicted, 0);
-	atomic64_set(&dynamic_of(contents)->refused, 0);
-}
-
-void cuckoo_learn_carry(struct cuckoo_contents *new,
-			struct cuckoo_contents *old)
-{
-	struct cuckoo_dynamic *from = dynamic_of(old), *to = dynamic_of(new);
-
-	atomic64_add(atomic64_read(&from->added), &to->added);
-	atomic64_add(atomic64_read(&from->evicted), &to->evicted);
-	atomic64_add(atomic64_read(&from->refused), &to->refused);
 }

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Going through all the entries, beside their writers. A walk holds one shard at a
+ * time. Evictions and rebuilds move keys about a shard, so no place in one is safe
+ * once its lock is dropped. But no key ever changes shard, so a listing copies each
+ * shard whole, and holds nothing while it is read.
+ */
 #include <linux/overflow.h>
 #include <linux/sched/signal.h>
 
-#include "core/memory.h"
-#include "set/kind.h"
-#include "set/listing.h"
+#include "set/entry.h"
 
 /* What a record has before its key. The counts are there only with counters. */
 struct head {
@@ -13,66 +17,105 @@ struct head {
 	u64 bytes;
 } __packed __aligned(4);
 
-static u32 *snapshot_record(const struct cuckoo_snapshot *snapshot, size_t i)
+int cuckoo_walk_part(struct cuckoo_contents *contents, u32 part,
+		     cuckoo_visit_fn *fn, void *context)
 {
-	return snapshot->records +
-	       i * (snapshot->head_words + snapshot->key_words);
-}
+	struct cuckoo_map *map = &contents->maps[cuckoo_part_is_v6(part)];
+	struct cuckoo_visit visit = { contents, .part = part };
+	int err = 0;
 
-int cuckoo_snapshot_start(struct cuckoo_snapshot *snapshot,
-			  const struct cuckoo_contents *contents, u32 part,
-			  u32 count)
-{
-	bool counters = cuckoo_contents_counts(contents);
-	size_t head = counters ? sizeof(struct head) :
-				 offsetof(struct head, packets);
-	u32 *records;
-
-	if (!count)
+	if (cuckoo_map_walk(map, part % CUCKOO_MAP_PARTS, &visit.cursor) < 0)
 		return 0;
-	snapshot->part = part;
-	snapshot->head_words = head / sizeof(u32);
-	snapshot->key_words = contents->layout.words[cuckoo_part_is_v6(part)];
-	snapshot->size = array3_size(
-		count, snapshot->head_words + snapshot->key_words, sizeof(u32));
-	records = cuckoo_memory_alloc_copy(snapshot->size);
-	if (IS_ERR(records))
-		return PTR_ERR(records);
-	snapshot->records = records;
-	return 0;
+	while (!err && cuckoo_cursor_next(&visit.cursor, &visit.value))
+		err = fn(&visit, context);
+	cuckoo_map_leave(map, &visit.cursor);
+	return err;
 }
 
-void cuckoo_snapshot_add(struct cuckoo_snapshot *snapshot,
-			 struct cuckoo_contents *contents, const u32 *key,
-			 const struct cuckoo_value *value)
+int cuckoo_walk(struct cuckoo_contents *contents, bool killable,
+		cuckoo_visit_fn *fn, void *context)
 {
-	struct cuckoo_found found = { .attrs = cuckoo_value_unpack(value) };
-	u32 *record = snapshot_record(snapshot, snapshot->count++);
-	struct head head;
+	int err = 0;
+	u32 part;
 
-	cuckoo_found_count(contents, &found);
-	cuckoo_comments_hold(&contents->comments, found.attrs.comment);
-	snapshot->comments |= found.attrs.comment;
-	head = (struct head){ *value, found.packets, found.bytes };
-	memcpy(record, &head, snapshot->head_words * sizeof(u32));
-	memcpy(record + snapshot->head_words, key,
-	       snapshot->key_words * sizeof(u32));
+	for (part = 0; part < CUCKOO_PARTS && !err; part++) {
+		if (killable && fatal_signal_pending(current))
+			return -EINTR;
+		err = cuckoo_walk_part(contents, part, fn, context);
+	}
+	return err;
+}
+
+bool cuckoo_visit_twin(const struct cuckoo_visit *visit,
+		       const struct cuckoo_contents *other,
+		       struct cuckoo_attrs *attrs)
+{
+	bool v6 = cuckoo_part_is_v6(visit->part);
+	unsigned int words = other->layout.words[v6];
+	u32 key[CUCKOO_KEY_WORDS];
+	struct cuckoo_value value;
+	int host_bits = 0;
+
+	memcpy(key, visit->cursor.key, words * sizeof(u32));
+	if (cuckoo_part_has_prefixes(visit->part))
+		host_bits = cuckoo_prefix_decode(key, cuckoo_address_words(v6));
+	if (cuckoo_map_lookup(&other->maps[v6], key, words, host_bits,
+			      &value) != host_bits)
+		return false;
+	*attrs = cuckoo_value_unpack(&value);
+	return true;
+}
+
+static size_t record_words(const struct cuckoo_listing *listing, u32 part)
+{
+	return listing->head_words +
+	       listing->contents->layout.words[cuckoo_part_is_v6(part)];
+}
+
+/* A meter lists the keys that are over its rate, and nothing about them. */
+static void record_add(struct cuckoo_listing *listing, const u32 *key,
+		       const struct cuckoo_value *value)
+{
+	struct cuckoo_contents *contents = listing->contents;
+	size_t words = record_words(listing, listing->next_part);
+	u32 *record = listing->records + listing->count * words;
+	struct cuckoo_found found = {};
+	struct head head = {};
+	bool listed = true;
+
+	if (contents->meter) {
+		rcu_read_lock();
+		listed = cuckoo_meter_is_over(cuckoo_contents_def(contents),
+					      value);
+		rcu_read_unlock();
+	} else {
+		found.attrs = cuckoo_value_unpack(value);
+		cuckoo_found_count(contents, &found);
+		cuckoo_comments_hold(&contents->comments, found.attrs.comment);
+		listing->comments |= found.attrs.comment;
+		head = (struct head){ *value, found.packets, found.bytes };
+	}
+	memcpy(record, &head, listing->head_words * sizeof(u32));
+	memcpy(record + listing->head_words, key,
+	       (words - listing->head_words) * sizeof(u32));
+	listing->count += listed;
 }
 
 /* Returns false if the entry has expired. */
-static bool snapshot_get(const struct cuckoo_snapshot *snapshot, u32 i,
-			 struct cuckoo_found *found)
+static bool record_get(const struct cuckoo_listing *listing, u32 i,
+		       struct cuckoo_found *found)
 {
-	const u32 *record = snapshot_record(snapshot, i);
+	u32 part = listing->next_part - 1;
+	const u32 *record = listing->records + i * record_words(listing, part);
 	struct cuckoo_value value;
 	struct head head = {};
 
-	memcpy(&head, record, snapshot->head_words * sizeof(u32));
+	memcpy(&head, record, listing->head_words * sizeof(u32));
 	value = head.value;
 	*found = (struct cuckoo_found){
-		.key = record + snapshot->head_words,
-		.v6 = cuckoo_part_is_v6(snapshot->part),
-		.prefix = cuckoo_part_has_prefixes(snapshot->part),
+		.key = record + listing->head_words,
+		.v6 = cuckoo_part_is_v6(part),
+		.prefix = cuckoo_part_has_prefixes(part),
 		.attrs = cuckoo_value_unpack(&value),
 		.packets = head.packets,
 		.bytes = head.bytes,
@@ -80,108 +123,93 @@ static bool snapshot_get(const struct cuckoo_snapshot *snapshot, u32 i,
 	return !cuckoo_value_expired(&value);
 }
 
-static void listing_drop_snapshot(struct cuckoo_listing *listing)
+static void records_free(struct cuckoo_listing *listing)
 {
-	struct cuckoo_snapshot *snapshot = &listing->snapshot;
 	struct cuckoo_found found;
 	u32 i;
 
-	for (i = 0; snapshot->comments && i < snapshot->count; i++) {
-		snapshot_get(snapshot, i, &found);
+	for (i = 0; listing->comments && i < listing->count; i++) {
+		record_get(listing, i, &found);
 		cuckoo_comments_put(&listing->contents->comments,
 				    found.attrs.comment);
 		cond_resched();
 	}
-	cuckoo_memory_free_copy(snapshot->records, snapshot->size);
-	*snapshot = (struct cuckoo_snapshot){};
+	cuckoo_free(&listing->account, listing->records, listing->size);
+	listing->records = NULL;
+	listing->count = 0;
 	listing->at = 0;
-	listing->read_to = 0;
+	listing->comments = false;
+}
+
+static int records_copy(struct cuckoo_listing *listing)
+{
+	u32 part = listing->next_part, *records = NULL;
+	struct cuckoo_map *map =
+		&listing->contents->maps[cuckoo_part_is_v6(part)];
+	struct cuckoo_cursor cursor;
+	struct cuckoo_value value;
+	long most;
+
+	most = cuckoo_map_walk(map, part % CUCKOO_MAP_PARTS, &cursor);
+	if (most < 0)
+		return 0;
+	listing->size =
+		array3_size(most, record_words(listing, part), sizeof(u32));
+	if (most)
+		records = cuckoo_alloc(&listing->account, listing->size, 0);
+	if (most && !IS_ERR(records)) {
+		listing->records = records;
+		while (cuckoo_cursor_next(&cursor, &value))
+			record_add(listing, cursor.key, &value);
+	}
+	cuckoo_map_leave(map, &cursor);
+	return PTR_ERR_OR_ZERO(records);
 }
 
 void cuckoo_listing_start(struct cuckoo_listing *listing,
 			  struct cuckoo_contents *contents)
 {
-	kref_get(&contents->ref);
-	listing->contents = contents;
+	bool counts = cuckoo_contents_spec(contents).flags &
+		      CUCKOO_SET_COUNTERS;
+
+	listing->contents = cuckoo_contents_get(contents);
+	listing->account.tenant = contents->account.tenant;
+	listing->account.reserve = true;
+	listing->head_words = (counts ? sizeof(struct head) :
+					offsetof(struct head, packets)) /
+			      sizeof(u32);
 }
 
-/* Reads no further than the snapshot, so that it can be read again. */
-static int listing_read_snapshot(struct cuckoo_listing *listing,
-				 const struct cuckoo_entries *entries)
+bool cuckoo_listing_step(struct cuckoo_listing *listing,
+			 struct cuckoo_found *found)
 {
-	struct cuckoo_found found;
-	u32 i, filled = 0;
-	int err;
-
-	for (i = listing->at;
-	     i < listing->snapshot.count && filled < entries->count; i++) {
-		if (!snapshot_get(&listing->snapshot, i, &found))
-			continue;
-		err = cuckoo_found_export(listing->contents, &found,
-					  cuckoo_entries_at(entries, filled++),
-					  entries->long_form);
-		if (err)
-			return err;
-	}
-	listing->read_to = i;
-	return filled;
-}
-
-/* Returns 1, 0 after the last part, or an error. */
-static int listing_next_snapshot(struct cuckoo_listing *listing)
-{
-	struct cuckoo_contents *contents = listing->contents;
-	int err;
-
-	listing_drop_snapshot(listing);
-	if (listing->next_part == CUCKOO_PARTS)
-		return 0;
-	if (fatal_signal_pending(current))
-		return -EINTR;
-	err = contents->kind->snapshot(contents, listing->next_part,
-				       &listing->snapshot);
-	listing->next_part += !err;
-	return err ?: 1;
-}
-
-int cuckoo_listing_read(struct cuckoo_listing *listing,
-			const struct cuckoo_entries *entries)
-{
-	int ret;
-
-	do {
-		ret = listing_read_snapshot(listing, entries);
-		if (ret || !entries->count)
-			return ret;
-		ret = listing_next_snapshot(listing);
-	} while (ret > 0);
-	return ret;
+	while (listing->at < listing->count)
+		if (record_get(listing, listing->at++, found))
+			return true;
+	return false;
 }
 
 int cuckoo_listing_next(struct cuckoo_listing *listing,
 			struct cuckoo_found *found)
 {
-	int ret;
+	int err;
 
-	do {
-		while (listing->at < listing->snapshot.count)
-			if (snapshot_get(&listing->snapshot, listing->at++,
-					 found))
-				return 1;
-		ret = listing_next_snapshot(listing);
-	} while (ret > 0);
-	return ret;
-}
-
-void cuckoo_listing_advance(struct cuckoo_listing *listing)
-{
-	listing->at = listing->read_to;
+	while (!cuckoo_listing_step(listing, found)) {
+		records_free(listing);
+		if (listing->next_part == CUCKOO_PARTS)
+			return 0;
+		err = fatal_signal_pending(current) ? -EINTR :
+						      records_copy(listing);
+		if (err)
+			return err;
+		listing->next_part++;
+	}
+	return 1;
 }
 
 void cuckoo_listing_end(struct cuckoo_listing *listing)
 {
-	listing_drop_snapshot(listing);
-	if (listing->contents)
-		cuckoo_contents_put(listing->contents);
+	records_free(listing);
+	cuckoo_contents_put(listing->contents);
 	*listing = (struct cuckoo_listing){};
 }

@@ -16,9 +16,7 @@
  */
 #include <linux/delay.h>
 
-#include "core/memory.h"
 #include "set/map.h"
-#include "set/summary.h"
 
 /* A pass takes well under this many, unless its reader has been preempted. */
 #define SPINS_BEFORE_SLEEP 1000
@@ -33,8 +31,14 @@ static __always_inline bool host_found(const struct cuckoo_map *map,
 {
 	const struct cuckoo_table *hosts = cuckoo_map_table(&map->hosts);
 
-	return hosts && cuckoo_table_lookup(hosts, key, words, value) &&
-	       !cuckoo_value_expired(value);
+	if (!hosts)
+		return false;
+	/* The first pass of a lookup is for tables with the plain hash. */
+	if (READ_ONCE(hosts->dynamic) ?
+		    !cuckoo_table_retry(hosts, key, value) :
+		    !cuckoo_table_lookup(hosts, key, words, value))
+		return false;
+	return !cuckoo_value_expired(value);
 }
 
 int cuckoo_map_lookup_pinned(const struct cuckoo_map *map, const u32 *key,
@@ -110,11 +114,10 @@ static void index_publish(struct cuckoo_map *map, struct cuckoo_index *new)
 	cuckoo_index_retire(old);
 }
 
-static int index_renew(struct cuckoo_map *map, unsigned long count,
-		       void *(*alloc)(size_t size))
+static int index_renew(struct cuckoo_map *map, unsigned long count)
 {
 	struct cuckoo_index *index = cuckoo_index_new(
-		map->prefixes, map->address_words, count, alloc);
+		map->prefixes, map->address_words, count, index_of(map));
 
 	if (IS_ERR(index))
 		return PTR_ERR(index);
@@ -129,7 +132,7 @@ static int table_make(struct cuckoo_map *map, struct cuckoo_table **table)
 	lockdep_assert_held(&map->lock);
 	if (*table)
 		return 0;
-	new = cuckoo_table_new(map->words);
+	new = cuckoo_table_new(map->account, map->words);
 	if (IS_ERR(new))
 		return PTR_ERR(new);
 	/* Pairs with the acquire in cuckoo_map_table(). */
@@ -158,7 +161,7 @@ static int prefix_expect(struct cuckoo_map *map)
 	if (err ||
 	    (index && !cuckoo_index_outgrown(index, count, INDEX_GROWTH)))
 		return err;
-	return index_renew(map, count, cuckoo_memory_alloc);
+	return index_renew(map, count);
 }
 
 static int prefix_seek(struct cuckoo_map *map, const u32 *key,
@@ -202,10 +205,10 @@ static int host_seek(struct cuckoo_map *map, const u32 *key,
 }
 
 /* For the holder of a cursor. It stays until the cursor is left. */
-static const struct cuckoo_member *member_of(struct cuckoo_map *map)
+static const struct cuckoo_watcher *watcher_of(struct cuckoo_map *map)
 {
 	/* Pairs with the release in cuckoo_map_watch(). */
-	return smp_load_acquire(&map->member);
+	return smp_load_acquire(&map->watcher);
 }
 
 int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
@@ -214,10 +217,10 @@ int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
 {
 	int found = prefix ? prefix_seek(map, key, intent, cursor, value) :
 			     host_seek(map, key, intent, cursor, value);
-	const struct cuckoo_member *member = member_of(map);
+	const struct cuckoo_watcher *watcher = watcher_of(map);
 
-	if (member && !found && intent == CUCKOO_STORING)
-		cuckoo_summary_add(member, map, key, prefix);
+	if (watcher && !found && intent == CUCKOO_STORING)
+		watcher->adding(watcher, map, key, prefix);
 	return found;
 }
 
@@ -238,10 +241,10 @@ long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
 void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor)
 {
 	bool prefix = cursor->table == READ_ONCE(map->prefixes);
-	const struct cuckoo_member *member = member_of(map);
+	const struct cuckoo_watcher *watcher = watcher_of(map);
 
-	if (member && cursor->gained < 0)
-		cuckoo_summary_erased(member, -cursor->gained, prefix);
+	if (watcher && cursor->gained < 0)
+		watcher->erased(watcher, -cursor->gained, prefix);
 	cuckoo_cursor_leave(cursor);
 	if (!prefix)
 		return;
@@ -251,21 +254,20 @@ void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor)
 		index_publish(map, NULL);
 	else if (index_of(map)->marks > 2 * map->prefix_count)
 		/* A stale index is only slow, so this may fail. */
-		index_renew(map, map->prefix_count,
-			    cuckoo_memory_alloc_uncapped);
+		index_renew(map, map->prefix_count);
 	mutex_unlock(&map->lock);
 }
 
 void cuckoo_map_watch(struct cuckoo_map *map,
-		      const struct cuckoo_member *member)
+		      const struct cuckoo_watcher *watcher)
 {
 	struct cuckoo_cursor cursor;
 	u32 shard;
 
 	mutex_lock(&map->lock);
-	/* Pairs with the acquire in member_of(). */
-	smp_store_release(&map->member, member);
-	for (shard = 0; !member && map->hosts && shard < CUCKOO_SHARDS;
+	/* Pairs with the acquire in watcher_of(). */
+	smp_store_release(&map->watcher, watcher);
+	for (shard = 0; !watcher && map->hosts && shard < CUCKOO_SHARDS;
 	     shard++) {
 		cuckoo_table_walk(map->hosts, shard, &cursor);
 		cuckoo_cursor_leave(&cursor);
@@ -313,37 +315,21 @@ void cuckoo_map_fit(struct cuckoo_map *map)
 	if (index_of(map) &&
 	    cuckoo_index_outgrown(index_of(map), map->prefix_count,
 				  INDEX_SLACK))
-		index_renew(map, map->prefix_count, cuckoo_memory_alloc);
+		index_renew(map, map->prefix_count);
 	mutex_unlock(&map->lock);
 }
 
-size_t cuckoo_map_bytes(struct cuckoo_map *map)
+void cuckoo_map_setup(struct cuckoo_map *map, struct cuckoo_account *account,
+		      unsigned int words, bool v6)
 {
-	const struct cuckoo_index *index;
-	size_t bytes = 0;
-
-	if (cuckoo_map_table(&map->hosts))
-		bytes += cuckoo_table_bytes(map->hosts);
-	if (cuckoo_map_table(&map->prefixes))
-		bytes += cuckoo_table_bytes(map->prefixes);
-	rcu_read_lock();
-	index = rcu_dereference(map->index);
-	if (index)
-		bytes += cuckoo_index_bytes(index);
-	rcu_read_unlock();
-	return bytes;
-}
-
-void cuckoo_map_setup(struct cuckoo_map *map, unsigned int words, bool v6)
-{
-	*map = (struct cuckoo_map){ .words = words };
+	*map = (struct cuckoo_map){ .words = words, .account = account };
 	map->address_words = cuckoo_address_words(v6);
 	mutex_init(&map->lock);
 }
 
 void cuckoo_map_destroy(struct cuckoo_map *map)
 {
-	cuckoo_index_free(rcu_dereference_protected(map->index, 1));
+	cuckoo_index_retire(rcu_dereference_protected(map->index, 1));
 	cuckoo_table_free(map->prefixes);
 	cuckoo_table_free(map->hosts);
 	mutex_destroy(&map->lock);

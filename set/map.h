@@ -21,18 +21,28 @@
 /* The most passes that a lookup makes, whatever writers do. */
 #define CUCKOO_MAP_PASSES 3
 
-struct cuckoo_member;
+struct cuckoo_map;
+
+/* It is told, with a cursor held, before a new key is stored and after erasing. */
+struct cuckoo_watcher {
+	void (*adding)(const struct cuckoo_watcher *watcher,
+		       const struct cuckoo_map *map, const u32 *key,
+		       bool prefix);
+	void (*erased)(const struct cuckoo_watcher *watcher,
+		       unsigned long count, bool prefix);
+};
 
 struct cuckoo_map {
 	struct cuckoo_table *hosts; /* each table is made once, when needed */
 	struct cuckoo_index __rcu *index; /* NULL while there are no prefixes */
-	const struct cuckoo_member *member; /* is told of changes; may be NULL */
+	const struct cuckoo_watcher *watcher; /* or NULL */
 	u32 generation; /* moves before a live prefix comes or goes */
 	u8 words;
 	u8 address_words; /* those of the key that a prefix applies to */
 	atomic_t pins; /* readers that need the generation to stand still */
 	struct cuckoo_table *prefixes;
 	unsigned long prefix_count;
+	struct cuckoo_account *account;
 	struct mutex lock; /* the prefixes, and making a table */
 };
 
@@ -125,14 +135,14 @@ int cuckoo_map_lookup_pinned(const struct cuckoo_map *map, const u32 *key,
 			     unsigned int host_bits,
 			     struct cuckoo_value *value);
 
-void cuckoo_map_setup(struct cuckoo_map *map, unsigned int words, bool v6);
+void cuckoo_map_setup(struct cuckoo_map *map, struct cuckoo_account *account,
+		      unsigned int words, bool v6);
 /* No reader or writer may be left. */
 void cuckoo_map_destroy(struct cuckoo_map *map);
 void cuckoo_map_fit(struct cuckoo_map *map);
-size_t cuckoo_map_bytes(struct cuckoo_map *map);
-/* Tells @member of the changes from now on, or if NULL, waits until none is told. */
+/* Tells @watcher of the changes from now on, or if NULL, waits until none is told. */
 void cuckoo_map_watch(struct cuckoo_map *map,
-		      const struct cuckoo_member *member);
+		      const struct cuckoo_watcher *watcher);
 /* Returns the table of hosts or of prefixes, made if need be, or ERR_PTR(). */
 struct cuckoo_table *cuckoo_map_make_table(struct cuckoo_map *map, bool prefix);
 

@@ -1,27 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A token bucket is one number: the time at which it will be full again. Taking a
- * token puts that off by one interval, and the bucket is empty when it is further
- * away than the burst allows. A key whose time has passed is as good as absent.
+ * A meter is an exact set whose entries are token buckets.
  *
- * That time is the entry's deadline. So the victim that a full table chooses is
- * the key furthest from its limit: a forged source, seen once, goes long before a
- * heavy sender, and a light sender that is forgotten only gains a token.
+ * It has a clock that counts tokens, and so runs at the meter's rate. A bucket is one
+ * number: what that clock will read when the bucket is full again. Taking a token
+ * adds one to it, and the bucket is empty when it is a whole burst ahead of the clock.
+ * With a burst of 3, and the clock at 100:
+ *
+ *	absent, or up to 100	3 tokens; a packet makes it 101
+ *	102			1 token; a packet makes it 103
+ *	103			none; a packet is over the rate
+ *
+ * A new rate only changes how fast the clock runs, so every key keeps its tokens.
+ *
+ * That number is the entry's deadline, so a full meter forgets the key that is
+ * furthest from its limit. Its lowest bit says that the key has been over the rate
+ * since its bucket was last full. No newcomer evicts such a key.
  */
 #include <linux/jiffies.h>
-#include <linux/ktime.h>
 #include <linux/math64.h>
-#include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
 
-#include "core/compat.h"
-#include "core/memory.h"
-#include "set/meter.h"
+#include "set/contents.h"
 
-/* Sweeping only frees memory. This keeps it to about a percent of a CPU. */
-#define SWEEP_SECONDS_MIN 2
-#define SWEEP_KEYS_A_SECOND 200000
+/* At the highest rate, the clock then takes 71 years to wrap. */
+#define TOKEN 8192ULL
+
+/* The clock gains under 2^4 units a nanosecond, which leaves this of 32 bits. */
+#define FRACTION_BITS 28
 
 /*
  * The time of the last tick is far cheaper to read. It serves a meter whose bucket
@@ -30,247 +35,127 @@
  */
 #define COARSE_TICKS 64
 
-static u64 bucket_full_at(const struct cuckoo_value *value)
+static u64 clock_at(const struct cuckoo_meter *meter, u64 time)
+{
+	u64 passed = max(time, meter->since) - meter->since;
+
+	return meter->origin +
+	       (mul_u64_u32_shr(passed, meter->multiplier, FRACTION_BITS) >>
+		meter->shift);
+}
+
+/* A packet of the old rules reads the new clock, as the old one may run far ahead. */
+u64 cuckoo_meter_now(const struct cuckoo_definition *def)
+{
+	u64 time = def->meter.coarse ? ktime_get_coarse_boottime_ns() :
+				       ktime_get_boottime_ns();
+
+	return (clock_at(&cuckoo_contents_def(def->contents)->meter, time) +
+		def->meter.offset) &
+	       ~CUCKOO_PROTECTED;
+}
+
+static u64 bucket_of(const struct cuckoo_value *value)
 {
 	return (u64)value->words[0] << 32 | value->words[1];
 }
 
-static bool bucket_is_empty(const struct cuckoo_meter *meter, u64 full_at,
-			    u64 now)
+/* A merged packet that is larger than the burst needs a full bucket, and overdraws. */
+static bool bucket_lacks(const struct cuckoo_definition *def, u64 bucket,
+			 u64 now, u32 tokens)
 {
-	return full_at > now + READ_ONCE(meter->tolerance);
+	u64 needed = min(tokens * TOKEN, def->meter.burst);
+
+	return (bucket & ~CUCKOO_PROTECTED) + needed > now + def->meter.burst;
 }
 
-static u64 meter_now(const struct cuckoo_meter *meter)
+bool cuckoo_meter_is_over(const struct cuckoo_definition *def,
+			  const struct cuckoo_value *value)
 {
-	if (!READ_ONCE(meter->coarse))
-		return ktime_get_boottime_ns();
-	return max_t(u64, ktime_get_coarse_boottime_ns(),
-		     READ_ONCE(meter->changed));
+	return bucket_lacks(def, bucket_of(value), cuckoo_meter_now(def), 1);
 }
 
-static __always_inline bool key_spend(struct cuckoo_meter *meter,
+static __always_inline bool key_spend(const struct cuckoo_definition *def,
 				      struct cuckoo_table *table,
-				      const u32 *key, unsigned int words)
+				      const u32 *key, unsigned int words,
+				      u32 tokens)
 {
-	u64 now, full_at, interval = READ_ONCE(meter->interval);
 	struct cuckoo_update update __uninitialized;
 	struct cuckoo_value value __uninitialized;
 	bool over = false;
+	u64 now, bucket;
 
-	cuckoo_update_prepare(table, key, words, &update);
-	now = meter_now(meter);
+	cuckoo_update_locate(table, key, words, &update);
+	now = cuckoo_meter_now(def);
 	/* Most of a flood from one source ends here, having written nothing. */
 	if (READ_ONCE(update.shard->throttling) &&
 	    !cuckoo_update_peek(&update, &value) &&
-	    bucket_is_empty(meter, bucket_full_at(&value), now))
+	    bucket_of(&value) & CUCKOO_PROTECTED &&
+	    bucket_lacks(def, bucket_of(&value), now, tokens))
 		return true;
 
 	if (cuckoo_update_lock(&update, words, &value)) {
-		full_at = bucket_full_at(&value);
-		over = bucket_is_empty(meter, full_at, now);
-		if (!over)
-			cuckoo_update_renew(&update,
-					    max(full_at, now) + interval);
+		bucket = bucket_of(&value);
+		over = bucket_lacks(def, bucket, now, tokens);
+		cuckoo_update_renew(&update,
+				    over ? bucket | CUCKOO_PROTECTED :
+					   max(bucket, now) + tokens * TOKEN);
 	} else {
-		full_at = now + interval;
-		value = (struct cuckoo_value){ { full_at >> 32, full_at } };
+		bucket = now + tokens * TOKEN;
+		value = (struct cuckoo_value){ { bucket >> 32, bucket } };
 		cuckoo_update_add(&update, &value, now);
+		cuckoo_expiry_expect(def->contents,
+				     update.shard - table->shards, 1);
 	}
 	WRITE_ONCE(update.shard->throttling, over);
 	cuckoo_update_release(&update);
 	return over;
 }
 
-bool cuckoo_meter_spend(struct cuckoo_meter *meter, bool v6, const u32 *key)
+bool cuckoo_meter_spend(const struct cuckoo_definition *def, bool v6,
+			const u32 *key, u32 tokens)
 {
-	struct cuckoo_table *table = meter->dynamic.tables[v6];
+	struct cuckoo_table *table = def->contents->maps[v6].hosts;
 
 	if (table->key_words == 1)
-		return key_spend(meter, table, key, 1);
-	return key_spend(meter, table, key, table->key_words);
+		return key_spend(def, table, key, 1, tokens);
+	return key_spend(def, table, key, table->key_words, tokens);
 }
 
-bool cuckoo_meter_over(const struct cuckoo_meter *meter,
-		       const struct cuckoo_value *value)
+/* Finds 32 significant bits of the clock's units a nanosecond, by long division. */
+static void clock_set_rate(struct cuckoo_meter *meter,
+			   const struct cuckoo_rate *rate)
 {
-	return bucket_is_empty(meter, bucket_full_at(value), meter_now(meter));
-}
+	u64 period = (u64)rate->seconds * NSEC_PER_SEC, rest;
+	u64 quotient = div64_u64_rem(rate->count * TOKEN, period, &rest);
+	unsigned int bits;
 
-bool cuckoo_meter_peek(const struct cuckoo_meter *meter, bool v6,
-		       const u32 *key)
-{
-	struct cuckoo_value value;
-
-	return cuckoo_table_retry(meter->dynamic.tables[v6], key, &value) &&
-	       cuckoo_meter_over(meter, &value);
-}
-
-void cuckoo_meter_forget(struct cuckoo_meter *meter, bool v6, const u32 *key)
-{
-	struct cuckoo_update update;
-	struct cuckoo_value value;
-
-	if (cuckoo_update_key(meter->dynamic.tables[v6], key, &update, &value))
-		cuckoo_update_erase(&update);
-	cuckoo_update_release(&update);
-}
-
-bool cuckoo_meter_del(struct cuckoo_meter *meter, bool v6, const u32 *key)
-{
-	struct cuckoo_cursor cursor;
-	struct cuckoo_value value;
-	bool known;
-
-	known = cuckoo_table_seek(meter->dynamic.tables[v6], key, &cursor,
-				  &value);
-	if (known && cuckoo_cursor_erase(&cursor))
-		atomic_long_dec(&meter->count);
-	cuckoo_cursor_leave(&cursor);
-	return known;
-}
-
-/* Erases the keys whose buckets are full, or emptier than they can be. */
-static void meter_sweep_table(struct cuckoo_meter *meter,
-			      struct cuckoo_table *table, bool changed)
-{
-	u64 window = READ_ONCE(meter->tolerance) + READ_ONCE(meter->interval);
-	struct cuckoo_cursor cursor;
-	struct cuckoo_value value;
-	u64 now, full_at;
-	u32 shard;
-
-	for (shard = 0; table && shard < CUCKOO_SHARDS; shard++) {
-		if (!changed && fatal_signal_pending(current))
-			break;
-		cuckoo_table_walk(table, shard, &cursor);
-		now = meter_now(meter);
-		while (cuckoo_cursor_next(&cursor, &value)) {
-			full_at = bucket_full_at(&value);
-			if ((full_at <= now ||
-			     (changed && full_at > now + window)) &&
-			    cuckoo_cursor_erase(&cursor))
-				atomic_long_dec(&meter->count);
-		}
-		cuckoo_cursor_leave(&cursor);
+	for (bits = 0; quotient < 1U << 30 || bits < FRACTION_BITS; bits++) {
+		rest *= 2;
+		quotient = 2 * quotient + (rest >= period);
+		rest -= rest >= period ? period : 0;
 	}
+	meter->multiplier = quotient + !!rest;
+	meter->shift = bits - FRACTION_BITS;
 }
 
-void cuckoo_meter_sweep(struct cuckoo_meter *meter)
+void cuckoo_meter_start(struct cuckoo_definition *def,
+			const struct cuckoo_definition *old)
 {
-	meter_sweep_table(meter, meter->dynamic.tables[0], false);
-	meter_sweep_table(meter, meter->dynamic.tables[1], false);
-}
+	const struct cuckoo_spec *spec = &def->spec;
+	struct cuckoo_meter *meter = &def->meter;
+	u64 interval = div_u64((u64)spec->rate.seconds * NSEC_PER_SEC,
+			       spec->rate.count);
 
-static void meter_work(struct work_struct *work)
-{
-	struct cuckoo_meter *meter =
-		container_of(work, struct cuckoo_meter, sweeper.work);
-	struct mem_cgroup *before = set_active_memcg(meter->dynamic.memcg);
-	unsigned long keys = cuckoo_meter_count(meter);
-
-	if (keys)
-		cuckoo_meter_sweep(meter);
-	set_active_memcg(before);
-	queue_delayed_work(system_long_wq, &meter->sweeper,
-			   (SWEEP_SECONDS_MIN + keys / SWEEP_KEYS_A_SECOND) *
-				   HZ);
-}
-
-/* Whole nanoseconds are within 0.05% of the highest rate's interval. */
-static void meter_define(struct cuckoo_meter *meter,
-			 const struct cuckoo_meter_params *params)
-{
-	u64 interval =
-		div_u64((u64)params->seconds * NSEC_PER_SEC + params->count / 2,
-			params->count);
-
-	WRITE_ONCE(meter->interval, interval);
-	WRITE_ONCE(meter->tolerance, interval * (params->burst - 1));
-	WRITE_ONCE(meter->coarse,
-		   meter->tolerance >= (u64)COARSE_TICKS * TICK_NSEC);
-	WRITE_ONCE(meter->dynamic.limit, min_t(u64, params->limit, LONG_MAX));
-}
-
-void cuckoo_meter_change(struct cuckoo_meter *meter,
-			 const struct cuckoo_meter_params *params)
-{
-	u64 window = meter->tolerance + meter->interval;
-
-	/* The last tick may be before a time that the exact clock has given. */
-	WRITE_ONCE(meter->changed, ktime_get_boottime_ns());
-	meter_define(meter, params);
-	if (meter->tolerance + meter->interval >= window)
+	clock_set_rate(meter, &spec->rate);
+	meter->burst = spec->burst * TOKEN;
+	meter->coarse = interval * (spec->burst - 1) >=
+			(u64)COARSE_TICKS * TICK_NSEC;
+	meter->since = ktime_get_boottime_ns();
+	if (!old)
 		return;
-	/* A packet that has read the old interval may yet store a time by it. */
-	synchronize_rcu();
-	meter_sweep_table(meter, meter->dynamic.tables[0], true);
-	meter_sweep_table(meter, meter->dynamic.tables[1], true);
-}
-
-u64 cuckoo_meter_count(struct cuckoo_meter *meter)
-{
-	return atomic_long_read(&meter->count);
-}
-
-size_t cuckoo_meter_bytes(struct cuckoo_meter *meter)
-{
-	size_t bytes = cuckoo_memory_size(sizeof(*meter));
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(meter->dynamic.tables); i++)
-		if (meter->dynamic.tables[i])
-			bytes += cuckoo_table_bytes(meter->dynamic.tables[i]);
-	return bytes;
-}
-
-static int meter_add_table(struct cuckoo_meter *meter, unsigned int number,
-			   unsigned int key_words)
-{
-	struct cuckoo_table *table = cuckoo_table_new(key_words);
-	int err;
-
-	if (IS_ERR(table))
-		return PTR_ERR(table);
-	err = cuckoo_dynamic_open(&meter->dynamic, number, table);
-	if (err)
-		cuckoo_table_free(table);
-	return err;
-}
-
-struct cuckoo_meter *cuckoo_meter_new(const unsigned int *key_words,
-				      const struct cuckoo_meter_params *params)
-{
-	struct cuckoo_meter *meter = cuckoo_memory_alloc(sizeof(*meter));
-	int err;
-
-	if (IS_ERR(meter))
-		return meter;
-	cuckoo_dynamic_init(&meter->dynamic, params->memcg);
-	meter->dynamic.count = &meter->count;
-	meter->dynamic.evict = true;
-	meter->dynamic.value_words = 2;
-	meter->dynamic.long_deadlines = true;
-	meter_define(meter, params);
-	INIT_DEFERRABLE_WORK(&meter->sweeper, meter_work);
-
-	err = meter_add_table(meter, 0, key_words[0]);
-	if (!err && key_words[1])
-		err = meter_add_table(meter, 1, key_words[1]);
-	if (err) {
-		cuckoo_meter_free(meter);
-		return ERR_PTR(err);
-	}
-	queue_delayed_work(system_long_wq, &meter->sweeper,
-			   SWEEP_SECONDS_MIN * HZ);
-	return meter;
-}
-
-void cuckoo_meter_free(struct cuckoo_meter *meter)
-{
-	cancel_delayed_work_sync(&meter->sweeper);
-	cuckoo_dynamic_destroy(&meter->dynamic);
-	cuckoo_table_free(meter->dynamic.tables[0]);
-	cuckoo_table_free(meter->dynamic.tables[1]);
-	cuckoo_memory_free(meter, sizeof(*meter));
+	meter->origin = clock_at(&old->meter, meter->since);
+	/* A smaller bucket keeps the tokens that fit. A larger one gains the room. */
+	meter->offset = old->meter.offset + old->meter.burst -
+			min(old->meter.burst, meter->burst);
 }

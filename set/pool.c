@@ -7,7 +7,6 @@
 #include <linux/bitmap.h>
 #include <linux/sched.h>
 
-#include "core/memory.h"
 #include "set/pool.h"
 
 #define CELLS CUCKOO_CHUNK_CELLS
@@ -44,7 +43,7 @@ static void directory_free(struct rcu_head *rcu)
 	struct cuckoo_directory *directory =
 		container_of(rcu, struct cuckoo_directory, rcu);
 
-	cuckoo_memory_free(directory, directory_bytes(directory->size));
+	cuckoo_free(NULL, directory, directory_bytes(directory->size));
 }
 
 static int directory_grow(struct cuckoo_pool *pool)
@@ -54,7 +53,7 @@ static int directory_grow(struct cuckoo_pool *pool)
 
 	if (size > pool->most)
 		return -ENOSPC;
-	new = cuckoo_memory_alloc(directory_bytes(size));
+	new = cuckoo_alloc(pool->account, directory_bytes(size), 0);
 	if (IS_ERR(new))
 		return PTR_ERR(new);
 	new->size = size;
@@ -63,8 +62,10 @@ static int directory_grow(struct cuckoo_pool *pool)
 		memcpy(new->chunks, old->chunks, old->size * sizeof(void *));
 	rcu_assign_pointer(pool->directory, new);
 	spin_unlock_bh(&pool->lock);
-	if (old)
+	if (old) {
+		cuckoo_uncharge(pool->account, directory_bytes(old->size));
 		call_rcu(&old->rcu, directory_free);
+	}
 	return 0;
 }
 
@@ -81,7 +82,7 @@ static int chunk_add(struct cuckoo_pool *pool)
 			return err;
 		directory = directory_of(pool);
 	}
-	chunk = cuckoo_memory_alloc(CHUNK_BYTES);
+	chunk = cuckoo_alloc(pool->account, CHUNK_BYTES, 0);
 	if (IS_ERR(chunk))
 		return PTR_ERR(chunk);
 	bitmap_set(chunk->taken, 0, HEAD_CELLS);
@@ -109,7 +110,7 @@ static void chunk_remove(struct cuckoo_pool *pool, struct chunk *chunk)
 	pool->vacant = min(pool->vacant, chunk->index);
 	WRITE_ONCE(pool->chunks, pool->chunks - 1);
 	WRITE_ONCE(pool->spare, pool->spare - FREE_CELLS);
-	cuckoo_memory_free(chunk, CHUNK_BYTES);
+	cuckoo_free(pool->account, chunk, CHUNK_BYTES);
 }
 
 static void chunk_recycle(struct rcu_head *rcu);
@@ -229,22 +230,10 @@ void cuckoo_pool_zero(struct cuckoo_pool *pool)
 	mutex_unlock(&pool->growing);
 }
 
-size_t cuckoo_pool_bytes(struct cuckoo_pool *pool)
+void cuckoo_pool_init(struct cuckoo_pool *pool, struct cuckoo_account *account,
+		      u32 highest)
 {
-	const struct cuckoo_directory *directory;
-	size_t bytes = 0;
-
-	spin_lock_bh(&pool->lock);
-	directory = directory_of(pool);
-	if (directory)
-		bytes = cuckoo_memory_size(directory_bytes(directory->size)) +
-			pool->chunks * cuckoo_memory_size(CHUNK_BYTES);
-	spin_unlock_bh(&pool->lock);
-	return bytes;
-}
-
-void cuckoo_pool_init(struct cuckoo_pool *pool, u32 highest)
-{
+	pool->account = account;
 	mutex_init(&pool->growing);
 	spin_lock_init(&pool->lock);
 	INIT_LIST_HEAD(&pool->roomy);
@@ -273,8 +262,8 @@ void cuckoo_pool_destroy(struct cuckoo_pool *pool)
 	if (!directory)
 		return;
 	for (i = 0; i < directory->size; i++) {
-		cuckoo_memory_free(directory->chunks[i], CHUNK_BYTES);
+		cuckoo_free(pool->account, directory->chunks[i], CHUNK_BYTES);
 		cond_resched();
 	}
-	directory_free(&directory->rcu);
+	cuckoo_free(pool->account, directory, directory_bytes(directory->size));
 }

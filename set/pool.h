@@ -14,6 +14,8 @@
 #include <linux/rcupdate.h>
 #include <linux/spinlock.h>
 
+#include "core/memory.h"
+
 #define CUCKOO_CHUNK_CELLS 256
 
 union cuckoo_cell_data {
@@ -33,6 +35,7 @@ struct cuckoo_directory {
 struct cuckoo_pool {
 	struct cuckoo_directory __rcu *directory;
 
+	struct cuckoo_account *account;
 	struct mutex growing; /* outside @lock */
 	spinlock_t lock; /* the rest, and the heads of the chunks */
 	struct list_head roomy; /* chunks that have a free cell */
@@ -59,7 +62,6 @@ cuckoo_pool_at(const struct cuckoo_pool *pool, u32 number)
 /* These never sleep. The first returns a zeroed cell's number, or 0. */
 u32 cuckoo_pool_try_get(struct cuckoo_pool *pool);
 void cuckoo_pool_put(struct cuckoo_pool *pool, u32 number);
-size_t cuckoo_pool_bytes(struct cuckoo_pool *pool);
 
 /* Clears the counts in all of them. */
 void cuckoo_pool_zero(struct cuckoo_pool *pool);
@@ -69,7 +71,8 @@ int cuckoo_pool_get(struct cuckoo_pool *pool);
 int cuckoo_pool_reserve(struct cuckoo_pool *pool, u32 count);
 
 /* No number will be over @highest, which is one less than a power of two. */
-void cuckoo_pool_init(struct cuckoo_pool *pool, u32 highest);
+void cuckoo_pool_init(struct cuckoo_pool *pool, struct cuckoo_account *account,
+		      u32 highest);
 /* Frees the cells that are in use too. No reader or writer may be left. */
 void cuckoo_pool_destroy(struct cuckoo_pool *pool);
 

@@ -25,7 +25,6 @@
  */
 #include <linux/sched/signal.h>
 
-#include "core/memory.h"
 #include "set/prefix.h"
 #include "set/value.h"
 
@@ -337,19 +336,23 @@ bool cuckoo_index_outgrown(const struct cuckoo_index *index,
 struct cuckoo_index *cuckoo_index_new(struct cuckoo_table *table,
 				      unsigned int address_words,
 				      unsigned long count,
-				      void *(*alloc)(size_t size))
+				      const struct cuckoo_index *old)
 {
-	struct cuckoo_index *index = alloc(sizeof(*index));
+	size_t replaced = old ? cuckoo_memory_size(old->size * sizeof(u32)) : 0;
 	struct cuckoo_cursor cursor;
+	struct cuckoo_index *index;
 	struct cuckoo_value value;
 	u32 shard, *cells;
 
+	index = cuckoo_alloc(table->account, sizeof(*index),
+			     old ? SIZE_MAX : 0);
 	if (IS_ERR(index))
 		return index;
 	index->size = cells_for(count);
-	cells = alloc(index->size * sizeof(u32));
+	cells = cuckoo_alloc(table->account, index->size * sizeof(u32),
+			     replaced);
 	if (IS_ERR(cells)) {
-		cuckoo_index_free(index);
+		cuckoo_free(table->account, index, sizeof(*index));
 		return ERR_CAST(cells);
 	}
 	index->table = table;
@@ -366,27 +369,20 @@ struct cuckoo_index *cuckoo_index_new(struct cuckoo_table *table,
 	return index;
 }
 
-void cuckoo_index_free(struct cuckoo_index *index)
-{
-	if (!index)
-		return;
-	cuckoo_memory_free(index->cells, index->size * sizeof(u32));
-	cuckoo_memory_free(index, sizeof(*index));
-}
-
 static void index_free_rcu(struct rcu_head *rcu)
 {
-	cuckoo_index_free(container_of(rcu, struct cuckoo_index, rcu));
+	struct cuckoo_index *index =
+		container_of(rcu, struct cuckoo_index, rcu);
+
+	cuckoo_free(NULL, index->cells, index->size * sizeof(u32));
+	cuckoo_free(NULL, index, sizeof(*index));
 }
 
 void cuckoo_index_retire(struct cuckoo_index *index)
 {
-	if (index)
-		call_rcu(&index->rcu, index_free_rcu);
-}
-
-size_t cuckoo_index_bytes(const struct cuckoo_index *index)
-{
-	return cuckoo_memory_size(sizeof(*index)) +
-	       cuckoo_memory_size(index->size * sizeof(u32));
+	if (!index)
+		return;
+	cuckoo_uncharge(index->table->account, index->size * sizeof(u32));
+	cuckoo_uncharge(index->table->account, sizeof(*index));
+	call_rcu(&index->rcu, index_free_rcu);
 }

@@ -62,11 +62,9 @@ int cuckoo_index_lookup(const struct cuckoo_index *index, u32 *key,
 struct cuckoo_index *cuckoo_index_new(struct cuckoo_table *table,
 				      unsigned int address_words,
 				      unsigned long count,
-				      void *(*alloc)(size_t size));
-/* Both take NULL. The second waits for readers, in the background. */
-void cuckoo_index_free(struct cuckoo_index *index);
+				      const struct cuckoo_index *old);
+/* Frees it once readers have left, in the background. Takes NULL. */
 void cuckoo_index_retire(struct cuckoo_index *index);
-size_t cuckoo_index_bytes(const struct cuckoo_index *index);
 
 /* Enters an encoded @key, which must come before storing it. */
 void cuckoo_index_mark(struct cuckoo_index *index, const u32 *key);

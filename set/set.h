@@ -1,103 +1,99 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The named sets of a namespace. Unless it says so, all of this sleeps. */
+/*
+ * Sets by name: those of a namespace, or those that a file has staged. The owner of
+ * the list guards it, and all of this may sleep.
+ */
 #ifndef CUCKOO_SET_H
 #define CUCKOO_SET_H
 
-#include "set/contents.h"
+#include <linux/hashtable.h>
+
+#include "set/entry.h"
 #include "set/summary.h"
 
-struct cuckoo_net;
-struct net;
+/* What the users of a set do with it. */
+#define CUCKOO_USE_LIVE BIT(0)
+#define CUCKOO_USE_DRY_RUN BIT(1) /* it must not spend a live user's tokens */
+#define CUCKOO_USE_REFRESH BIT(2)
+#define CUCKOO_USE_ADD BIT(3) /* and refresh */
+#define CUCKOO_USE_DEL BIT(4)
+#define CUCKOO_USE_SUMMARY BIT(5)
 
-/* What a user of a set is, and what its packets do to the set. */
-#define CUCKOO_USE_ATTACHMENT BIT(0)
-#define CUCKOO_USE_RULE BIT(1)
-#define CUCKOO_USE_DRY_RUN BIT(2) /* it must not spend a rule's tokens */
-#define CUCKOO_USE_REFRESH BIT(3)
-#define CUCKOO_USE_ADD BIT(4) /* and refresh */
-#define CUCKOO_USE_DEL BIT(5)
-#define CUCKOO_USES 6
+struct cuckoo_users {
+	u16 attachments;
+	u16 writers; /* those of them that add or refresh */
+	u8 uses;
+};
 
+/**
+ * struct cuckoo_set - a name for contents
+ * @def: its definition, and so its contents, which it holds. NULL while the commit
+ *	that makes the set is being prepared.
+ * @next: the same, but in a commit, what it becomes; NULL if it is destroyed
+ * @link: in its list, which is in order of @id
+ * @hash: by name
+ * @id: its number; of a stage, that of the set which it is bound to, or 0
+ * @changed_at: the generation that gave it its definition or its note
+ * @ref: the list, and each iptables rule, which can outlive the list
+ * @rules: the iptables rules that name it
+ * @adding_rules: those of them that add to it
+ * @deleting_rules: and that delete
+ * @users: its attachments
+ * @next_users: in a commit, what they become
+ * @edited: the commit has an edit of it
+ * @stage_flags: of a stage: CUCKOO_F_CARRY, CUCKOO_F_RESTORE
+ * @followed: the contents that the summary follows, or NULL
+ * @member: its place in the summary
+ * @name: its name
+ * @note: what it remembers for its operator
+ */
 struct cuckoo_set {
-	struct cuckoo_contents __rcu *contents;
+	struct cuckoo_definition __rcu *def;
+	struct cuckoo_definition *next;
 	struct list_head link;
+	struct hlist_node hash;
 	u64 id;
-	refcount_t ref; /* the list and each user, which can outlive the list */
-	atomic_t users[CUCKOO_USES];
-	unsigned int summarized; /* users that ask the summary; it is a member */
+	u64 changed_at;
+	refcount_t ref;
+	atomic_t rules, adding_rules, deleting_rules;
+	struct cuckoo_users users, next_users;
+	bool edited;
+	u32 stage_flags;
+	const struct cuckoo_contents *followed;
 	struct cuckoo_member member;
 	char name[CUCKOO_NAME_SIZE];
-	struct cuckoo_note note; /* under the namespace's lock */
+	struct cuckoo_note note;
 };
+
+struct cuckoo_sets {
+	struct list_head list;
+	unsigned int count;
+	struct cuckoo_set *last_found; /* by cuckoo_sets_after(), or NULL */
+	DECLARE_HASHTABLE(names, 7);
+};
+
+static inline struct cuckoo_definition *
+cuckoo_set_def(const struct cuckoo_set *set)
+{
+	return rcu_dereference_protected(set->def, 1);
+}
 
 /* Whether @name, of CUCKOO_NAME_SIZE bytes, is fit to pass to the rest. */
 bool cuckoo_name_valid(const char *name);
 
-int cuckoo_set_create(struct net *net, const char *name,
-		      const struct cuckoo_spec *spec);
-int cuckoo_set_destroy(struct net *net, const char *name);
-int cuckoo_set_annotate(struct net *net, const char *name,
-			const struct cuckoo_note *note);
-/* Gives @spec to @contents if they are still the set's, and else says -ESTALE. */
-int cuckoo_set_redefine(struct net *net, const char *name,
-			struct cuckoo_contents *contents,
-			const struct cuckoo_spec *spec);
-/* Destroys them all. No packet may be looking at any. */
-void cuckoo_set_exit_net(struct net *net);
+void cuckoo_sets_init(struct cuckoo_sets *sets);
+/* Returns a set with no definition, at the end of the list, or NULL. */
+struct cuckoo_set *cuckoo_sets_add(struct cuckoo_sets *sets, const char *name);
+/* Leaves the list's reference to the caller. */
+void cuckoo_sets_remove(struct cuckoo_sets *sets, struct cuckoo_set *set);
+void cuckoo_sets_clear(struct cuckoo_sets *sets);
+/* These two return NULL for none. Only the first finds a set with no definition. */
+struct cuckoo_set *cuckoo_sets_find(struct cuckoo_sets *sets, const char *name);
+struct cuckoo_set *cuckoo_sets_after(struct cuckoo_sets *sets, u64 id);
 
-/*
- * Returns a reference to the contents of the set that @target names, or
- * ERR_PTR(-ENOENT). Given @info, it honours CUCKOO_F_NEXT, and fills what is not
- * about the entries.
- */
-struct cuckoo_contents *cuckoo_set_open(struct net *net,
-					const struct cuckoo_target *target,
-					struct cuckoo_info *info);
-
-/*
- * Returns a set for packets to look at, and its definition, or ERR_PTR(). While it
- * is in use it is not destroyed, keeps its fields, and stays fit for @uses. One
- * that is not gives -EOPNOTSUPP, or -EBUSY if a dry run and a rule share a meter.
- */
-struct cuckoo_set *cuckoo_set_get(struct net *net, const char *name,
-				  unsigned int uses, struct cuckoo_spec *spec);
-/* Adds to the @uses of one that the caller has. */
-int cuckoo_set_use(struct net *net, struct cuckoo_set *set, unsigned int uses);
-/* Gives it up after the user's last packet, or once a successor has the set. */
-void cuckoo_set_release(struct cuckoo_set *set, unsigned int uses);
-
-/*
- * For a user: enters the set in the namespace's summary, and returns its lane. It
- * keeps that until each such call is undone, after the user's last packet.
- */
-u32 cuckoo_set_summarize(struct net *net, struct cuckoo_set *set);
-void cuckoo_set_unsummarize(struct cuckoo_set *set);
-
-/* For set/stage.c. A set that is in no namespace yet, or ERR_PTR(). */
-struct cuckoo_set *cuckoo_set_new(const char *name,
-				  const struct cuckoo_spec *spec,
-				  void *(*alloc)(size_t size));
 void cuckoo_set_put(struct cuckoo_set *set);
-
-/* The rest need the namespace's lock, or a set that is in none. */
-
-static inline struct cuckoo_contents *
-cuckoo_set_contents(struct cuckoo_set *set)
-{
-	return rcu_dereference_protected(set->contents, 1);
-}
-
-struct cuckoo_set *cuckoo_set_find(struct cuckoo_net *cn, const char *name);
-/* Does for @set what cuckoo_set_open() does. */
-struct cuckoo_contents *cuckoo_set_hold(struct cuckoo_set *set,
-					struct cuckoo_info *info);
-bool cuckoo_set_defined_as(struct cuckoo_set *set,
-			   const struct cuckoo_spec *spec);
-/* Readies @new for the set's users. Returns -EBUSY if they cannot go on with it. */
-int cuckoo_set_prepare(struct cuckoo_set *set, struct cuckoo_contents *new);
-void cuckoo_set_register(struct cuckoo_net *cn, struct cuckoo_set *set);
-/* Packets may be in what @staged is left with, until a grace period has passed. */
-void cuckoo_set_trade_contents(struct cuckoo_net *cn, struct cuckoo_set *set,
-			       struct cuckoo_set *staged);
+/* Fills all that does not depend on a count of its entries. */
+void cuckoo_set_describe(const struct cuckoo_set *set,
+			 struct cuckoo_info *info);
 
 #endif

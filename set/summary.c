@@ -17,9 +17,7 @@
  */
 #include <linux/math64.h>
 #include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
 
-#include "set/map.h"
 #include "set/summary.h"
 
 /* Past this, a set's marks are no nearer than its own tags, and slow to make. */
@@ -81,10 +79,12 @@ static u32 key_mark(const struct cuckoo_member *member,
 				 key_host_bits(member, v6, key, prefix));
 }
 
-void cuckoo_summary_add(const struct cuckoo_member *member,
-			const struct cuckoo_map *map, const u32 *key,
-			bool prefix)
+static void member_adding(const struct cuckoo_watcher *watcher,
+			  const struct cuckoo_map *map, const u32 *key,
+			  bool prefix)
 {
+	const struct cuckoo_member *member =
+		container_of(watcher, struct cuckoo_member, watcher);
 	struct cuckoo_summary *summary = member->summary;
 	bool v6 = map->address_words > 1;
 	struct cuckoo_bloom *bloom;
@@ -97,9 +97,11 @@ void cuckoo_summary_add(const struct cuckoo_member *member,
 	spin_unlock(&summary->marking);
 }
 
-void cuckoo_summary_erased(const struct cuckoo_member *member,
-			   unsigned long count, bool prefix)
+static void member_erased(const struct cuckoo_watcher *watcher,
+			  unsigned long count, bool prefix)
 {
+	const struct cuckoo_member *member =
+		container_of(watcher, struct cuckoo_member, watcher);
 	struct cuckoo_summary *summary = member->summary;
 
 	spin_lock(&summary->marking);
@@ -155,15 +157,24 @@ static void blind_update(struct cuckoo_summary *summary,
 
 	lockdep_assert_held(&summary->lock);
 	list_for_each_entry(member, &summary->members, link)
-		blind |= member->marked ? 0 : member->lane;
+		blind |= member->marked && !member->appending ? 0 :
+								member->lane;
 	if (bloom) /* Pairs with the acquire in cuckoo_bloom_lanes(). */
 		smp_store_release(&bloom->blind, blind);
+}
+
+static void member_blind(struct cuckoo_member *member)
+{
+	struct cuckoo_bloom *bloom = bloom_of(member->summary);
+
+	if (bloom)
+		WRITE_ONCE(bloom->blind, bloom->blind | member->lane);
 }
 
 static void member_forget(struct cuckoo_member *member)
 {
 	member->marked = false;
-	blind_update(member->summary, bloom_of(member->summary));
+	member_blind(member);
 	member_unwatch(member);
 }
 
@@ -215,8 +226,7 @@ static void member_count(struct cuckoo_member *member,
 /* Members share the Bloom filter's bytes by their keys, and even none counts as one. */
 static void shares_update(struct cuckoo_summary *summary)
 {
-	struct cuckoo_bloom *bloom = bloom_of(summary);
-	u64 keys = 0, bytes = bloom ? cuckoo_bloom_bytes(bloom) : 0;
+	u64 keys = 0, bytes = summary->account.bytes;
 	struct cuckoo_member *member;
 
 	list_for_each_entry(member, &summary->members, link)
@@ -241,7 +251,7 @@ static void bloom_publish(struct cuckoo_summary *summary,
 	rcu_assign_pointer(summary->bloom, new);
 	summary->next = NULL;
 	spin_unlock(&summary->marking);
-	cuckoo_bloom_retire(old);
+	cuckoo_bloom_retire(&summary->account, old);
 	shares_update(summary);
 }
 
@@ -256,7 +266,8 @@ static bool bloom_renew(struct cuckoo_summary *summary)
 	list_for_each_entry(member, &summary->members, link)
 		member_count(member, &census);
 	if (census.lanes)
-		new = cuckoo_bloom_new(&census, bloom_of(summary));
+		new = cuckoo_bloom_new(&summary->account, &census,
+				       bloom_of(summary));
 	if (IS_ERR(new)) {
 		worker_follow_up(summary);
 		return false;
@@ -275,12 +286,9 @@ static void summary_work(struct work_struct *work)
 {
 	struct cuckoo_summary *summary =
 		container_of(work, struct cuckoo_summary, worker.work);
-	struct mem_cgroup *before;
 
 	mutex_lock(&summary->lock);
-	before = set_active_memcg(summary->memcg);
 	bloom_renew(summary);
-	set_active_memcg(before);
 	mutex_unlock(&summary->lock);
 }
 
@@ -301,8 +309,6 @@ static void member_settle(struct cuckoo_member *member)
 	spin_lock(&summary->marking);
 	credit_spend(summary, bloom, cost + before - min(before, member->keys));
 	spin_unlock(&summary->marking);
-	blind_update(summary, bloom);
-	shares_update(summary);
 	worker_follow_up(summary);
 }
 
@@ -314,6 +320,8 @@ void cuckoo_summary_settle(struct cuckoo_summary *summary)
 	list_for_each_entry(member, &summary->members, link)
 		if (!member->marked && (member->maps || member->keys))
 			member_settle(member);
+	blind_update(summary, bloom_of(summary));
+	shares_update(summary);
 	mutex_unlock(&summary->lock);
 }
 
@@ -330,27 +338,36 @@ void cuckoo_summary_follow(struct cuckoo_member *member,
 	mutex_lock(&member->summary->lock);
 	member->maps = maps;
 	memcpy(member->cut, cut, sizeof(member->cut));
-	cuckoo_map_watch(&maps[0], member);
-	cuckoo_map_watch(&maps[1], member);
+	cuckoo_map_watch(&maps[0], &member->watcher);
+	cuckoo_map_watch(&maps[1], &member->watcher);
+	mutex_unlock(&member->summary->lock);
+}
+
+void cuckoo_summary_appending(struct cuckoo_member *member, bool appending)
+{
+	mutex_lock(&member->summary->lock);
+	member->appending = appending;
+	member_blind(member);
 	mutex_unlock(&member->summary->lock);
 }
 
 void cuckoo_summary_join(struct cuckoo_summary *summary,
 			 struct cuckoo_member *member)
 {
-	unsigned int sharers[CUCKOO_LANES] = {}, lane = 0, i;
-	struct cuckoo_member *other;
+	unsigned int lane = 0, i;
 
 	mutex_lock(&summary->lock);
 	if (list_empty(&summary->members))
-		summary->memcg = get_mem_cgroup_from_mm(current->mm);
-	list_for_each_entry(other, &summary->members, link)
-		sharers[__ffs(other->lane)]++;
+		summary->account.memcg = get_mem_cgroup_from_mm(current->mm);
 	for (i = 1; i < CUCKOO_LANES; i++)
-		lane = sharers[i] < sharers[lane] ? i : lane;
-	*member = (struct cuckoo_member){ summary, .lane = 1U << lane };
+		lane = summary->sharers[i] < summary->sharers[lane] ? i : lane;
+	summary->sharers[lane]++;
+	member->watcher =
+		(struct cuckoo_watcher){ member_adding, member_erased };
+	member->summary = summary;
+	member->lane = 1U << lane;
 	list_add_tail(&member->link, &summary->members);
-	blind_update(summary, bloom_of(summary));
+	member_forget(member);
 	mutex_unlock(&summary->lock);
 }
 
@@ -361,22 +378,24 @@ void cuckoo_summary_leave(struct cuckoo_member *member)
 	mutex_lock(&summary->lock);
 	member_unwatch(member);
 	list_del(&member->link);
-	WRITE_ONCE(member->bytes, 0);
+	summary->sharers[__ffs(member->lane)]--;
 	if (list_empty(&summary->members)) {
 		bloom_publish(summary, NULL);
-		mem_cgroup_put(summary->memcg);
-		summary->memcg = NULL;
+		mem_cgroup_put(summary->account.memcg);
+		summary->account.memcg = NULL;
 	} else {
-		cuckoo_summary_erased(member, member->keys, true);
-		blind_update(summary, bloom_of(summary));
-		shares_update(summary);
+		member_erased(&member->watcher, member->keys, true);
 	}
+	member->lane = 0;
+	member->keys = 0;
+	WRITE_ONCE(member->bytes, 0);
 	mutex_unlock(&summary->lock);
 }
 
-void cuckoo_summary_init(struct cuckoo_summary *summary)
+void cuckoo_summary_init(struct cuckoo_summary *summary,
+			 enum cuckoo_tenant tenant)
 {
-	*summary = (struct cuckoo_summary){};
+	*summary = (struct cuckoo_summary){ .account.tenant = tenant };
 	spin_lock_init(&summary->marking);
 	mutex_init(&summary->lock);
 	INIT_LIST_HEAD(&summary->members);

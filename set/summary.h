@@ -15,8 +15,7 @@
 #include <linux/workqueue.h>
 
 #include "set/bloom.h"
-
-struct cuckoo_map;
+#include "set/map.h"
 
 /**
  * struct cuckoo_summary - a Bloom filter, and the sets that are in it
@@ -26,7 +25,8 @@ struct cuckoo_map;
  * @lock: all else, and the members. It comes before the locks of maps.
  * @members: the sets that have a lane
  * @worker: makes the Bloom filter afresh
- * @memcg: pays for what the worker allocates
+ * @sharers: how many members each lane has
+ * @account: of the Bloom filters
  */
 struct cuckoo_summary {
 	struct cuckoo_bloom __rcu *bloom;
@@ -36,27 +36,32 @@ struct cuckoo_summary {
 	struct mutex lock; /* see above */
 	struct list_head members;
 	struct delayed_work worker;
-	struct mem_cgroup *memcg;
+	u16 sharers[CUCKOO_LANES];
+	struct cuckoo_account account;
 };
 
 /**
  * struct cuckoo_member - a set's place in a summary; all zero before it joins
+ * @watcher: how its maps tell of changes
  * @summary: the summary
  * @link: in its members
- * @lane: its bit. Past CUCKOO_LANES members, some share one.
+ * @lane: its bit, or 0 while it is no member. Past CUCKOO_LANES members, some share one.
  * @maps: its maps for IPv4 and IPv6, or NULL if the summary cannot follow it
  * @cut: the host bits that each map's hosts stand for
  * @marked: the Bloom filter has all that is in @maps
+ * @appending: the set also holds keys that are not yet in @maps
  * @keys: how many that was, when last counted
  * @bytes: its share of the Bloom filter; read it with READ_ONCE()
  */
 struct cuckoo_member {
+	struct cuckoo_watcher watcher;
 	struct cuckoo_summary *summary;
 	struct list_head link;
 	u32 lane;
 	struct cuckoo_map *maps;
 	u8 cut[2];
 	bool marked;
+	bool appending;
 	unsigned long keys;
 	size_t bytes;
 };
@@ -75,7 +80,8 @@ static __always_inline u32 cuckoo_summary_lanes(
 	return bloom ? cuckoo_bloom_lanes(bloom, address, v6) : U32_MAX;
 }
 
-void cuckoo_summary_init(struct cuckoo_summary *summary);
+void cuckoo_summary_init(struct cuckoo_summary *summary,
+			 enum cuckoo_tenant tenant);
 /* No member may be left. */
 void cuckoo_summary_destroy(struct cuckoo_summary *summary);
 
@@ -92,14 +98,11 @@ void cuckoo_summary_leave(struct cuckoo_member *member);
 void cuckoo_summary_forget(struct cuckoo_member *member);
 void cuckoo_summary_follow(struct cuckoo_member *member,
 			   struct cuckoo_map *maps, const u8 *cut);
-/* Does the slow part of following, in time that goes by the size of those maps. */
+void cuckoo_summary_appending(struct cuckoo_member *member, bool appending);
+/*
+ * Comes after any number of the calls above, which can only blind a lane. Its time
+ * goes by the number of members, and by the size of the maps that are new to it.
+ */
 void cuckoo_summary_settle(struct cuckoo_summary *summary);
-
-/* For a map, with a cursor held: before it stores a new key, and after erasing. */
-void cuckoo_summary_add(const struct cuckoo_member *member,
-			const struct cuckoo_map *map, const u32 *key,
-			bool prefix);
-void cuckoo_summary_erased(const struct cuckoo_member *member,
-			   unsigned long count, bool prefix);
 
 #endif

@@ -14,15 +14,22 @@
 #ifndef CUCKOO_VALUE_H
 #define CUCKOO_VALUE_H
 
+#include <linux/ktime.h>
+
 #include "cuckoo_table.h"
 #include "include/uapi/linux/cuckoo.h"
-#include "set/clock.h"
 
 #define CUCKOO_WORD_CELL 0x80000000U
 #define CUCKOO_WORD_OWN 0xc0000000U
 #define CUCKOO_CELL_MAX 0x3fffffffU
 #define CUCKOO_COMMENT_BITS 27
 #define CUCKOO_COMMENT_MAX ((1U << CUCKOO_COMMENT_BITS) - 1)
+
+/* Seconds of boot time, so that neither suspend nor a new date changes a ban. */
+static inline u32 cuckoo_now(void)
+{
+	return ktime_get_boottime_seconds();
+}
 
 /* A value, unpacked. Each member is zero in an entry that lacks it. */
 struct cuckoo_attrs {
@@ -79,13 +86,6 @@ cuckoo_value_unpack(const struct cuckoo_value *value)
 		attrs.action.mask = ~rest.words[2];
 	}
 	return attrs;
-}
-
-/* The entry's own, which may be CUCKOO_ACTION_DEFAULT. */
-static __always_inline u32
-cuckoo_value_own_type(const struct cuckoo_value *value)
-{
-	return cuckoo_value_unpack(value).action.type;
 }
 
 /* Whether two values count in one place. */

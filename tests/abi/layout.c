@@ -290,6 +290,30 @@ FIELD(compare, came, 40, 8);
 FIELD(compare, went, 48, 8);
 FIELD(compare, changed, 56, 8);
 
+SIZE(edit, 368);
+FIELD(edit, set, 0, 40);
+FIELD(edit, spec, 40, 56);
+FIELD(edit, note, 96, 272);
+
+SIZE(apply, 88);
+FIELD(apply, generation, 0, 8);
+FIELD(apply, edits, 8, 8);
+FIELD(apply, edit_size, 16, 4);
+FIELD(apply, edit_count, 20, 4);
+FIELD(apply, attachments, 24, 8);
+FIELD(apply, attachment_size, 32, 4);
+FIELD(apply, attachment_count, 36, 4);
+FIELD(apply, flags, 40, 4);
+FIELD(apply, faulty_attachment, 44, 4);
+FIELD(apply, faulty_set, 48, 32);
+FIELD(apply, added, 80, 8);
+
+CALL(GENERATION, OUT, 0x99, 8);
+CALL(APPLY, IN | OUT, 0x9a, 88);
+IS(CUCKOO_F_KEEP, 128);
+IS(CUCKOO_F_DESTROY, 256);
+IS(CUCKOO_APPLY_ATTACHMENTS, 1);
+
 CALL(CREATE, IN, 0x81, 96);
 CALL(INFO, IN | OUT, 0x84, 488);
 CALL(GET, IN | OUT, 0x87, 400);

@@ -25,7 +25,8 @@ HOOKS = ("prerouting", "input", "forward", "output", "postrouting", "ingress", "
 DEFAULT, DROP, ACCEPT, PASS, MARK, REJECT = range(6)
 SRC, DST, BOTH = range(3)
 SET_COUNTERS, SET_FILTER, SET_EVICT, SET_METER = 1, 2, 4, 8
-F_STAGED, F_NEXT, F_DEFINE, F_START, F_ROUGH, F_CARRY, F_RESTORE = (1 << bit for bit in range(7))
+(F_STAGED, F_NEXT, F_DEFINE, F_START, F_ROUGH, F_CARRY, F_RESTORE, F_KEEP,
+ F_DESTROY) = (1 << bit for bit in range(9))
 (ATTACH_PROTO, ATTACH_PASS_MALFORMED, ATTACH_DRY_RUN, ATTACH_FIRST, ATTACH_LAST,
  ATTACH_WAITING, ATTACH_STATE_NEW, ATTACH_SYN, ATTACH_NFLOG, ATTACH_NEIGHBOURS, ATTACH_LEARN,
  ATTACH_REFRESH) = (1 << bit for bit in range(12))
@@ -74,6 +75,11 @@ Detach = struct("cuckoo_detach", set=Target, dev=c_char * 16, hook=u32, flags=u3
 Attachments = struct("cuckoo_attachments", entries=u64, entry_size=u32, count=u32)
 Annotate = struct("cuckoo_annotate", set=Target, note=Note)
 Compare = struct("cuckoo_compare", set=Target, came=u64, went=u64, changed=u64)
+Edit = struct("cuckoo_edit", set=Target, spec=Spec, note=Note)
+Apply = struct("cuckoo_apply", generation=u64, edits=u64, edit_size=u32, edit_count=u32,
+               attachments=u64, attachment_size=u32, attachment_count=u32, flags=u32,
+               faulty_attachment=c_int32, faulty_set=c_char * 32, added=u64)
+Generation = struct("generation", value=u64)
 
 WRITES, READS = 1, 2
 
@@ -106,6 +112,8 @@ class Call(enum.Enum):
     ZERO = 0x96, WRITES, Target
     ANNOTATE = 0x97, WRITES, Annotate
     COMPARE = 0x98, WRITES | READS, Compare
+    GENERATION = 0x99, READS, Generation
+    APPLY = 0x9a, WRITES | READS, Apply
 
     def __init__(self, nr, direction, argument):
         self.nr, self.direction, self.argument = nr, direction, argument
@@ -219,6 +227,19 @@ def attachment(name, hook="prerouting", dev="", *, priority=PRIORITY_DEFAULT, mi
     return made
 
 
+def edit(name, flags=0, definition=None):
+    return Edit(target(name, flags), definition or spec())
+
+
+def commit(edits=(), attachments=None, generation=0):
+    """An Apply. Without @attachments, those of the namespace stay."""
+    arrays = (Edit * len(edits))(*edits), (Attach * len(attachments or ()))(*attachments or ())
+    made = Apply(generation, addressof(arrays[0]), sizeof(Edit), len(arrays[0]),
+                 addressof(arrays[1]), sizeof(Attach), len(arrays[1]), attachments is not None)
+    made.arrays = arrays  # keeps them alive
+    return made
+
+
 class Device:
     """An open /dev/cuckoo. A call that fails raises OSError."""
 
@@ -309,6 +330,12 @@ class Device:
 
     def commit(self):
         self.call(Call.COMMIT)
+
+    def apply(self, *what, **more):
+        return self.call(Call.APPLY, commit(*what, **more))
+
+    def generation(self):
+        return self.call(Call.GENERATION, Generation()).value
 
     def abort(self):
         self.call(Call.ABORT)

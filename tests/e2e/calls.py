@@ -62,6 +62,13 @@ def example(call):
         Call.ZERO: lambda: target("table"),
         Call.ANNOTATE: lambda: abi.Annotate(target("table"), abi.Note(1, source=b"a feed")),
         Call.COMPARE: lambda: abi.Compare(target("spare")),
+        Call.GENERATION: abi.Generation,
+        Call.APPLY: lambda: abi.commit(
+            [abi.edit("table", abi.F_KEEP, abi.spec(limit=9)), abi.edit("filter", abi.F_STAGED),
+             abi.edit("spare", abi.F_KEEP | abi.F_STAGED, abi.spec(flags=abi.SET_COUNTERS)),
+             abi.edit("new")],
+            [abi.attachment("new"), abi.attachment("table", flags=abi.ATTACH_LEARN),
+             abi.attachment("spare", "input")]),
     }[call]()
     if made:
         made.room = room  # keeps it alive

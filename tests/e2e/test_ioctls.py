@@ -65,7 +65,7 @@ class Arguments(Furnished):
         room = ctypes.create_string_buffer(64)
         self.refuses((hex(number), ENOTTY,
                       functools.partial(self.dev.ioctl, number, ctypes.addressof(room)))
-                     for number in (0xcc00, 0xcc7f, 0xcc99, 0xccff, Call.INFO.number() ^ 0x100,
+                     for number in (0xcc00, 0xcc7f, 0xcc9b, 0xccff, Call.INFO.number() ^ 0x100,
                                     Call.INFO.number() ^ 1 << 30, Call.FLUSH.number() | 1 << 31))
 
     def test_nothing_past_an_argument_is_touched(self):
@@ -121,7 +121,8 @@ class Arguments(Furnished):
             ctypes.memmove(ctypes.addressof(argument) + 31, b"x", 1)
             return self.dev.attempt(call, argument)
 
-        named = [call for call in WITH_ARGUMENT if call not in (Call.VERSION, Call.ATTACHMENTS)]
+        named = [call for call in WITH_ARGUMENT
+                 if call not in (Call.VERSION, Call.ATTACHMENTS, Call.GENERATION, Call.APPLY)]
         self.refuses([
             *(self.case(call, EINVAL, about(call, **changes)) for call in named for changes in (
                 dict(reserved=1), *(dict(flags=1 << n) for n in (9, 10, 31)),

@@ -14,6 +14,8 @@ def soiled(kind, **inputs):
     """An argument whose every byte but those of @inputs is 0xaa."""
     made = kind.from_buffer_copy(b"\xaa" * sizeof(kind))
     for field, value in inputs.items():
+        member = getattr(kind, field)
+        ctypes.memset(addressof(made) + member.offset, 0, member.size)
         setattr(made, field, value)
     return made
 
@@ -100,7 +102,7 @@ class Outputs(TestCase):
             for entry in abi.hosts(100, 950):
                 told = self.dev.call(Call.EXPLAIN,
                                      soiled(abi.Explain, set=target("s"), key=entry.key,
-                                            dev=b""))
+                                            dev=bytes(16)))
                 self.assertLess(max(told.plan, told.shard, told.buckets, told.tag, told.moves),
                                 1 << 16)
                 cells = [*told.candidates[0], *told.candidates[1], *told.path]

@@ -26,7 +26,7 @@
  * ENOENT		no such set, or nothing staged under that name
  * EEXIST		the name is taken by a different set, or already staged
  * EBUSY		an attachment or an iptables rule uses the set
- * ESTALE		the set was destroyed or redefined after staging
+ * ESTALE		what a stage or a commit rests on has changed
  * ESRCH		no such attachment
  * ENODATA		no entry matches
  * ERANGE		a timeout over CUCKOO_TIMEOUT_MAX
@@ -41,7 +41,7 @@
  * ENOSPC		the filter is full, or the table found no place
  * EMLINK		the filter holds too many copies of this key
  * EMFILE		the namespace has all the sets or attachments it may
- * ENOBUFS		the module's max_memory_mb is reached
+ * ENOBUFS		the namespace's allowance under max_memory_mb is used up
  * ENOMEM		the machine or the cgroup has no memory
  * EUCLEAN		CUCKOO_CHECK found damage
  */
@@ -259,9 +259,12 @@ struct cuckoo_note {
 /*
  * CUCKOO_STAGE, with CUCKOO_F_DEFINE: these contents were saved. They may hold
  * more than their limit, as a listing of a busy set can, and whatever fitted
- * under max_memory_mb fits again, beside the contents that it replaces.
+ * under max_memory_mb fits again.
  */
 #define CUCKOO_F_RESTORE (1U << 6)
+/* These two are for &struct cuckoo_edit. */
+#define CUCKOO_F_KEEP (1U << 7)
+#define CUCKOO_F_DESTROY (1U << 8)
 
 /* How the argument of every call about one set starts. */
 struct cuckoo_target {
@@ -595,6 +598,59 @@ struct cuckoo_attachments {
 	__u32 count;
 };
 
+/**
+ * struct cuckoo_edit - what a commit does to one set
+ * @set: its flags say what:
+ *	none: make the set, or replace it, with no entries;
+ *	CUCKOO_F_STAGED: likewise, with the definition and the entries that are staged;
+ *	CUCKOO_F_KEEP: give it @spec and keep its entries, as CUCKOO_CHANGE does;
+ *	both of those: and append the staged entries, as CUCKOO_MERGE does;
+ *	CUCKOO_F_DESTROY: remove it.
+ * @spec: its new definition; ignored where that is staged, or it is removed
+ * @note: its new note
+ */
+struct cuckoo_edit {
+	struct cuckoo_target set;
+	struct cuckoo_spec spec;
+	struct cuckoo_note note;
+};
+
+/* @attachments replace all those of the namespace. Without this, they all stay. */
+#define CUCKOO_APPLY_ATTACHMENTS (1U << 0)
+
+/**
+ * struct cuckoo_apply - one commit
+ * @generation: 0, or what CUCKOO_GENERATION gave before the caller looked at the
+ *	namespace. The commit then fails with ESTALE if, since that time, a set that it
+ *	edits or newly attaches has come, gone, or had a new definition or note; or with
+ *	CUCKOO_APPLY_ATTACHMENTS, if any attachment has changed.
+ * @edits: the address of an array of &struct cuckoo_edit, at most one for each set
+ * @edit_size: sizeof(struct cuckoo_edit)
+ * @edit_count: the array's length, at most twice CUCKOO_SETS_MAX
+ * @attachments: the address of an array of &struct cuckoo_attach, in the order that
+ *	they are to run. No two are the same attachment, and none has
+ *	CUCKOO_ATTACH_FIRST or CUCKOO_ATTACH_LAST. CUCKOO_ATTACH_WAITING is ignored.
+ * @attachment_size: sizeof(struct cuckoo_attach)
+ * @attachment_count: the array's length
+ * @flags: CUCKOO_APPLY_*
+ * @faulty_attachment: out, on failure too: the index of the one at fault, or -1
+ * @faulty_set: likewise, the name of the set at fault, or empty
+ * @added: out: appended keys that were new
+ */
+struct cuckoo_apply {
+	__aligned_u64 generation;
+	__aligned_u64 edits;
+	__u32 edit_size;
+	__u32 edit_count;
+	__aligned_u64 attachments;
+	__u32 attachment_size;
+	__u32 attachment_count;
+	__u32 flags;
+	__s32 faulty_attachment;
+	char faulty_set[CUCKOO_NAME_SIZE];
+	__aligned_u64 added;
+};
+
 #define CUCKOO_IOC 0xCC
 
 #define CUCKOO_VERSION _IOR(CUCKOO_IOC, 0x80, struct cuckoo_version)
@@ -631,8 +687,8 @@ struct cuckoo_attachments {
  */
 #define CUCKOO_STAGE _IOW(CUCKOO_IOC, 0x89, struct cuckoo_define)
 /*
- * Puts all that is staged in place, each set in one step. If that is refused for
- * one set, none changes and all stay staged.
+ * Puts all that is staged in place, in one commit. If that is refused for one set,
+ * none changes and all stay staged.
  */
 #define CUCKOO_COMMIT _IO(CUCKOO_IOC, 0x8a)
 /* Discards all that is staged, and any listing, as closing the file does. */
@@ -657,11 +713,9 @@ struct cuckoo_attachments {
 
 /*
  * Adds the entries that are staged under the name to the live set, and discards
- * them. They are an exact set with the same fields, also for a filter. No signal
- * stops it once it has begun, and too many are refused before the first is added.
- * If it fails they stay staged, and for want of memory or of a place, some may have
- * been added. @done and @changed come out as from CUCKOO_ADD, and @entries and
- * @count are zero.
+ * them. They are an exact set with the same fields and netmask, also for a filter.
+ * Packets meet all of them at once. If it fails, none is added and they stay staged.
+ * @done and @changed come out as from CUCKOO_ADD, and @entries and @count are zero.
  */
 #define CUCKOO_MERGE _IOWR(CUCKOO_IOC, 0x94, struct cuckoo_batch)
 /*
@@ -679,5 +733,16 @@ struct cuckoo_attachments {
  */
 #define CUCKOO_ANNOTATE _IOW(CUCKOO_IOC, 0x97, struct cuckoo_annotate)
 #define CUCKOO_COMPARE _IOWR(CUCKOO_IOC, 0x98, struct cuckoo_compare)
+
+/* A number that rises with every commit. */
+#define CUCKOO_GENERATION _IOR(CUCKOO_IOC, 0x99, __u64)
+/*
+ * Changes any number of sets and attachments in one commit, as each of the calls
+ * above changes one. If it fails or is killed, nothing has changed and all stays
+ * staged. At each hook, a packet meets the namespace wholly as it was or wholly as it
+ * becomes; if the attachments of several priorities change, it is dropped when either
+ * would drop it. The stages that were used are discarded.
+ */
+#define CUCKOO_APPLY _IOWR(CUCKOO_IOC, 0x9a, struct cuckoo_apply)
 
 #endif

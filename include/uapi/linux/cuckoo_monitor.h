@@ -18,6 +18,8 @@
 
 #define CUCKOO_GENL_NAME "cuckoo"
 #define CUCKOO_GENL_VERSION 1
+/* In a namespace, since each costs a dropped packet a message. One more gets EUSERS. */
+#define CUCKOO_LISTENERS_MAX 16
 
 enum cuckoo_monitor_command {
 	CUCKOO_CMD_UNSPEC,

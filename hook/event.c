@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/genetlink.h>
 
-#include "hook/monitor.h"
+#include "hook/helpers.h"
 #include "hook/position.h"
 #include "include/uapi/linux/cuckoo_monitor.h"
 
@@ -16,18 +16,14 @@ struct listener {
 	struct rcu_head rcu;
 };
 
-DEFINE_STATIC_KEY_FALSE(cuckoo_monitored);
-EXPORT_SYMBOL_GPL(cuckoo_monitored);
-
-static DEFINE_MUTEX(listeners_lock);
 static struct genl_family family;
 
-/* Returns a message with room for an event, if asked, and that room in *@event. */
+/* @event may be NULL. */
 static struct sk_buff *message_new(const struct listener *listener,
-				   struct cuckoo_event **event, gfp_t gfp)
+				   const struct cuckoo_event *event, gfp_t gfp)
 {
 	size_t size = nla_total_size_64bit(sizeof(u64)) +
-		      nla_total_size_64bit(sizeof(**event));
+		      nla_total_size_64bit(sizeof(*event));
 	struct sk_buff *skb = genlmsg_new(size, gfp | __GFP_NOWARN);
 	void *header;
 
@@ -37,43 +33,42 @@ static struct sk_buff *message_new(const struct listener *listener,
 	nla_put_u64_64bit(skb, CUCKOO_ATTR_LOST, atomic64_read(&listener->lost),
 			  CUCKOO_ATTR_PAD);
 	if (event)
-		*event = nla_data(nla_reserve_64bit(skb, CUCKOO_ATTR_EVENT,
-						    sizeof(**event),
-						    CUCKOO_ATTR_PAD));
+		nla_put_64bit(skb, CUCKOO_ATTR_EVENT, sizeof(*event), event,
+			      CUCKOO_ATTR_PAD);
 	genlmsg_end(skb, header);
 	return skb;
 }
 
-static bool packet_has(const struct cuckoo_news *news, u16 fields,
+static bool packet_has(const struct cuckoo_event_source *source, u16 fields,
 		       struct cuckoo_packet *packet)
 {
 	const struct cuckoo_scope scope = {
 		.fields = fields,
-		.layer = news->at ? news->at->scope.layer : CUCKOO_LAYER_IP,
+		.layer = source->at ? source->at->scope.layer : CUCKOO_LAYER_IP,
 	};
 
-	return !cuckoo_packet_read(news->skb, news->state, &scope, packet);
+	return !cuckoo_packet_read(source->skb, source->state, &scope, packet);
 }
 
 /* As much as the packet has, whatever the set's key is. */
-static void describe_packet(struct cuckoo_event *event,
-			    const struct cuckoo_news *news)
+static noinline void describe_packet(struct cuckoo_event *event,
+				     const struct cuckoo_event_source *source)
 {
 	struct cuckoo_key *key = &event->packet;
 	struct cuckoo_packet packet;
 	const struct cuckoo_view *view = &packet.view;
 
 	if (!cuckoo_hook_lacks(event->hook, CUCKOO_FIELD_SMAC) &&
-	    packet_has(news, CUCKOO_MACS, &packet)) {
+	    packet_has(source, CUCKOO_MACS, &packet)) {
 		event->flags |= CUCKOO_EVENT_MACS;
 		memcpy(key->smac, view->smac, ETH_ALEN);
 		memcpy(key->dmac, view->dmac, ETH_ALEN);
 	}
-	if (packet_has(news, CUCKOO_FLOW, &packet))
+	if (packet_has(source, CUCKOO_FLOW, &packet))
 		event->flags |= cuckoo_proto_has_ports(view->proto) ?
 					CUCKOO_EVENT_PORTS :
 					0;
-	else if (!packet_has(news, CUCKOO_ADDRS | CUCKOO_PROTO, &packet))
+	else if (!packet_has(source, CUCKOO_ADDRS | CUCKOO_PROTO, &packet))
 		return;
 	event->flags |= CUCKOO_EVENT_ADDRESSES;
 	key->family = view->v6 ? 6 : 4;
@@ -84,90 +79,104 @@ static void describe_packet(struct cuckoo_event *event,
 	key->dport = view->dport;
 }
 
-static void describe_news(struct cuckoo_event *event,
-			  const struct cuckoo_news *news)
+static void event_describe(struct cuckoo_event *event,
+			   const struct cuckoo_event_source *source)
 {
-	const struct cuckoo_contents *contents =
-		rcu_dereference(news->set->contents);
-	struct cuckoo_position place;
+	struct cuckoo_position position;
 
 	memset(event, 0, sizeof(*event));
 	event->time = ktime_get_real_ns();
-	memcpy(event->set, news->set->name, sizeof(event->set));
-	memcpy(event->fields, contents->spec.fields, sizeof(event->fields));
-	cuckoo_position_find(&place, news->skb, news->state);
-	if (place.dev)
-		strscpy(event->dev, place.dev->name, sizeof(event->dev));
+	memcpy(event->set, source->set, sizeof(event->set));
+	memcpy(event->fields, source->def->spec.fields, sizeof(event->fields));
+	cuckoo_position_find(&position, source->skb, source->state);
+	if (position.dev)
+		strscpy(event->dev, position.dev->name, sizeof(event->dev));
 
 	/* The IP hooks have netfilter's numbers. */
-	event->hook = news->at ? news->at->options.hook : news->state->hook;
-	if (news->at)
-		memcpy(event->name, news->at->options.name,
+	event->hook = source->at ? source->at->options.hook :
+				   source->state->hook;
+	if (source->at)
+		memcpy(event->name, source->at->options.name,
 		       sizeof(event->name));
-	if (news->at && news->at->dry_run)
+	if (source->at && source->at->rule.dry_run)
 		event->flags |= CUCKOO_EVENT_DRY_RUN;
-	if (news->verdict) {
-		event->outcome = news->verdict->outcome;
-		event->action = news->verdict->action;
+	if (source->verdict) {
+		event->outcome = source->verdict->outcome;
+		event->action = source->verdict->action;
 	} else {
 		event->flags |= CUCKOO_EVENT_ADDED;
 	}
 	if (event->outcome != CUCKOO_MALFORMED)
-		cuckoo_contents_describe(contents, news->view, news->swap,
-					 &event->entry);
-	describe_packet(event, news);
+		cuckoo_entry_describe(source->def, source->view, source->swap,
+				      &event->entry);
+	describe_packet(event, source);
 }
 
-void cuckoo_monitor_tell(const struct cuckoo_news *news)
+void cuckoo_event_send(const struct cuckoo_event_source *source)
 {
-	struct net *net = news->state->net;
+	struct net *net = source->state->net;
+	struct cuckoo_event event __uninitialized;
 	struct listener *listener;
+	bool described = false;
+	struct sk_buff *skb;
 
 	/* Otherwise netlink thinks that it may sleep. */
 	local_bh_disable();
 	list_for_each_entry_rcu(listener, &cuckoo_net(net)->listeners, link) {
-		struct cuckoo_event *event;
-		struct sk_buff *skb;
-
 		if (READ_ONCE(listener->paused) ||
-		    (listener->set[0] &&
-		     strcmp(listener->set, news->set->name)))
+		    (listener->set[0] && strcmp(listener->set, source->set)))
 			continue;
+		if (!described)
+			event_describe(&event, source);
+		described = true;
 		skb = message_new(listener, &event, GFP_ATOMIC);
-		if (skb)
-			describe_news(event, news);
 		if (!skb || genlmsg_unicast(net, skb, listener->portid))
 			atomic64_inc(&listener->lost);
 	}
 	local_bh_enable();
 }
-EXPORT_SYMBOL_GPL(cuckoo_monitor_tell);
 
-static struct listener *listener_find(struct net *net, u32 portid)
+bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
+			  struct cuckoo_value *value)
+{
+	int ret = cuckoo_learn_add(source->def, source->view, source->swap,
+				   value);
+
+	if (ret > 0 && !list_empty(&cuckoo_net(source->state->net)->listeners))
+		cuckoo_event_send(source);
+	return ret >= 0;
+}
+EXPORT_SYMBOL_GPL(cuckoo_event_add_key);
+
+static struct listener *listener_find(struct cuckoo_net *cn, u32 portid)
 {
 	struct listener *listener;
 
-	lockdep_assert_held(&listeners_lock);
-	list_for_each_entry(listener, &cuckoo_net(net)->listeners, link)
+	lockdep_assert_held(&cn->lock);
+	list_for_each_entry(listener, &cn->listeners, link)
 		if (listener->portid == portid)
 			return listener;
 	return NULL;
 }
 
-static struct listener *listener_new(struct genl_info *info)
+static struct listener *listener_new(struct cuckoo_net *cn,
+				     struct genl_info *info)
 {
-	struct listener *listener =
-		kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
 	const struct nlattr *set = info->attrs[CUCKOO_ATTR_SET];
+	struct listener *listener;
+	unsigned int count = 0;
 
+	list_for_each_entry(listener, &cn->listeners, link)
+		count++;
+	if (count == CUCKOO_LISTENERS_MAX)
+		return ERR_PTR(-EUSERS);
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
 	if (!listener)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 	listener->portid = info->snd_portid;
 	if (set)
 		strscpy(listener->set, nla_data(set), sizeof(listener->set));
-	list_add_tail_rcu(&listener->link,
-			  &cuckoo_net(genl_info_net(info))->listeners);
-	static_branch_inc(&cuckoo_monitored);
+	list_add_tail_rcu(&listener->link, &cn->listeners);
 	return listener;
 }
 
@@ -175,24 +184,24 @@ static void listener_free(struct listener *listener)
 {
 	list_del_rcu(&listener->link);
 	kfree_rcu(listener, rcu);
-	static_branch_dec(&cuckoo_monitored);
 }
 
 static int listen_command(struct sk_buff *request, struct genl_info *info)
 {
+	struct cuckoo_net *cn = cuckoo_net(genl_info_net(info));
 	struct sk_buff *reply = NULL;
 	struct listener *listener;
 
-	mutex_lock(&listeners_lock);
-	listener = listener_find(genl_info_net(info), info->snd_portid) ?:
-			   listener_new(info);
-	if (listener) {
+	mutex_lock(&cn->lock);
+	listener = listener_find(cn, info->snd_portid) ?:
+							 listener_new(cn, info);
+	if (!IS_ERR(listener)) {
 		WRITE_ONCE(listener->paused, !!info->attrs[CUCKOO_ATTR_PAUSE]);
 		reply = message_new(listener, NULL, GFP_KERNEL);
 	}
-	mutex_unlock(&listeners_lock);
+	mutex_unlock(&cn->lock);
 	if (!reply)
-		return -ENOMEM;
+		return PTR_ERR_OR_ZERO(listener) ?: -ENOMEM;
 	/* If the buffer is full, the socket hears of that as ENOBUFS. */
 	genlmsg_reply(reply, info);
 	return 0;
@@ -203,14 +212,16 @@ static int socket_event(struct notifier_block *block, unsigned long event,
 {
 	const struct netlink_notify *closed = info;
 	struct listener *listener;
+	struct cuckoo_net *cn;
 
 	if (event != NETLINK_URELEASE || closed->protocol != NETLINK_GENERIC)
 		return NOTIFY_DONE;
-	mutex_lock(&listeners_lock);
-	listener = listener_find(closed->net, closed->portid);
+	cn = cuckoo_net(closed->net);
+	mutex_lock(&cn->lock);
+	listener = listener_find(cn, closed->portid);
 	if (listener)
 		listener_free(listener);
-	mutex_unlock(&listeners_lock);
+	mutex_unlock(&cn->lock);
 	return NOTIFY_DONE;
 }
 
@@ -243,7 +254,7 @@ static struct genl_family family __ro_after_init = {
 	.module = THIS_MODULE,
 };
 
-int __init cuckoo_monitor_init(void)
+int __init cuckoo_events_init(void)
 {
 	int err = netlink_register_notifier(&socket_notifier);
 
@@ -255,18 +266,17 @@ int __init cuckoo_monitor_init(void)
 	return err;
 }
 
-void cuckoo_monitor_exit(void)
+void cuckoo_events_exit(void)
 {
 	genl_unregister_family(&family);
 	netlink_unregister_notifier(&socket_notifier);
 }
 
 /* A socket holds its namespace, so there are any only when the module goes. */
-void cuckoo_monitor_exit_net(struct net *net)
+void cuckoo_events_exit_net(struct cuckoo_net *cn)
 {
 	struct listener *listener, *next;
 
-	list_for_each_entry_safe(listener, next, &cuckoo_net(net)->listeners,
-				 link)
+	list_for_each_entry_safe(listener, next, &cn->listeners, link)
 		listener_free(listener);
 }
