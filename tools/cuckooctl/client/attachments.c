@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include "client/attachments.h"
 #include "client/device.h"
+#include "client/tree.h"
 
 static bool runs_before(const struct cuckoo_attach *a,
 			const struct cuckoo_attach *b)
@@ -79,6 +80,51 @@ struct cuckoo_attach *attachments_find(const struct attachments *list,
 		if (cuckoo_attach_same(&list->at[i], attach))
 			return &list->at[i];
 	return NULL;
+}
+
+static int identity_order(const void *first, const void *second)
+{
+	const struct cuckoo_attach *a = first, *b = second;
+
+	return strcmp(a->set.name, b->set.name) ?:
+		       strcmp(a->dev, b->dev)	?:
+		       strcmp(a->name, b->name) ?:
+						  (int)(a->hook - b->hook);
+}
+
+struct attachment_index attachment_index_of(const struct attachments *list)
+{
+	struct attachment_index index = {};
+
+	for (size_t i = 0; i < list->count; i++)
+		attachment_index_add(&index, &list->at[i]);
+	return index;
+}
+
+const struct cuckoo_attach *
+attachment_index_add(struct attachment_index *index,
+		     const struct cuckoo_attach *attach)
+{
+	return allocated(tree_add(&index->root, attach, identity_order));
+}
+
+const struct cuckoo_attach *
+attachment_index_find(const struct attachment_index *index,
+		      const struct cuckoo_attach *attach)
+{
+	return tree_find(&index->root, attach, identity_order);
+}
+
+void attachment_index_free(struct attachment_index *index)
+{
+	tree_free(index->root);
+}
+
+void attachments_append(struct attachments *list,
+			const struct cuckoo_attach *attach)
+{
+	list->at = array_grow(list->at, list->count, sizeof(*attach));
+	list->at[list->count++] = *attach;
 }
 
 void attachments_put(struct attachments *list,

@@ -27,6 +27,28 @@ void attachments_sort(struct attachments *list);
 struct cuckoo_attach *attachments_find(const struct attachments *list,
 				       const struct cuckoo_attach *attach);
 
+/* For many such questions. Its attachments must stay where they are. */
+struct attachment_index {
+	void *root;
+};
+
+#define DECLARE_ATTACHMENT_INDEX(name, list)                            \
+	struct attachment_index name __cleanup(attachment_index_free) = \
+		attachment_index_of(list)
+
+struct attachment_index attachment_index_of(const struct attachments *list);
+/* Returns the one that is there with its identity already, or else @attach. */
+const struct cuckoo_attach *
+attachment_index_add(struct attachment_index *index,
+		     const struct cuckoo_attach *attach);
+const struct cuckoo_attach *
+attachment_index_find(const struct attachment_index *index,
+		      const struct cuckoo_attach *attach);
+void attachment_index_free(struct attachment_index *index);
+
+/* For a list that only this has filled. */
+void attachments_append(struct attachments *list,
+			const struct cuckoo_attach *attach);
 /* Does to @list what CUCKOO_ATTACH does. */
 void attachments_put(struct attachments *list,
 		     const struct cuckoo_attach *attach);

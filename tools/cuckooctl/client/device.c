@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include "client/device.h"
@@ -23,25 +22,6 @@ int device_open(void)
 	/* Such a module would fill half of each answer, and report success. */
 	device_call(CUCKOO_VERSION, &version);
 	return version.abi < 2 ? device_status(ENOTTY, "") : 0;
-}
-
-int device_set_aside(void)
-{
-	int file = device;
-
-	device = -1;
-	return file;
-}
-
-void device_take_back(int file)
-{
-	close(device);
-	device = file;
-}
-
-void device_lock(bool lock)
-{
-	flock(device, lock ? LOCK_EX : LOCK_UN);
 }
 
 int device_call(unsigned long request, void *argument)
@@ -122,11 +102,6 @@ int device_stage(const char *set, __u32 flags, const struct cuckoo_spec *spec)
 	};
 
 	return device_do(CUCKOO_STAGE, &define);
-}
-
-int device_commit(const char *set)
-{
-	return device_status(device_call(CUCKOO_COMMIT, NULL), set);
 }
 
 void device_abort(void)

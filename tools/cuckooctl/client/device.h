@@ -16,13 +16,6 @@
 int device_open(void);
 int device_call(unsigned long request, void *argument);
 
-/* Between these two, device_open() gives another file, with stages of its own. */
-int device_set_aside(void);
-void device_take_back(int file);
-
-/* Keeps out the other tools that ask for it. The kernel's calls need no lock. */
-void device_lock(bool lock);
-
 struct cuckoo_target device_target(const char *set, __u32 flags);
 
 /* A sentence on what @error means for @set. It lasts until the next call. */
@@ -64,13 +57,6 @@ int64_t device_listed_at(void);
 
 /* Stages empty contents, for a set that is defined afresh. */
 int device_stage(const char *set, __u32 flags, const struct cuckoo_spec *spec);
-/* Commits all that is staged. A failure names @set, or with "" none. */
-int device_commit(const char *set);
-/*
- * Makes or replaces the set @to, with the definition and the entries of @from but
- * no comments. What is staged stays so.
- */
-int device_copy(const char *from, const char *to, __u32 note_flags);
 /* Discards all that is staged, and any listing. It follows every command. */
 void device_abort(void);
 

@@ -2,14 +2,21 @@
 #include <stdlib.h>
 #include "client/device.h"
 #include "client/overview.h"
+#include "client/tree.h"
+
+/* A struct cuckoo_info starts with its name. */
+static int name_order(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
 
 const struct cuckoo_info *overview_find(const struct overview *overview,
 					const char *set)
 {
-	for (size_t i = 0; i < overview->count; i++)
-		if (!strcmp(overview->sets[i].set.name, set))
-			return &overview->sets[i];
-	return NULL;
+	const struct cuckoo_info *info =
+		tree_find(&overview->names, set, name_order);
+
+	return info && info->id ? info : NULL;
 }
 
 int overview_read(struct overview *overview, const char *set, __u32 flags)
@@ -26,8 +33,11 @@ int overview_read(struct overview *overview, const char *set, __u32 flags)
 	} else if (device_sets(flags, &overview->sets, &overview->count)) {
 		return STATUS_ERROR;
 	}
-	for (size_t i = 0; i < overview->count; i++)
+	for (size_t i = 0; i < overview->count; i++) {
+		allocated(tree_add(&overview->names, &overview->sets[i],
+				   name_order));
 		attached |= overview->sets[i].attachments;
+	}
 	if (attached && attachments_read(list))
 		return STATUS_ERROR;
 	for (size_t i = list->count; i--;)
@@ -39,5 +49,6 @@ int overview_read(struct overview *overview, const char *set, __u32 flags)
 void overview_free(struct overview *overview)
 {
 	attachments_free(&overview->attachments);
+	tree_free(overview->names);
 	free(overview->sets);
 }

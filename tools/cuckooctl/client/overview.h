@@ -9,6 +9,7 @@
 struct overview {
 	struct cuckoo_info *sets; /* oldest first */
 	size_t count;
+	void *names; /* a tree of them; one whose id is cleared is not found */
 	bool named; /* one set was asked for */
 	struct attachments attachments; /* of those sets alone */
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * "apply". The entries are staged, compared with the live ones and shown to the
- * guards, all before the first change.
+ * guards, and then all that differs changes in one commit.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -18,56 +18,44 @@ static bool is_unwanted(const struct apply *apply,
 {
 	return info->note.flags & CUCKOO_NOTE_DESCRIBED &&
 	       !description_find(&apply->file, info->set.name) &&
-	       (args_given(apply->args, "prune") ||
-		!strncmp(info->set.name, STAND_IN, strlen(STAND_IN)));
+	       args_given(apply->args, "prune");
 }
 
-bool apply_others_add_to(const struct apply *apply, const char *set)
+bool apply_is_foreign(const struct apply *apply,
+		      const struct cuckoo_attach *attach)
+{
+	return !description_find(&apply->file, attach->set.name) &&
+	       !is_unwanted(apply,
+			    overview_find(&apply->live, attach->set.name));
+}
+
+/* What keeps a set from being pruned, or NULL. */
+static const char *outside_user(const struct apply *apply,
+				const struct cuckoo_info *info)
 {
 	const struct attachments *list = &apply->live.attachments;
 
-	for (size_t i = 0; i < list->count; i++) {
-		const struct cuckoo_info *owner =
-			overview_find(&apply->live, list->at[i].set.name);
-
-		if (!strcmp(list->at[i].add_to, set) &&
-		    !description_find(&apply->file, owner->set.name) &&
-		    !is_unwanted(apply, owner))
-			return true;
-	}
-	return false;
+	if (info->rules)
+		return "an iptables rule uses it";
+	for (size_t i = 0; i < list->count; i++)
+		if (list->at[i].add_to[0] &&
+		    !strcmp(list->at[i].add_to, info->set.name) &&
+		    apply_is_foreign(apply, &list->at[i]))
+			return "another set's attachment adds to it";
+	return NULL;
 }
 
-static void choose_pruned(struct apply *apply)
+bool apply_prunes(const struct apply *apply, const struct cuckoo_info *info)
 {
-	for (size_t i = 0; i < apply->live.count; i++) {
-		const struct cuckoo_info *info = &apply->live.sets[i];
-		const char *set = info->set.name;
-
-		if (!is_unwanted(apply, info))
-			continue;
-		if (info->rules || apply_others_add_to(apply, set)) {
-			apply->status = fail(
-				"set '%s' is not pruned, as %s; remove that first",
-				set,
-				info->rules ?
-					"an iptables rule uses it" :
-					"another set's attachment adds to it");
-			continue;
-		}
-		apply->pruned = array_grow(apply->pruned, apply->pruned_count,
-					   sizeof(set));
-		apply->pruned[apply->pruned_count++] = set;
-	}
+	return is_unwanted(apply, info) && !outside_user(apply, info);
 }
 
-static bool changes_anything(const struct apply *apply)
+static bool is_owned(const void *context, const char *set)
 {
-	for (size_t i = 0; i < apply->file.set_count; i++)
-		if (set_plan_changes(&apply->sets[i]))
-			return true;
-	return apply->pruned_count || apply->plan.puts.count ||
-	       apply->plan.stale.count;
+	const struct apply *apply = context;
+
+	return description_find(&apply->file, set) ||
+	       apply_prunes(apply, overview_find(&apply->live, set));
 }
 
 static int guard_all(struct apply *apply)
@@ -78,16 +66,16 @@ static int guard_all(struct apply *apply)
 	int status;
 
 	last->kind = CHANGE_COMMIT;
-	last->attachments = &apply->plan.after;
+	last->attachments = &apply->after;
 	for (const struct set_plan *at = apply->sets; count--; at++) {
-		if (at->staged || !set_plan_changes(at))
+		if (at->edit == CUCKOO_F_STAGED ||
+		    (!at->staged && !set_plan_changes(at)))
 			continue;
 		last->next = last + 1;
 		*++last = (struct change){
-			.kind = set_plan_ensures(at) ? CHANGE_ADD : CHANGE_NONE,
+			.kind = set_plan_appends(at) ? CHANGE_MERGE :
+						       CHANGE_KEEP,
 			.set = at->set->name,
-			.entries = at->set->adds.at,
-			.count = at->set->adds.count,
 			.spec = &at->spec,
 		};
 	}
@@ -96,43 +84,80 @@ static int guard_all(struct apply *apply)
 	return status;
 }
 
-/* Only of what has changed, or a timer would repeat them for ever. */
-static void warn_of_changes(const struct apply *apply)
+static int plan_commit(struct commit *commit, void *context)
 {
-	const struct plan *plan = &apply->plan;
+	struct apply *apply = context;
 
+	/* Downloads take a while, so the survey is made again. */
+	if (apply_survey(apply) || apply_compare(apply) ||
+	    order_merge(&apply->after, &apply->live.attachments,
+			&apply->file.attachments, is_owned, apply))
+		return STATUS_ERROR;
+	apply_edit_sets(apply, commit);
+	apply->changes = order_compare(&apply->live.attachments, &apply->after,
+				       NULL, NULL);
 	for (size_t i = 0; i < apply->file.set_count; i++)
-		if (set_plan_refills(&apply->sets[i]))
-			load_warn(&apply->sets[i].loaded);
-	for (size_t i = 0; i < plan->puts.count; i++)
-		if (plan->puts.at[i].dev[0] &&
-		    !attachments_find(&plan->before, &plan->puts.at[i]))
-			attach_warn_of_device(&plan->puts.at[i]);
+		apply->changes |= set_plan_changes(&apply->sets[i]);
+	for (size_t i = 0; i < apply->live.count; i++) {
+		if (!apply_prunes(apply, &apply->live.sets[i]))
+			continue;
+		commit_edit(commit, apply->live.sets[i].set.name,
+			    CUCKOO_F_DESTROY);
+		apply->changes = true;
+	}
+	commit->attachments = &apply->after;
+	commit->withheld = args_given(apply->args, "check");
+	return apply->changes ? guard_all(apply) : 0;
+}
+
+/* That bans have filled one set is no reason to stop. */
+static bool leave_full_set(const struct commit *commit, void *context)
+{
+	struct apply *apply = context;
+	const char *name = commit->reply.faulty_set;
+	const struct described_set *set = description_find(&apply->file, name);
+	struct set_plan *plan = set ? &apply->sets[set - apply->file.sets] :
+				      NULL;
+
+	if (commit->error != EDQUOT || !plan || !set_plan_appends(plan))
+		return false;
+	plan->full = true;
+	apply->status = fail("cannot add the keys of the file: %s",
+			     device_reason(EDQUOT, name));
+	return true;
+}
+
+static void warn_of_device(void *unused, const struct cuckoo_attach *old,
+			   const struct cuckoo_attach *now)
+{
+	if (!old && now->dev[0])
+		attach_warn_of_device(now);
 }
 
 static int converge(struct apply *apply)
 {
-	bool changes;
+	if (commit_run(plan_commit, leave_full_set, apply, NULL))
+		return STATUS_ERROR;
+	for (size_t i = 0; i < apply->live.count; i++) {
+		const struct cuckoo_info *info = &apply->live.sets[i];
 
-	/* Downloads take a while, so the survey is made again. */
-	if (apply_survey(apply) || apply_compare(apply))
-		return STATUS_ERROR;
-	choose_pruned(apply);
-	if (apply_arrange(apply))
-		return STATUS_ERROR;
-	changes = changes_anything(apply);
-	if (changes && guard_all(apply))
-		return STATUS_ERROR;
-	if (args_given(apply->args, "check")) {
-		apply_report(apply, false);
-		warn_of_changes(apply);
-		return apply->status ?: changes ? STATUS_DIFFERS : STATUS_DONE;
+		if (is_unwanted(apply, info) && outside_user(apply, info))
+			apply->status = fail(
+				"set '%s' is not pruned, as %s; remove that first",
+				info->set.name, outside_user(apply, info));
 	}
-	if (apply_switch(apply))
-		apply->status = STATUS_ERROR;
-	apply_report(apply, true);
-	warn_of_changes(apply);
-	if (changes)
+	apply_report(apply);
+	/* Warnings are only of what has changed, or a timer would repeat them for ever. */
+	for (size_t i = 0; i < apply->file.set_count; i++)
+		if (set_plan_refills(&apply->sets[i]))
+			load_warn(&apply->sets[i].loaded);
+	order_compare(&apply->live.attachments, &apply->after, warn_of_device,
+		      NULL);
+	if (args_given(apply->args, "check"))
+		return apply->status	      ?:
+			       apply->changes ? STATUS_DIFFERS :
+						STATUS_DONE;
+	if (apply->changes)
 		guard_warn(apply->args, NULL);
 	return apply->status;
 }
@@ -142,18 +167,15 @@ static void apply_free(struct apply *apply)
 	for (size_t i = 0; apply->sets && i < apply->file.set_count; i++)
 		load_free(&apply->sets[i].loaded);
 	message_set_place(NULL, 0);
-	plan_free(&apply->plan);
-	attachments_free(&apply->wanted);
+	attachments_free(&apply->after);
 	overview_free(&apply->live);
 	description_free(&apply->file);
-	free(apply->pruned);
 	free(apply->sets);
 }
 
 static int run_apply(const struct args *args)
 {
 	struct apply apply __cleanup(apply_free) = { .args = args };
-	int status;
 
 	reply_changed(false);
 	reply_put("changes", json_array());
@@ -166,10 +188,7 @@ static int run_apply(const struct args *args)
 		calloc(apply.file.set_count + 1, sizeof(*apply.sets)));
 	if (apply_survey(&apply) || apply_stage(&apply))
 		return STATUS_ERROR;
-	device_lock(true);
-	status = converge(&apply);
-	device_lock(false);
-	return status;
+	return converge(&apply);
 }
 
 static const struct option apply_options[] = {

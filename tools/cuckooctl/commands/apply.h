@@ -3,13 +3,11 @@
 #ifndef CUCKOOCTL_APPLY_H
 #define CUCKOOCTL_APPLY_H
 
+#include "client/commit.h"
+#include "client/order.h"
 #include "client/overview.h"
-#include "client/plan.h"
 #include "commands/description.h"
 #include "commands/load.h"
-
-/* With a number, the name of the copy that stands in for a set while it changes. */
-#define STAND_IN "apply-old."
 
 /* What becomes of one set of the file. */
 struct set_plan {
@@ -17,9 +15,12 @@ struct set_plan {
 	const struct cuckoo_info *live; /* NULL if it is new */
 	struct cuckoo_spec spec;
 	bool written; /* by packets, so that its add lines only ensure their keys */
+	bool written_by_others; /* by iptables, or an attachment of another file */
 	bool failed; /* a list did, so that its entries stay */
-	bool staged; /* the commit gives it its definition and entries */
-	bool defined, filled; /* it has them now */
+	bool full; /* of what packets wrote, so that its add lines have no room */
+	bool staged; /* its lines have filled a stage */
+	__u32 edit; /* the flags of its struct cuckoo_edit */
+	unsigned int live_writers; /* attachments that write to it now */
 	struct loaded loaded;
 	struct cuckoo_compare difference;
 };
@@ -29,11 +30,8 @@ struct apply {
 	struct description file;
 	struct overview live;
 	struct set_plan *sets; /* one for each of the file's */
-	const char **pruned;
-	size_t pruned_count;
-	/* The file's attachments, and those of others in their places among them. */
-	struct attachments wanted;
-	struct plan plan; /* from the live ones to those */
+	struct attachments after; /* all that the namespace is to have */
+	bool changes;
 	int status; /* of what failed without stopping the rest */
 };
 
@@ -55,27 +53,24 @@ static inline bool set_plan_changes(const struct set_plan *plan)
 	       set_plan_refills(plan);
 }
 
-/* Whether keys are to be added to the live set. */
-static inline bool set_plan_ensures(const struct set_plan *plan)
+static inline bool set_plan_appends(const struct set_plan *plan)
 {
-	return !plan->staged && set_plan_refills(plan);
+	return plan->edit == (CUCKOO_F_KEEP | CUCKOO_F_STAGED);
 }
 
-/* Whether an attachment that the file has no say in adds to the set. */
-bool apply_others_add_to(const struct apply *apply, const char *set);
+/* Whether an attachment is one that the file has no say in. */
+bool apply_is_foreign(const struct apply *apply,
+		      const struct cuckoo_attach *attach);
+/* Whether --prune destroys a live set. */
+bool apply_prunes(const struct apply *apply, const struct cuckoo_info *info);
 
-/* The sets. The first three change nothing, and follow in this order. */
+/* These change nothing. The last two may be repeated after another survey. */
 int apply_survey(struct apply *apply);
 int apply_stage(struct apply *apply);
 int apply_compare(struct apply *apply);
-int apply_sets(struct apply *apply);
+void apply_edit_sets(const struct apply *apply, struct commit *commit);
 
-/* Fills @wanted and @plan. */
-int apply_arrange(struct apply *apply);
-/* Makes every change, in an order that lets no packet slip through. */
-int apply_switch(struct apply *apply);
-
-/* Tells of the changes: with @made, only of those that have been. */
-void apply_report(const struct apply *apply, bool made);
+/* Tells of the changes. */
+void apply_report(const struct apply *apply);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What "apply" has changed or would: a line for each change, or one JSON object. */
-#include "client/device.h"
 #include "commands/apply.h"
 #include "output/attach_json.h"
 #include "output/json.h"
@@ -79,56 +78,42 @@ static void report_attachment(json_t *changes, const char *verb,
 	}
 }
 
-static void report_attachments(json_t *changes, const struct plan *plan,
-			       const struct attachments *after)
+static void report_difference(void *changes, const struct cuckoo_attach *old,
+			      const struct cuckoo_attach *now)
 {
-	for (size_t i = 0; i < plan->puts.count; i++) {
-		const struct cuckoo_attach *attach = &plan->puts.at[i];
-		const struct cuckoo_attach *old =
-			attachments_find(&plan->before, attach);
-		const struct cuckoo_attach *now =
-			attachments_find(after, attach);
-
-		if (!now || !attach_equal(now, attach))
-			continue;
-		if (!old)
-			report_attachment(changes, "attach", now, NULL);
-		else if (attach_equal(old, attach))
-			report_attachment(changes, "move", now, NULL);
-		else
-			report_attachment(changes, "reattach", now, old);
-	}
-	for (size_t i = 0; i < plan->stale.count; i++)
-		if (!attachments_find(after, &plan->stale.at[i]))
-			report_attachment(changes, "detach", &plan->stale.at[i],
-					  NULL);
+	if (!now)
+		report_attachment(changes, "detach", old, NULL);
+	else if (!old)
+		report_attachment(changes, "attach", now, NULL);
+	else if (attach_equal(old, now))
+		report_attachment(changes, "move", now, NULL);
+	else
+		report_attachment(changes, "reattach", now, old);
 }
 
-void apply_report(const struct apply *apply, bool made)
+void apply_report(const struct apply *apply)
 {
 	json_t *changes = json_array(), *failed = json_array();
-	struct cuckoo_info info;
-	DECLARE_ATTACHMENTS(now);
 
 	for (size_t i = 0; i < apply->file.set_count; i++) {
 		const struct set_plan *plan = &apply->sets[i];
 
-		if ((!plan->live || set_plan_redefines(plan)) &&
-		    (!made || plan->defined))
+		if (!plan->live || set_plan_redefines(plan))
 			report_definition(changes, plan);
-		if (set_plan_refills(plan) && (!made || plan->filled))
+		if (set_plan_refills(plan))
 			report_entries(changes, plan);
 		if (plan->failed)
 			json_add(failed, json_text(plan->set->name));
 	}
-	if (!made || !attachments_read(&now))
-		report_attachments(changes, &apply->plan,
-				   made ? &now : &apply->plan.after);
-	for (size_t i = 0; i < apply->pruned_count; i++) {
-		if (made && !device_find(apply->pruned[i], 0, &info))
+	order_compare(&apply->live.attachments, &apply->after,
+		      report_difference, changes);
+	for (size_t i = 0; i < apply->live.count; i++) {
+		const char *set = apply->live.sets[i].set.name;
+
+		if (!apply_prunes(apply, &apply->live.sets[i]))
 			continue;
-		add_change(changes, "destroy", apply->pruned[i]);
-		summary("destroy '%s'", apply->pruned[i]);
+		add_change(changes, "destroy", set);
+		summary("destroy '%s'", set);
 	}
 	reply_changed(json_array_size(changes));
 	reply_put("changes", changes);

@@ -4,7 +4,6 @@
 #include <time.h>
 #include "client/device.h"
 #include "commands/apply.h"
-#include "commands/define.h"
 #include "read/seen.h"
 
 #define for_each_set_plan(plan, apply)              \
@@ -16,35 +15,40 @@ static void blame(const struct apply *apply, uint64_t line)
 	message_set_place(line ? apply->file.name : NULL, line);
 }
 
-/* How many of the attachments write to the set, or with no @dry_runs really do. */
-static unsigned int count_writers(const struct attachments *list,
-				  const char *set, bool dry_runs)
+/* The plan of the set that an attachment's packets write, or with @other add to. */
+static struct set_plan *written_by(const struct apply *apply,
+				   const struct cuckoo_attach *attach,
+				   bool other)
 {
-	const __u32 writing = CUCKOO_ATTACH_LEARN | CUCKOO_ATTACH_REFRESH;
-	unsigned int count = 0;
+	const struct described_set *set = description_find(
+		&apply->file, other ? attach->add_to : attach->set.name);
 
-	for (size_t i = 0; i < list->count; i++) {
-		const struct cuckoo_attach *attach = &list->at[i];
-
-		if (!dry_runs && attach->flags & CUCKOO_ATTACH_DRY_RUN)
-			continue;
-		count += !strcmp(attach->add_to, set) ||
-			 (attach->flags & writing &&
-			  !strcmp(attach->set.name, set));
-	}
-	return count;
+	if (!set || !(other || attach->flags & (CUCKOO_ATTACH_LEARN |
+						CUCKOO_ATTACH_REFRESH)))
+		return NULL;
+	return &apply->sets[set - apply->file.sets];
 }
 
-/* By an iptables rule, or by an attachment that the file has no say in. */
-static bool is_written_by_others(const struct apply *apply,
-				 const struct cuckoo_info *live)
+static void find_writers(struct apply *apply, bool other)
 {
-	const char *set = live->set.name;
+	const struct attachments *file = &apply->file.attachments,
+				 *live = &apply->live.attachments;
+	struct set_plan *plan;
 
-	return apply_others_add_to(apply, set) ||
-	       (live->rules &&
-		live->writers >
-			count_writers(&apply->live.attachments, set, false));
+	for (size_t i = 0; i < file->count; i++) {
+		plan = written_by(apply, &file->at[i], other);
+		if (plan)
+			plan->written = true;
+	}
+	for (size_t i = 0; i < live->count; i++) {
+		plan = written_by(apply, &live->at[i], other);
+		if (!plan)
+			continue;
+		plan->live_writers +=
+			!(live->at[i].flags & CUCKOO_ATTACH_DRY_RUN);
+		plan->written_by_others |=
+			apply_is_foreign(apply, &live->at[i]);
+	}
 }
 
 static int refuse_new_identity(const struct set_plan *plan)
@@ -72,18 +76,17 @@ static int refuse_new_identity(const struct set_plan *plan)
 static int survey_set(const struct apply *apply, struct set_plan *plan)
 {
 	const struct described_set *set = plan->set;
-	bool by_others;
 
 	plan->live = overview_find(&apply->live, set->name);
 	plan->spec = set->spec;
-	by_others = plan->live && is_written_by_others(apply, plan->live);
-	plan->written =
-		by_others || spec_is_meter(&set->spec) ||
-		count_writers(&apply->file.attachments, set->name, true);
+	plan->written_by_others |= plan->live && plan->live->rules &&
+				   plan->live->writers > plan->live_writers;
+	plan->written |= plan->written_by_others || spec_is_meter(&set->spec);
 	blame(apply, set->line);
 	if (plan->live && refuse_new_identity(plan))
 		return STATUS_ERROR;
-	if (by_others && plan->live->spec.limit && !set->spec.limit)
+	if (plan->written_by_others && plan->live->spec.limit &&
+	    !set->spec.limit)
 		return fail(
 			"packets add to set '%s', so it needs a --limit; keep one",
 			set->name);
@@ -103,9 +106,15 @@ int apply_survey(struct apply *apply)
 		return STATUS_ERROR;
 	for_each_set_plan(plan, apply) {
 		plan->set = &apply->file.sets[plan - apply->sets];
+		plan->written = false;
+		plan->written_by_others = false;
+		plan->live_writers = 0;
+	}
+	find_writers(apply, false);
+	find_writers(apply, true);
+	for_each_set_plan(plan, apply)
 		if (survey_set(apply, plan))
 			return STATUS_ERROR;
-	}
 	blame(apply, 0);
 	return 0;
 }
@@ -125,14 +134,13 @@ static int discard_stage(struct set_plan *plan)
 	return device_do(CUCKOO_DESTROY, &stage);
 }
 
-/* @flags is CUCKOO_F_STAGED, or 0 for the live set. */
-static int send_adds(struct set_plan *plan, __u32 flags)
+static int send_adds(struct set_plan *plan)
 {
 	const struct entries *adds = &plan->set->adds;
 	struct seen *seen = plan->loaded.seen;
 	static struct feed feed;
 
-	feed_start(&feed, CUCKOO_ADD, plan->set->name, flags);
+	feed_start(&feed, CUCKOO_ADD, plan->set->name, CUCKOO_F_STAGED);
 	for (size_t i = 0; i < adds->count; i++)
 		if (!seen || seen_add(seen, &adds->at[i].key) != -EEXIST)
 			feed_put(&feed, &adds->at[i], i);
@@ -153,7 +161,7 @@ static int stage_lines(const struct apply *apply, struct set_plan *plan)
 	blame(apply, set->line);
 	if (spec_is_filter(&set->spec))
 		plan->loaded.seen = allocated(seen_new());
-	if (stage_empty(plan) || send_adds(plan, CUCKOO_F_STAGED))
+	if (stage_empty(plan) || send_adds(plan))
 		return STATUS_ERROR;
 	for (size_t i = 0; i < set->load_count; i++) {
 		struct args options_only = *set->loads[i]->load;
@@ -181,8 +189,7 @@ static int stage_lists(const struct apply *apply, struct set_plan *plan)
 			judge = load;
 	}
 	/* Again, so that an add line can make an exception to a list. */
-	return send_adds(plan, CUCKOO_F_STAGED) ?:
-		       load_guard(judge, &plan->loaded);
+	return send_adds(plan) ?: load_guard(judge, &plan->loaded);
 }
 
 int apply_stage(struct apply *apply)
@@ -273,19 +280,24 @@ static int compare_set(const struct apply *apply, struct set_plan *plan)
 		return fail(
 			"without its list, set '%s' would give its old entries the opposite action, so nothing was changed; mend the list",
 			set->name);
-	if (!plan->staged)
-		return plan->live ? check_kept(plan) : stage_empty(plan);
-
-	plan->difference.set = device_target(set->name, 0);
-	if (device_do(CUCKOO_COMPARE, &plan->difference))
+	plan->difference =
+		(struct cuckoo_compare){ device_target(set->name, 0) };
+	if (plan->staged && !plan->full &&
+	    device_do(CUCKOO_COMPARE, &plan->difference))
 		return STATUS_ERROR;
-	if (plan->live && plan->written) {
+	plan->edit = plan->staged ? CUCKOO_F_STAGED : 0;
+	if (!plan->live)
+		return 0;
+	if (!plan->staged || plan->written) {
 		plan->difference.went = 0;
-		return discard_stage(plan) ?: check_kept(plan);
+		plan->edit = CUCKOO_F_KEEP |
+			     (set_plan_refills(plan) ? CUCKOO_F_STAGED : 0);
+		return check_kept(plan);
 	}
 	/* A list is loaded even if it is the same, or its entries would time out. */
-	return set->load_count || set_plan_changes(plan) ? 0 :
-							   discard_stage(plan);
+	if (!set->load_count && !set_plan_changes(plan))
+		plan->edit = CUCKOO_F_KEEP;
+	return 0;
 }
 
 int apply_compare(struct apply *apply)
@@ -297,13 +309,9 @@ int apply_compare(struct apply *apply)
 	return 0;
 }
 
-static int annotate_set(const struct set_plan *plan)
+static void note_fill(struct cuckoo_note *note, const struct set_plan *plan)
 {
 	const struct described_set *set = plan->set;
-	struct cuckoo_annotate request = {
-		device_target(set->name, plan->staged ? CUCKOO_F_STAGED : 0),
-	};
-	struct cuckoo_note *note = &request.note;
 
 	if (set->load_count && !plan->failed) {
 		note->loaded = time(NULL);
@@ -313,32 +321,15 @@ static int annotate_set(const struct set_plan *plan)
 		*note = plan->live->note;
 	}
 	note->flags |= CUCKOO_NOTE_DESCRIBED;
-	if (!plan->staged && !memcmp(note, &plan->live->note, sizeof(*note)))
-		return 0;
-	return device_do(CUCKOO_ANNOTATE, &request);
 }
 
-int apply_sets(struct apply *apply)
+void apply_edit_sets(const struct apply *apply, struct commit *commit)
 {
-	for_each_set_plan(plan, apply)
-		if (annotate_set(plan))
-			return STATUS_ERROR;
-	if (device_commit(""))
-		return STATUS_ERROR;
-	for_each_set_plan(plan, apply)
-		plan->defined = plan->filled = plan->staged;
-
 	for_each_set_plan(plan, apply) {
-		if (plan->staged)
-			continue;
-		if (set_plan_redefines(plan) &&
-		    definition_change(plan->set->name, &plan->spec))
-			return STATUS_ERROR;
-		plan->defined = true;
-		/* That bans have filled one set is no reason to stop. */
-		plan->filled = !set_plan_ensures(plan) || !send_adds(plan, 0);
-		if (!plan->filled)
-			apply->status = STATUS_ERROR;
+		struct cuckoo_edit *edit =
+			commit_edit(commit, plan->set->name, plan->edit);
+
+		edit->spec = plan->spec;
+		note_fill(&edit->note, plan);
 	}
-	return 0;
 }

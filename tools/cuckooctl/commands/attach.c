@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* attach and detach. */
 #include <errno.h>
-#include "client/attachments.h"
+#include "client/commit.h"
 #include "client/device.h"
 #include "commands/attach.h"
 #include "guard/guard.h"
@@ -81,41 +81,6 @@ int attach_refuse(const struct args *args, const struct cuckoo_attach *attach,
 	return guard_miss(args, attach, spec);
 }
 
-static const char *const reasons[] = {
-	[EBUSY] =
-		"a dry run would spend the tokens of a live attachment; give the dry run a meter of its own",
-	[ENOPKG] =
-		"--state new needs connection tracking, which this kernel lacks; install its nf_conntrack module, or use --syn",
-	[EUNATCH] =
-		"this kernel lacks the logger; install its module nf_log_syslog for --log, or nfnetlink_log for --log-group",
-};
-
-const char *attach_reason(int error, const struct cuckoo_attach *attach)
-{
-	if ((size_t)error < ARRAY_SIZE(reasons) && reasons[error])
-		return reasons[error];
-	return device_reason(error, attach->set.name);
-}
-
-/* Takes back the first @count attachments of a line whose next one failed. */
-static void undo_line(const struct args *args, size_t count,
-		      const struct attachments *before)
-{
-	while (count--) {
-		struct cuckoo_attach made = attach_line_nth(args, count);
-		struct cuckoo_attach *old = attachments_find(before, &made);
-		struct cuckoo_detach request =
-			detach_request(&made, CUCKOO_DETACH_NAMED);
-
-		if (old) {
-			old->flags &= ~CUCKOO_ATTACH_WAITING;
-			device_call(CUCKOO_ATTACH, old);
-		} else {
-			device_call(CUCKOO_DETACH, &request);
-		}
-	}
-}
-
 /* Whether @fresh is as narrow in every way, but for more protocols and ports. */
 static bool keeps_narrowing(const struct cuckoo_attach *old,
 			    const struct cuckoo_attach *fresh)
@@ -182,45 +147,65 @@ void attach_warn_of_device(const struct cuckoo_attach *attach)
 			dev);
 }
 
-static int run_attach(const struct args *args)
+/* An attach or a detach line, and the namespace's attachments around it. */
+struct attaching {
+	const struct args *args;
+	struct attachments before, after;
+};
+
+static void attaching_free(struct attaching *attaching)
 {
+	attachments_free(&attaching->before);
+	attachments_free(&attaching->after);
+}
+
+static int attaching_begin(struct attaching *attaching, struct commit *commit)
+{
+	if (attachments_read(&attaching->before))
+		return STATUS_ERROR;
+	attachments_copy(&attaching->after, &attaching->before);
+	commit->attachments = &attaching->after;
+	return 0;
+}
+
+static int attaching_guard(struct attaching *attaching)
+{
+	return guard_session(attaching->args,
+			     &(struct change){ .attachments =
+						       &attaching->after });
+}
+
+static int plan_attach(struct commit *commit, void *context)
+{
+	struct attaching *attaching = context;
+	const struct args *args = attaching->args;
 	struct cuckoo_attach attach = attach_line_nth(args, 0);
-	size_t count = attach_line_count(args);
 	struct cuckoo_info info, add_to;
-	DECLARE_ATTACHMENTS(before);
-	DECLARE_ATTACHMENTS(after);
-	struct change change = { .attachments = &after };
 
 	if (device_spec(args->set, &info) ||
 	    (attach.add_to[0] && device_spec(attach.add_to, &add_to)) ||
 	    attach_refuse(args, &attach, &info.spec, &add_to.spec) ||
-	    attachments_read(&before))
+	    attaching_begin(attaching, commit))
 		return STATUS_ERROR;
-	attachments_copy(&after, &before);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < attach_line_count(args); i++) {
 		attach = attach_line_nth(args, i);
-		attachments_put(&after, &attach);
+		attachments_put(&attaching->after, &attach);
 	}
-	if (guard_session(args, &change))
+	return attaching_guard(attaching);
+}
+
+static int run_attach(const struct args *args)
+{
+	struct attaching attaching __cleanup(attaching_free) = { args };
+
+	if (commit_run(plan_attach, NULL, &attaching, NULL))
 		return STATUS_ERROR;
+	reply_changed(!same_order(&attaching.before, &attaching.after));
+	for (size_t i = 0; i < attach_line_count(args); i++) {
+		struct cuckoo_attach attach = attach_line_nth(args, i);
+		const struct cuckoo_attach *old =
+			attachments_find(&attaching.before, &attach);
 
-	for (size_t i = 0; i < count; i++) {
-		int error;
-
-		attach = attach_line_nth(args, i);
-		error = device_call(CUCKOO_ATTACH, &attach);
-		if (error) {
-			undo_line(args, i, &before);
-			return fail("%s", attach_reason(error, &attach));
-		}
-	}
-
-	reply_changed(!same_order(&before, &after));
-	for (size_t i = 0; i < count; i++) {
-		const struct cuckoo_attach *old;
-
-		attach = attach_line_nth(args, i);
-		old = attachments_find(&before, &attach);
 		if (old && !attach_equal(old, &attach)) {
 			reply_changed(true);
 			tell_replaced(old, &attach);
@@ -280,35 +265,32 @@ static struct cuckoo_detach detach_line_nth(const struct args *args,
 	return detach_request(&attach, flags);
 }
 
-static int run_detach(const struct args *args)
+static int plan_detach(struct commit *commit, void *context)
 {
+	struct attaching *attaching = context;
+	const struct args *args = attaching->args;
 	bool needed = !args_given(args, "if-exists");
-	size_t count = attach_line_count(args);
-	struct cuckoo_detach request;
 	struct cuckoo_info info;
-	DECLARE_ATTACHMENTS(after);
-	struct change change = { .attachments = &after };
 
-	if (attachments_read(&after) ||
+	if (attaching_begin(attaching, commit) ||
 	    (needed && device_spec(args->set, &info)))
 		return STATUS_ERROR;
-	for (size_t i = 0; i < count; i++) {
-		request = detach_line_nth(args, i);
-		if (!attachments_take(&after, &request) && needed)
+	for (size_t i = 0; i < attach_line_count(args); i++) {
+		struct cuckoo_detach request = detach_line_nth(args, i);
+
+		if (!attachments_take(&attaching->after, &request) && needed)
 			return device_status(ESRCH, args->set);
 	}
-	if (guard_session(args, &change))
+	return attaching_guard(attaching);
+}
+
+static int run_detach(const struct args *args)
+{
+	struct attaching attaching __cleanup(attaching_free) = { args };
+
+	if (commit_run(plan_detach, NULL, &attaching, NULL))
 		return STATUS_ERROR;
-
-	for (size_t i = 0; i < count; i++) {
-		int error;
-
-		request = detach_line_nth(args, i);
-		error = device_call(CUCKOO_DETACH, &request);
-		if (error && (needed || (error != ENOENT && error != ESRCH)))
-			return device_status(error, args->set);
-		reply_changed(!error);
-	}
+	reply_changed(attaching.after.count < attaching.before.count);
 	return 0;
 }
 

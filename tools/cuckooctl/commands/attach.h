@@ -19,7 +19,4 @@ int attach_refuse(const struct args *args, const struct cuckoo_attach *attach,
 /* For one that has a device: warns if it will see no packet there. */
 void attach_warn_of_device(const struct cuckoo_attach *attach);
 
-/* A sentence on why CUCKOO_ATTACH failed with @error. */
-const char *attach_reason(int error, const struct cuckoo_attach *attach);
-
 #endif

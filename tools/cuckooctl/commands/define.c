@@ -126,7 +126,7 @@ static void overlay_options(struct cuckoo_spec *spec, const struct args *args)
 			option_parse(at->option, spec, at->value);
 }
 
-int definition_change(const char *set, const struct cuckoo_spec *spec)
+static int definition_change(const char *set, const struct cuckoo_spec *spec)
 {
 	struct cuckoo_define define = { device_target(set, 0), *spec };
 	int error = device_call(CUCKOO_CHANGE, &define);
@@ -146,7 +146,7 @@ int definition_change(const char *set, const struct cuckoo_spec *spec)
 	return device_status(error, set);
 }
 
-/* The kernel guards only what writes, but "save" must be able to keep a dry run too. */
+/* The kernel would refuse it too, but cannot say that a dry run is the cause. */
 static int check_dry_runs(const char *set, const struct cuckoo_spec *spec)
 {
 	DECLARE_ATTACHMENTS(list);

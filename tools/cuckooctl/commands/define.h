@@ -7,7 +7,5 @@
 
 /* The definition that a "create" line gives, with its defaults. */
 int definition_parse(struct cuckoo_spec *spec, const struct args *args);
-/* Gives the live set that definition. */
-int definition_change(const char *set, const struct cuckoo_spec *spec);
 
 #endif

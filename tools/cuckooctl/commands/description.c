@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 #include <stdlib.h>
+#include "client/tree.h"
 #include "commands/attach.h"
 #include "commands/define.h"
 #include "commands/description.h"
@@ -9,13 +10,17 @@
 /* Of lines, and of keys on add lines: those wait in memory, as lists do not. */
 #define DESCRIPTION_MAX 1000000
 
+static int name_order(const void *a, const void *b)
+{
+	return strcmp(((const struct described_set *)a)->name,
+		      ((const struct described_set *)b)->name);
+}
+
 struct described_set *description_find(const struct description *file,
 				       const char *set)
 {
-	for (size_t i = 0; i < file->set_count; i++)
-		if (!strcmp(file->sets[i].name, set))
-			return &file->sets[i];
-	return NULL;
+	return tree_find(&file->names, &(struct described_set){ set },
+			 name_order);
 }
 
 static int fail_not_created(const char *set)
@@ -43,8 +48,9 @@ static int take_create(struct description *file, const struct args *args,
 	if (file->set_count == CUCKOO_SETS_MAX)
 		return fail("'%s' is one set over the limit of %d; remove some",
 			    set.name, CUCKOO_SETS_MAX);
-	file->sets = array_grow(file->sets, file->set_count, sizeof(set));
-	file->sets[file->set_count++] = set;
+	file->sets[file->set_count] = set;
+	allocated(tree_add(&file->names, &file->sets[file->set_count++],
+			   name_order));
 	return 0;
 }
 
@@ -83,22 +89,28 @@ static int take_load(const struct described_line *line,
 	return 0;
 }
 
-static int take_attachment(struct attachments *list,
+static int take_attachment(struct description *file,
 			   const struct cuckoo_attach *attach,
-			   const struct cuckoo_spec *spec)
+			   struct described_set *set)
 {
-	const struct cuckoo_attach *twin = attachments_find(list, attach);
+	struct attachments *list = &file->attachments;
+	struct cuckoo_attach *last = &list->at[list->count];
+	const struct cuckoo_attach *twin;
 
-	if (twin && !attach_equal(twin, attach))
+	*last = *attach;
+	twin = attachment_index_add(&file->attached, last);
+	if (twin != last && !attach_equal(twin, attach))
 		return fail(
 			"an earlier line attaches %s with other options; to have both, give each its own --name",
 			LABEL(attach));
-	for (size_t i = 0; spec_is_meter(spec) && i < list->count; i++)
-		if (cuckoo_meter_conflict(&list->at[i], attach))
-			return fail(
-				"a dry run would spend the tokens of a live attachment of '%s'; give the dry run a meter of its own",
-				attach->set.name);
-	attachments_put(list, attach);
+	list->at[twin - list->at].flags |= attach->flags & CUCKOO_ATTACH_FIRST;
+	*(attach->flags & CUCKOO_ATTACH_DRY_RUN ? &set->dry_run : &set->live) =
+		true;
+	if (spec_is_meter(&set->spec) && set->dry_run && set->live)
+		return fail(
+			"a dry run would spend the tokens of a live attachment of '%s'; give the dry run a meter of its own",
+			attach->set.name);
+	list->count += twin == last;
 	if (list->count > CUCKOO_ATTACHMENTS_MAX)
 		return fail(
 			"%s is over the limit of %d attachments; remove some",
@@ -106,8 +118,23 @@ static int take_attachment(struct attachments *list,
 	return 0;
 }
 
+/* Each line with --first goes ahead of all the lines before it. */
+static void place_first(struct attachments *list)
+{
+	struct attachments placed = {};
+
+	for (size_t i = list->count; i--;)
+		if (list->at[i].flags & CUCKOO_ATTACH_FIRST)
+			attachments_append(&placed, &list->at[i]);
+	for (size_t i = 0; i < list->count; i++)
+		if (!(list->at[i].flags & CUCKOO_ATTACH_FIRST))
+			attachments_append(&placed, &list->at[i]);
+	attachments_free(list);
+	*list = placed;
+}
+
 static int take_attach(struct description *file, const struct args *args,
-		       const struct described_set *set)
+		       struct described_set *set)
 {
 	struct cuckoo_attach attach = attach_line_nth(args, 0);
 	const struct described_set *add_to =
@@ -120,7 +147,7 @@ static int take_attach(struct description *file, const struct args *args,
 		return STATUS_ERROR;
 	for (size_t i = 0; i < attach_line_count(args); i++) {
 		attach = attach_line_nth(args, i);
-		if (take_attachment(&file->attachments, &attach, &set->spec))
+		if (take_attachment(file, &attach, set))
 			return STATUS_ERROR;
 	}
 	return 0;
@@ -221,6 +248,10 @@ int description_read(struct description *file, const char *path,
 
 	if (script_open(&script, path))
 		return STATUS_ERROR;
+	/* The trees point into these, so they must not move. */
+	file->sets = allocated(calloc(CUCKOO_SETS_MAX, sizeof(*file->sets)));
+	file->attachments.at = allocated(calloc(CUCKOO_ATTACHMENTS_MAX + 1,
+						sizeof(struct cuckoo_attach)));
 	file->name = script.input.name;
 	/* A pipe such as /dev/fd/63 has no lists beside it. */
 	if (slash && script.input.size)
@@ -231,6 +262,8 @@ int description_read(struct description *file, const char *path,
 		status = take_lines(file, apply, true) ?:
 				 take_lines(file, apply, false);
 	script_close(&script);
+	attachment_index_free(&file->attached);
+	place_first(&file->attachments);
 	return status;
 }
 
@@ -248,6 +281,7 @@ void description_free(struct description *file)
 	}
 	attachments_free(&file->attachments);
 	free(file->lines);
+	tree_free(file->names);
 	free(file->sets);
 	free(file->directory);
 }

@@ -19,6 +19,7 @@ struct described_set {
 	const char *name;
 	uint64_t line; /* that creates it */
 	struct cuckoo_spec spec;
+	bool dry_run, live; /* it has attachments of that kind */
 	struct entries adds;
 	const struct described_line **loads;
 	size_t load_count;
@@ -32,7 +33,9 @@ struct description {
 	size_t line_count;
 	struct described_set *sets;
 	size_t set_count;
+	void *names; /* a tree of the sets */
 	struct attachments attachments; /* in their order */
+	struct attachment_index attached; /* while the lines are taken */
 	size_t keys; /* of all the add lines */
 };
 

@@ -2,6 +2,7 @@
 /* import: stages every set of a dump, and commits them together. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include "client/commit.h"
 #include "client/device.h"
 #include "guard/guard.h"
 #include "output/json.h"
@@ -14,6 +15,7 @@ struct import_values {
 };
 
 struct import {
+	const struct args *args;
 	const struct import_values *values;
 	struct source source;
 	struct dump_set *fed;
@@ -198,11 +200,16 @@ static void summarise(const struct import *import)
 	reply_changed(true);
 }
 
-static int commit_dump(const struct args *args)
+static int plan_import(struct commit *commit, void *context)
 {
-	struct change change = { .kind = CHANGE_COMMIT };
+	const struct import *import = context;
 
-	return guard_session(args, &change) ?: device_commit("");
+	for (unsigned int i = 0; i < import->dump.count; i++)
+		if (!import->dump.sets[i].skipped &&
+		    commit_stage(commit, import->dump.sets[i].name))
+			return STATUS_ERROR;
+	return guard_session(import->args,
+			     &(struct change){ .kind = CHANGE_COMMIT });
 }
 
 static int run_import(const struct args *args)
@@ -210,8 +217,10 @@ static int run_import(const struct args *args)
 	struct import *import = allocated(calloc(1, sizeof(*import)));
 	int status;
 
+	import->args = args;
 	import->values = args->values;
-	status = stage_dump(import, args->operands[0]) ?: commit_dump(args);
+	status = stage_dump(import, args->operands[0]) ?:
+			 commit_run(plan_import, NULL, import, NULL);
 	if (!status)
 		summarise(import);
 	free(import);

@@ -4,6 +4,8 @@
  * passed. Until then the entries wait in the kernel, staged.
  */
 #include <errno.h>
+#include <time.h>
+#include "client/commit.h"
 #include "client/device.h"
 #include "commands/load.h"
 #include "guard/guard.h"
@@ -61,30 +63,6 @@ static int compare_stage(struct load *load)
 	return 0;
 }
 
-static int merge_stage(struct load *load)
-{
-	struct cuckoo_batch batch = { .set = device_target(load->args->set, 0),
-				      .entry_size =
-					      sizeof(struct cuckoo_entry) };
-	const char *set = load->args->set;
-	int error = device_call(CUCKOO_MERGE, &batch);
-
-	if (error)
-		return fail("%s of %s keys went in: %s", COUNT(batch.done),
-			    COUNT(load->keys), device_reason(error, set));
-	load->keys = batch.changed;
-	load->difference.came = batch.changed;
-	return load_annotate(set, 0, &load->loaded);
-}
-
-static int commit_stage(const struct load *load)
-{
-	const char *set = load->args->set;
-
-	return load_annotate(set, CUCKOO_F_STAGED, &load->loaded) ?:
-		       device_commit(set);
-}
-
 static int guard_stage(const struct load *load)
 {
 	struct change change = { .set = load->args->set,
@@ -94,6 +72,29 @@ static int guard_stage(const struct load *load)
 	if (!load->values->append && load_guard(load->args, &load->loaded))
 		return STATUS_ERROR;
 	return guard_session(load->args, &change);
+}
+
+static int plan_load(struct commit *commit, void *context)
+{
+	struct load *load = context;
+	const char *set = load->args->set;
+	struct cuckoo_edit *edit = commit_edit(
+		commit, set,
+		CUCKOO_F_STAGED | (load->values->append ? CUCKOO_F_KEEP : 0));
+	struct cuckoo_info now;
+
+	if (device_spec(set, &now))
+		return STATUS_ERROR;
+	/* The list was read for the definition that the set had. */
+	if (now.id != load->live.id ||
+	    memcmp(&now.spec, &load->live.spec, sizeof(now.spec)))
+		return device_status(ESTALE, set);
+	edit->spec = now.spec;
+	edit->note = (struct cuckoo_note){ time(NULL), now.note.flags };
+	memcpy(edit->note.source, load->loaded.source,
+	       sizeof(edit->note.source));
+	commit->withheld = load->values->dry_run;
+	return guard_stage(load) ?: compare_stage(load);
 }
 
 static void summarise(const struct load *load)
@@ -150,6 +151,7 @@ static void reply(const struct load *load)
 static int run_load(const struct args *args)
 {
 	struct load load = { .args = args, .values = args->values };
+	uint64_t added;
 	int status;
 
 	if (device_spec(args->set, &load.live))
@@ -161,11 +163,12 @@ static int run_load(const struct args *args)
 	status = stage_empty(&load) ?: load_stage(args, NULL, &load.loaded);
 	load_free(&load.loaded);
 	load.keys = load.loaded.keys;
-	if (status || guard_stage(&load) || compare_stage(&load))
+	if (status || commit_run(plan_load, NULL, &load, &added))
 		return STATUS_ERROR;
-	if (!load.values->dry_run &&
-	    (load.values->append ? merge_stage(&load) : commit_stage(&load)))
-		return STATUS_ERROR;
+	if (load.values->append && !load.values->dry_run) {
+		load.keys = added;
+		load.difference.came = added;
+	}
 
 	load_warn(&load.loaded);
 	summarise(&load);

@@ -38,9 +38,6 @@ int load_stage(const struct args *args, const char *directory,
 /* Refuses to replace the live set, if any, by far fewer keys or with a vast prefix. */
 int load_guard(const struct args *args, const struct loaded *loaded);
 
-/* Notes the time and the source on the stage, or with no @flags on the live set. */
-int load_annotate(const char *set, __u32 flags, const struct loaded *loaded);
-
 /* Adds ", 2 lines skipped (first ...)" to a summary, if any were. */
 void load_put_skipped(struct buffer *out, const struct loaded *loaded);
 /* Gives the warnings about the lists, which wait until the load has succeeded. */

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 #include "client/device.h"
 #include "commands/entry.h"
 #include "commands/load.h"
@@ -275,19 +274,6 @@ int load_guard(const struct args *args, const struct loaded *loaded)
 	return fail(
 		"the list brings '%s', a vast part of the Internet, and set '%s' had no such prefix; check the list, or use --force",
 		KEY_TEXT(staged.spec.fields, &loaded->vast), args->set);
-}
-
-int load_annotate(const char *set, __u32 flags, const struct loaded *loaded)
-{
-	struct cuckoo_annotate annotate = { .set = device_target(set, flags) };
-	struct cuckoo_info info;
-
-	if (device_info(set, flags | CUCKOO_F_ROUGH, &info))
-		return STATUS_ERROR;
-	annotate.note.flags = info.note.flags;
-	annotate.note.loaded = time(NULL);
-	memcpy(annotate.note.source, loaded->source, sizeof(loaded->source));
-	return device_do(CUCKOO_ANNOTATE, &annotate);
 }
 
 static void put_tally(struct buffer *out, const struct list_tally *tally,

@@ -323,6 +323,10 @@ static int monitor_run(const struct args *args)
 		mnl_socket_close(monitor.socket);
 	close(signals);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	if (error == EUSERS)
+		return fail(
+			"this namespace has %d listeners already; stop one of them",
+			CUCKOO_LISTENERS_MAX);
 	return error ? fail("cannot listen to the module: %s",
 			    strerror(error)) :
 		       STATUS_DONE;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* "restore" stages every set, commits them at once, and then attaches. */
+/* "restore" stages every set, and commits them with the attachments. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
+#include "client/commit.h"
 #include "client/device.h"
-#include "client/plan.h"
+#include "client/order.h"
 #include "guard/guard.h"
 #include "output/json.h"
 #include "read/input.h"
@@ -15,6 +16,8 @@
 #define IMAGE_PIECE (64 * SAVED_DATA_MAX)
 
 struct restore {
+	const struct args *args;
+	struct attachments after; /* all that the namespace is to have */
 	struct input input;
 	struct saved saved;
 	struct feed feed;
@@ -173,87 +176,24 @@ static bool is_saved(const void *saved, const char *set)
 	return saved_find(saved, set);
 }
 
-/* What keeps the users of a set from going on with its saved definition. */
-static const char *unlike_saved(const struct cuckoo_info *live,
-				const struct cuckoo_spec *saved)
+static int plan_restore(struct commit *commit, void *context)
 {
-	if (memcmp(live->spec.fields, saved->fields, CUCKOO_FIELDS_MAX))
-		return "another key than the saved one";
-	if (spec_is_meter(&live->spec) != spec_is_meter(saved) ||
-	    (live->writers && spec_is_filter(saved)))
-		return "another type than the saved one";
-	if (live->writers && ((live->spec.limit && !saved->limit) ||
-			      (live->spec.timeout && !saved->timeout)))
-		return "a limit or timeout that packets need and the saved one lacks";
-	return NULL;
-}
-
-static int commit_sets(const struct saved *saved)
-{
-	int error = device_call(CUCKOO_COMMIT, NULL);
-
-	for (size_t i = 0; error == EBUSY && i < saved->set_count; i++) {
-		const struct cuckoo_define *set = &saved->sets[i];
-		struct cuckoo_info live;
-		const char *other;
-
-		if (device_find(set->set.name, 0, &live) ||
-		    !(live.attachments || live.rules))
-			continue;
-		other = unlike_saved(&live, &set->spec);
-		if (other)
-			return fail(
-				"set '%s' is in use with %s; detach it, and delete the iptables rules that name it",
-				set->set.name, other);
-	}
-	reply_changed(!error && saved->set_count);
-	if (error == EBUSY)
-		return fail(
-			"packets write to a set that was saved as another kind, or without the limit or timeout that they need; detach what writes to it");
-	return device_status(error, "");
-}
-
-/* A meter's attachments go in or out of a dry run together, so the old go first. */
-static int clear_meters(struct plan *plan, const struct attachments *wanted,
-			const struct saved *saved)
-{
-	bool cleared = false;
-
-	for (size_t i = 0; i < wanted->count; i++) {
-		const struct cuckoo_attach *new = &wanted->at[i];
-
-		if (!spec_is_meter(&saved_find(saved, new->set.name)->spec))
-			continue;
-		for (size_t j = 0; j < plan->before.count; j++) {
-			if (!cuckoo_meter_conflict(&plan->before.at[j], new))
-				continue;
-			if (plan_detach_one(&plan->before.at[j]))
-				return STATUS_ERROR;
-			cleared = true;
-		}
-	}
-	if (!cleared)
-		return 0;
-	plan_free(plan);
-	*plan = (struct plan){};
-	return plan_make(plan, wanted, is_saved, saved);
-}
-
-/* The attachments are tried on a copy, while a refusal still changes nothing. */
-static int put_in_force(struct saved *saved, const struct args *args)
-{
+	struct restore *restore = context;
+	struct saved *saved = &restore->saved;
 	struct attachments wanted = { saved->attachments,
 				      saved->attachment_count };
-	struct plan plan __cleanup(plan_free) = {};
 	struct change change = { .kind = CHANGE_COMMIT,
-				 .attachments = &plan.after };
+				 .attachments = &restore->after };
+	DECLARE_ATTACHMENTS(live);
 
-	return plan_make(&plan, &wanted, is_saved, saved)  ?:
-		       guard_session(args, &change)	   ?:
-		       commit_sets(saved)		   ?:
-		       clear_meters(&plan, &wanted, saved) ?:
-		       plan_attach(&plan)		   ?:
-							     plan_detach(&plan);
+	for (size_t i = 0; i < saved->set_count; i++)
+		if (commit_stage(commit, saved->sets[i].set.name))
+			return STATUS_ERROR;
+	commit->attachments = &restore->after;
+	if (attachments_read(&live) ||
+	    order_merge(&restore->after, &live, &wanted, is_saved, saved))
+		return STATUS_ERROR;
+	return guard_session(restore->args, &change);
 }
 
 static void summarise(const struct restore *restore)
@@ -288,14 +228,18 @@ static int restore_state(const struct args *args)
 	    input_open(&input, args->count ? args->operands[0] : "-"))
 		return STATUS_ERROR;
 	restore = allocated(calloc(1, sizeof(*restore)));
+	restore->args = args;
 	restore->input = input;
 	saved = &restore->saved;
 	if (!saved_open(saved, input.file))
 		allocated(NULL);
 
-	status = stage_file(restore) ?: put_in_force(saved, args);
+	status = stage_file(restore) ?:
+			 commit_run(plan_restore, NULL, restore, NULL);
+	reply_changed(!status && saved->set_count);
 	if (!status)
 		summarise(restore);
+	attachments_free(&restore->after);
 	saved_close(saved);
 	input_close(&input);
 	free(restore);

@@ -19,7 +19,7 @@
 struct save {
 	FILE *out;
 	const char *name;
-	/* Each set is as it was written, or has no name if it has gone. */
+	/* Each set is as it was written, or has no id if it has gone. */
 	struct overview overview;
 	const struct cuckoo_info *info; /* of the set being written */
 	uint64_t entries;
@@ -152,7 +152,7 @@ static int write_set(struct save *save, struct cuckoo_info *info)
 	int error = device_begin(set.name, info, &image);
 
 	if (error == ENOENT) {
-		*info = (struct cuckoo_info){};
+		*info = (struct cuckoo_info){ set };
 		return 0;
 	}
 	if (error)

@@ -9,13 +9,25 @@ static bool is_about(const struct change *change, const struct view *view)
 	return change->set && !strcmp(change->set, view->name);
 }
 
+static bool is_replaced(const struct view *view)
+{
+	const struct change *change = view->changes;
+
+	if (!change || change->kind != CHANGE_COMMIT)
+		return false;
+	while (change &&
+	       !(change->kind != CHANGE_COMMIT && is_about(change, view)))
+		change = change->next;
+	return !change;
+}
+
 int view_open(struct view *view, const char *set, const struct change *change)
 {
 	struct cuckoo_info info = { device_target(set, CUCKOO_F_STAGED) };
 	int error = ENOENT;
 
 	*view = (struct view){ .changes = change, .name = set };
-	if (change && change->kind == CHANGE_COMMIT)
+	if (is_replaced(view))
 		error = device_call(CUCKOO_INFO, &info);
 	if (error == ENOENT)
 		error = device_find(set, 0, &info);

@@ -12,6 +12,7 @@ enum change_kind {
 	CHANGE_FLUSH,
 	CHANGE_MERGE, /* of what is staged under @set */
 	CHANGE_COMMIT, /* of all that is staged; in the first only */
+	CHANGE_KEEP, /* after that one: but not of what is staged under @set */
 };
 
 struct change {
