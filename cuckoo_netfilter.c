@@ -9,8 +9,8 @@
 #include <linux/netfilter_ipv4.h>
 #include <linux/netfilter_ipv6.h>
 
+#include "hook/helpers.h"
 #include "hook/position.h"
-#include "hook/ruleset.h"
 
 /* If half the packets must visit, one in 130,000 starts such a streak. */
 #define STREAK_MIN 16
@@ -123,15 +123,16 @@ static noinline int evaluate_meter(const struct cuckoo_rule *rule,
 	const struct cuckoo_contents *contents = rule->contents;
 	bool v6 = type == htons(ETH_P_IPV6);
 	struct cuckoo_view view = {};
-	u32 key[4] = {};
+	u32 cut, key[4] = {};
 
 	if (v6 ? !cuckoo_packet_plain6(skb, &view) :
 		 type != htons(ETH_P_IP) ||
 			    !cuckoo_packet_plain4(skb, false, &view))
 		return cuckoo_evaluate(rule, skb, state);
 	cuckoo_put_address(key, rule->swap ? view.daddr : view.saddr, v6);
-	if (contents->layout.cut[v6])
-		cuckoo_key_cut(key, v6, contents->layout.cut[v6]);
+	cut = cuckoo_key_cut_bits(&contents->layout, key, v6);
+	if (cut)
+		cuckoo_key_cut(key, v6, cut);
 	if (cuckoo_meter_spend(rule->def, v6, key, 1))
 		return cuckoo_evaluate(rule, skb, state);
 	return pass_on(rule, CUCKOO_MISS, 1);
@@ -399,6 +400,8 @@ static unsigned int hook_ip_in(void *chain, struct sk_buff *skb,
 static unsigned int hook_ip_out(void *chain, struct sk_buff *skb,
 				const struct nf_hook_state *state)
 {
+	if (cuckoo_is_answer(skb))
+		return NF_ACCEPT;
 	return run_chain(chain, skb, state, state->out,
 			 cuckoo_packet_type(state->pf));
 }
@@ -424,6 +427,8 @@ static unsigned int hook_output(void *chain, struct sk_buff *skb,
 static unsigned int hook_frame(void *chain, struct sk_buff *skb,
 			       const struct nf_hook_state *state)
 {
+	if (!state->in && cuckoo_is_answer(skb))
+		return NF_ACCEPT;
 	return run_chain(chain, skb, state, state->in ?: state->out,
 			 skb->protocol);
 }

@@ -60,6 +60,14 @@ static inline struct mem_cgroup *cuckoo_set_task_memcg(struct mem_cgroup *memcg)
 #define inet_sdif(skb) inet_sdif((struct sk_buff *)(skb))
 #endif
 
+#ifdef CUCKOO_LACKS_RESET_SOCKET
+#include <net/netfilter/ipv4/nf_reject.h>
+#include <net/netfilter/ipv6/nf_reject.h>
+
+#define nf_send_reset(net, sk, skb, hook) nf_send_reset(net, skb, hook)
+#define nf_send_reset6(net, sk, skb, hook) nf_send_reset6(net, skb, hook)
+#endif
+
 #ifdef CUCKOO_LACKS_EGRESS
 /* Never registered: without CONFIG_NETFILTER_EGRESS the hook is refused. */
 #define NF_NETDEV_EGRESS 1

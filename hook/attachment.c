@@ -290,9 +290,9 @@ attachment_get(struct cuckoo_commit *commit, struct hlist_head *buckets,
 
 	if (err)
 		return ERR_PTR(err);
-	hlist_for_each_entry(old, bucket_of(buckets, options),
-			     hash) if (cuckoo_attach_same(&old->options,
-							  options)) break;
+	hlist_for_each_entry(old, bucket_of(buckets, options), hash)
+		if (cuckoo_attach_same(&old->options, options))
+			break;
 	if (old && old->successor)
 		return ERR_PTR(-EINVAL);
 	if (old && !options_differ(&old->options, options)) {
@@ -476,7 +476,8 @@ struct cuckoo_attach *cuckoo_attachments_list(struct cuckoo_net *cn)
 		at = cn->attachments.at[i];
 		out = &all[i];
 		*out = at->options;
-		if (out->dev[0] && !device_exists(cn->net, out->dev))
+		if (out->dev[0] && !(READ_ONCE(at->chain->hooked) &&
+				     device_exists(cn->net, out->dev)))
 			out->flags |= CUCKOO_ATTACH_WAITING;
 		for (n = 0; n < CUCKOO_OUTCOMES; n++)
 			out->packets[n] = stats_read(at, n) - at->zeroed[n];

@@ -44,7 +44,7 @@ static int chain_hook(struct cuckoo_net *cn, struct cuckoo_chain *chain,
 		return 0;
 	chain->ops.dev = dev;
 	err = nf_register_net_hook(cn->net, &chain->ops);
-	chain->hooked = !err;
+	WRITE_ONCE(chain->hooked, !err);
 	if (err)
 		chain->ops.dev = NULL;
 	return err == -E2BIG ? -EXFULL : err;
@@ -55,7 +55,7 @@ static void chain_unhook(struct cuckoo_net *cn, struct cuckoo_chain *chain)
 	lockdep_assert_held(&cn->lock);
 	if (chain->hooked)
 		nf_unregister_net_hook(cn->net, &chain->ops);
-	chain->hooked = false;
+	WRITE_ONCE(chain->hooked, false);
 	chain->ops.dev = NULL;
 }
 

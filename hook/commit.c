@@ -206,29 +206,28 @@ static int memory_prepare(struct cuckoo_commit *commit)
 	unsigned int percent = commit->growth ? 100 : REFILL_PERCENT;
 	s64 more = commit->growth, arrived = 0, bytes, most = -1;
 	struct cuckoo_set_edit *edit, *largest = NULL;
-	struct cuckoo_contents *new, *old;
+	struct cuckoo_contents *fresh, *old;
 
-	for_each_edit(edit, commit)
-	{
-		new = edit_arrival(edit);
+	for_each_edit(edit, commit) {
+		fresh = edit_arrival(edit);
 		old = edit_departure(edit);
-		bytes = new ? READ_ONCE(new->account.bytes) : 0;
-		if (new)
-			cuckoo_account_move(&new->account, false);
+		bytes = fresh ? READ_ONCE(fresh->account.bytes) : 0;
+		if (fresh)
+			cuckoo_account_move(&fresh->account, false);
 		if (old)
 			more -= READ_ONCE(old->account.bytes);
 		/* A flush is how to get back under the cap, so it always works. */
-		if (new && !edit->stage &&
+		if (fresh && !edit->stage &&
 		    !spec_differs(edit->old, &edit->edit.spec))
 			continue;
 		arrived += bytes;
-		if (new &&
+		if (fresh &&
 		    !(edit->stage &&
 		      edit->stage->stage_flags & CUCKOO_F_RESTORE) &&
-		    !(old &&
-		      cuckoo_contents_count(new) <= cuckoo_contents_count(old)))
+		    !(old && cuckoo_contents_count(fresh) <=
+				     cuckoo_contents_count(old)))
 			percent = 100;
-		if (edit->stage && !new)
+		if (edit->stage && !fresh)
 			bytes = commit->growth;
 		if (bytes > most) {
 			most = bytes;
@@ -246,8 +245,7 @@ static int commit_prepare(struct cuckoo_commit *commit)
 	struct cuckoo_set_edit *edit;
 	int err;
 
-	for_each_edit(edit, commit)
-	{
+	for_each_edit(edit, commit) {
 		err = edit_prepare(commit, edit);
 		if (err)
 			return cuckoo_blame_set(commit, edit->edit.set.name,
@@ -331,7 +329,8 @@ static void commit_publish(struct cuckoo_commit *commit)
 
 	mutex_lock(&cn->lock);
 	cn->generation++;
-	for_each_edit(edit, commit) replaced |= edit_publish(cn, edit);
+	for_each_edit(edit, commit)
+		replaced |= edit_publish(cn, edit);
 	list_for_each_entry(set, &cn->sets.list, link)
 		set->users = set->next_users;
 	cuckoo_chains_publish(commit);
@@ -348,8 +347,7 @@ static void commit_append(struct cuckoo_commit *commit)
 	struct cuckoo_set_edit *edit;
 	bool appended = false;
 
-	for_each_edit(edit, commit)
-	{
+	for_each_edit(edit, commit) {
 		if (edit->locked && edit->stage) {
 			cuckoo_entries_append(edit->old->contents,
 					      &commit->added);
@@ -362,17 +360,17 @@ static void commit_append(struct cuckoo_commit *commit)
 
 static void edit_finish(struct cuckoo_set_edit *edit, bool done)
 {
-	struct cuckoo_contents *new = edit_arrival(edit),
+	struct cuckoo_contents *fresh = edit_arrival(edit),
 			       *old = edit_departure(edit);
-	struct cuckoo_contents *gone = done ? old : new;
+	struct cuckoo_contents *gone = done ? old : fresh;
 
 	if (edit->locked) {
 		cuckoo_contents_redirect(edit->old->contents);
 		cuckoo_entries_settle(edit->old->contents);
 		up_write(&edit->old->contents->writers);
 	}
-	if (done && new &&old)
-		cuckoo_entries_carry(new, old,
+	if (done && fresh && old)
+		cuckoo_entries_carry(fresh, old,
 				     edit->stage && edit->stage->stage_flags &
 							    CUCKOO_F_CARRY);
 	/* A stage or a listing may keep them for a while yet. */
@@ -393,7 +391,9 @@ static void commit_finish(struct cuckoo_commit *commit, bool done)
 	cuckoo_attachments_finish(commit, done);
 	if (done)
 		commit_append(commit);
-	for_each_edit(edit, commit) if (edit->set) edit_finish(edit, done);
+	for_each_edit(edit, commit)
+		if (edit->set)
+			edit_finish(edit, done);
 	list_for_each_entry_safe(set, next, &cn->sets.list, link) {
 		set_follow(set);
 		if (set->next)

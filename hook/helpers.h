@@ -73,6 +73,22 @@ void cuckoo_reject_exit(void);
 /* Answers a packet that is about to be dropped at an IP hook. Some get no answer. */
 void cuckoo_reject(struct sk_buff *skb, const struct nf_hook_state *state);
 
+/* The host that this CPU is answering. No attachment stops the answer on its way out. */
+struct cuckoo_answering {
+	__be16 type; /* or 0 */
+	struct in6_addr address;
+};
+
+DECLARE_PER_CPU(struct cuckoo_answering, cuckoo_answering);
+
+bool cuckoo_answer_matches(const struct sk_buff *skb);
+
+static __always_inline bool cuckoo_is_answer(const struct sk_buff *skb)
+{
+	return unlikely(this_cpu_read(cuckoo_answering.type)) &&
+	       cuckoo_answer_matches(skb);
+}
+
 /* hook/state.c, which is built if the kernel has connection tracking. */
 
 #define CUCKOO_HAS_STATE IS_ENABLED(CONFIG_NF_CONNTRACK)
@@ -81,6 +97,12 @@ void cuckoo_reject(struct sk_buff *skb, const struct nf_hook_state *state);
 int cuckoo_state_get(struct net *net);
 void cuckoo_state_put(struct net *net);
 void cuckoo_state_exit(void);
+/*
+ * The second gives a packet that is ahead of tracking its state, if the first has found
+ * tracking. No entry is kept for a packet that is then dropped.
+ */
+bool cuckoo_state_load(void);
+void cuckoo_state_track(struct sk_buff *skb, const struct nf_hook_state *state);
 /*
  * Whether the packet is a reply, is of a connection that has had one, or is an ICMP
  * error about a connection. It makes and changes no entry. @priority is the caller's.

@@ -3,18 +3,22 @@
  * Behind tracking, a packet carries its state. Ahead of it, where a drop is
  * cheaper and leaves no entry, the connection is looked up as tracking would.
  */
+#include <linux/dccp.h>
 #include <linux/icmp.h>
 #include <linux/icmpv6.h>
 #include <linux/netfilter_ipv4.h>
+#include <linux/sctp.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/netfilter/nf_conntrack.h>
 #include <net/netfilter/nf_conntrack_core.h>
 #include <net/netfilter/nf_conntrack_zones.h>
+#include <net/tcp.h>
 
 #include "hook/helpers.h"
 
 #define ICMP_HEADER 8 /* in both families */
+#define DCCP_TYPE 8 /* the byte of the header that has it */
 
 static_assert(CUCKOO_PRIORITY_DEFRAG == NF_IP_PRI_CONNTRACK_DEFRAG);
 
@@ -24,6 +28,7 @@ static struct {
 	typeof(nf_ct_get_tuplepr) *nf_ct_get_tuplepr;
 	typeof(nf_ct_invert_tuple) *nf_ct_invert_tuple;
 	typeof(nf_conntrack_find_get) *nf_conntrack_find_get;
+	typeof(nf_conntrack_in) *nf_conntrack_in;
 } helpers;
 
 int cuckoo_state_get(struct net *net)
@@ -58,6 +63,20 @@ void cuckoo_state_exit(void)
 	CUCKOO_HELPER_PUT(helpers, nf_ct_get_tuplepr);
 	CUCKOO_HELPER_PUT(helpers, nf_ct_invert_tuple);
 	CUCKOO_HELPER_PUT(helpers, nf_conntrack_find_get);
+	CUCKOO_HELPER_PUT(helpers, nf_conntrack_in);
+}
+
+bool cuckoo_state_load(void)
+{
+	lockdep_assert_held(&cuckoo_helpers_lock);
+	return CUCKOO_HELPER_GET(helpers, nf_conntrack_in, "nf_conntrack");
+}
+
+void cuckoo_state_track(struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	if (helpers.nf_conntrack_in && (state->hook == NF_INET_PRE_ROUTING ||
+					state->hook == NF_INET_LOCAL_OUT))
+		helpers.nf_conntrack_in(skb, state);
 }
 
 /* Returns the offset of the transport header, or a negative number. */
@@ -95,19 +114,35 @@ static int quote_find(const struct sk_buff *skb, u8 pf)
 	return error ? offset + ICMP_HEADER : 0;
 }
 
-/* A new connection may take the ports of one that has ended. */
-static bool reopens(const struct sk_buff *skb, u8 pf, const struct nf_conn *ct)
+/*
+ * Whether the packet could be part of a connection that is open. One that opens a
+ * connection cannot, even on the ports of another, and nor can a TCP segment whose flags
+ * no connection sends.
+ */
+static bool continues(const struct sk_buff *skb, u8 pf)
 {
-	u8 proto, flags, tcp_state;
+	u8 proto, byte;
 	int offset = transport_find(skb, pf, &proto);
 
-	if (offset < 0 || proto != IPPROTO_TCP ||
-	    skb_copy_bits(skb, offset + CUCKOO_TCP_FLAGS, &flags, 1))
-		return false;
-	tcp_state = READ_ONCE(ct->proto.tcp.state);
-	return cuckoo_tcp_is_syn(flags) &&
-	       (tcp_state == TCP_CONNTRACK_TIME_WAIT ||
-		tcp_state == TCP_CONNTRACK_CLOSE);
+	if (offset < 0)
+		return true;
+	switch (proto) {
+	case IPPROTO_TCP:
+		if (skb_copy_bits(skb, offset + CUCKOO_TCP_FLAGS, &byte, 1))
+			return false;
+		return hweight8(byte &
+				(TCPHDR_SYN | TCPHDR_FIN | TCPHDR_RST)) <= 1 &&
+		       byte & (TCPHDR_ACK | TCPHDR_RST);
+	case IPPROTO_SCTP:
+		return !skb_copy_bits(skb, offset + sizeof(struct sctphdr),
+				      &byte, 1) &&
+		       byte != SCTP_CID_INIT;
+	case IPPROTO_DCCP:
+		return !skb_copy_bits(skb, offset + DCCP_TYPE, &byte, 1) &&
+		       (byte >> 1 & 0xf) != DCCP_PKT_REQUEST;
+	default:
+		return true;
+	}
 }
 
 /* An error must be on its way to the host that sent what it quotes. */
@@ -138,9 +173,8 @@ static bool connection_is_answered(const struct sk_buff *skb, struct net *net,
 	if (!found)
 		return false;
 	ct = nf_ct_tuplehash_to_ctrack(found);
-	answered = quote || ((NF_CT_DIRECTION(found) == IP_CT_DIR_REPLY ||
-			      test_bit(IPS_SEEN_REPLY_BIT, &ct->status)) &&
-			     !reopens(skb, pf, ct));
+	answered = quote || NF_CT_DIRECTION(found) == IP_CT_DIR_REPLY ||
+		   test_bit(IPS_SEEN_REPLY_BIT, &ct->status);
 	nf_conntrack_put(&ct->ct_general);
 	return answered;
 }
@@ -151,6 +185,8 @@ bool cuckoo_state_is_answered(const struct sk_buff *skb,
 	enum ip_conntrack_info info;
 	const struct nf_conn *ct = nf_ct_get(skb, &info);
 
+	if (!continues(skb, state->pf))
+		return false;
 	/* The first packet of an expected connection is related too, and is new. */
 	if (ct && !nf_ct_is_template(ct))
 		return info == IP_CT_RELATED ? quote_find(skb, state->pf) :

@@ -17,6 +17,26 @@ static __always_inline int address_try(const struct cuckoo_contents *contents,
 			      cuckoo_address_words(v6), false, value);
 }
 
+/* An address that the netmask spares may also be there as its whole network. */
+static bool filter_holds(const struct cuckoo_contents *contents,
+			 const struct cuckoo_packed *key)
+{
+	unsigned int cut = contents->layout.cut[key->v6];
+	struct cuckoo_packed network __uninitialized;
+
+	/* Pairs with the release in cuckoo_contents_clear_filter(). */
+	if (smp_load_acquire(&contents->blank))
+		return false;
+	if (cuckoo_filter_lookup(contents->filter, key->words, key->length))
+		return true;
+	if (cuckoo_key_cut_bits(&contents->layout, key->words, key->v6) == cut)
+		return false;
+	network = *key;
+	cuckoo_key_cut(network.words, true, cut);
+	return cuckoo_filter_lookup(contents->filter, network.words,
+				    key->length);
+}
+
 int cuckoo_contents_find(const struct cuckoo_definition *def,
 			 const struct cuckoo_packed *key,
 			 struct cuckoo_value *value)
@@ -29,10 +49,7 @@ int cuckoo_contents_find(const struct cuckoo_definition *def,
 		found = cuckoo_table_retry(map->hosts, key->words, value) &&
 			cuckoo_meter_is_over(def, value);
 	else if (contents->filter)
-		/* Pairs with the release in cuckoo_contents_clear_filter(). */
-		found = !smp_load_acquire(&contents->blank) &&
-			cuckoo_filter_lookup(contents->filter, key->words,
-					     key->length);
+		found = filter_holds(contents, key);
 	else
 		return cuckoo_map_lookup(map, key->words, key->length,
 					 key->host_bits, value);
@@ -300,7 +317,7 @@ void cuckoo_contents_clear_filter(struct cuckoo_contents *contents)
 	/* The flag is seen before any bucket is cleared. */
 	smp_store_mb(contents->blank, true);
 	cuckoo_filter_clear(contents->filter);
-	/* Pairs with the acquire in cuckoo_contents_find(). */
+	/* Pairs with the acquire in filter_holds(). */
 	smp_store_release(&contents->blank, false);
 	up_write(&contents->writers);
 }

@@ -80,7 +80,7 @@ int cuckoo_entries_compare(struct cuckoo_contents *live,
 			   struct cuckoo_contents *staged,
 			   struct cuckoo_compare *compare)
 {
-	struct difference new = { live }, old = { staged };
+	struct difference fresh = { live }, old = { staged };
 	bool alike = live && cuckoo_contents_alike(live, staged);
 	u64 common = 0;
 
@@ -88,12 +88,12 @@ int cuckoo_entries_compare(struct cuckoo_contents *live,
 	if (alike && live->meter)
 		return 0;
 	if (alike && !live->filter) {
-		if (cuckoo_walk(staged, true, difference_add, &new) ||
+		if (cuckoo_walk(staged, true, difference_add, &fresh) ||
 		    cuckoo_walk(live, true, difference_add, &old))
 			return -EINTR;
-		compare->came = new.alone;
+		compare->came = fresh.alone;
 		compare->went = old.alone;
-		compare->changed = new.changed;
+		compare->changed = fresh.changed;
 		return 0;
 	}
 	if (alike)
@@ -113,7 +113,7 @@ static int counts_carry(struct cuckoo_visit *visit, void *context)
 {
 	struct cuckoo_found old = { .attrs = cuckoo_value_unpack(
 					    &visit->value) };
-	const struct cuckoo_contents *new = context;
+	const struct cuckoo_contents *fresh = context;
 	union cuckoo_cell_data *cell;
 	struct cuckoo_attrs twin;
 
@@ -121,8 +121,8 @@ static int counts_carry(struct cuckoo_visit *visit, void *context)
 	if ((!old.packets && !old.bytes) || cuckoo_value_expired(&visit->value))
 		return 0;
 	rcu_read_lock();
-	if (cuckoo_visit_twin(visit, new, &twin) && twin.cell) {
-		cell = cuckoo_pool_at(&new->counters, twin.cell);
+	if (cuckoo_visit_twin(visit, fresh, &twin) && twin.cell) {
+		cell = cuckoo_pool_at(&fresh->counters, twin.cell);
 		atomic64_add(old.packets, &cell->packets);
 		atomic64_add(old.bytes, &cell->bytes);
 	}
@@ -130,17 +130,17 @@ static int counts_carry(struct cuckoo_visit *visit, void *context)
 	return 0;
 }
 
-void cuckoo_entries_carry(struct cuckoo_contents *new,
+void cuckoo_entries_carry(struct cuckoo_contents *fresh,
 			  struct cuckoo_contents *old, bool keys)
 {
-	struct cuckoo_dynamic *from = &old->dynamic, *to = &new->dynamic;
+	struct cuckoo_dynamic *from = &old->dynamic, *to = &fresh->dynamic;
 
 	atomic64_add(atomic64_read(&from->added), &to->added);
 	atomic64_add(atomic64_read(&from->evicted), &to->evicted);
 	atomic64_add(atomic64_read(&from->refused), &to->refused);
-	if (keys && new->has_cells &&
-	    old->has_cells &&cuckoo_contents_alike(new, old))
-		cuckoo_walk(old, false, counts_carry, new);
+	if (keys && fresh->has_cells && old->has_cells &&
+	    cuckoo_contents_alike(fresh, old))
+		cuckoo_walk(old, false, counts_carry, fresh);
 }
 
 /* Gives an entry a cell if @counted, and otherwise takes it away. */
@@ -242,7 +242,7 @@ static int filter_admit(struct cuckoo_definition *def)
 
 /* New keys take what they take where they are, and wider values widen whole shards. */
 static u64 append_growth(const struct cuckoo_definition *def,
-			 const struct difference *new)
+			 const struct difference *fresh)
 {
 	u64 count = cuckoo_contents_count(def->appended), bytes;
 	const struct cuckoo_table *table;
@@ -251,16 +251,16 @@ static u64 append_growth(const struct cuckoo_definition *def,
 
 	bytes = div64_u64(READ_ONCE(def->appended->account.bytes) + count,
 			  count ?: 1) *
-		(new->alone + new->changed);
+		(fresh->alone + fresh->changed);
 	for (part = 0; part < CUCKOO_PARTS; part++) {
 		table = part_table(def->contents, part);
 		if (!table)
 			continue;
 		cuckoo_shard_view(&table->shards[part % CUCKOO_SHARDS], &array);
-		if (table->key_words + new->widths[part] > array.slot_words)
+		if (table->key_words + fresh->widths[part] > array.slot_words)
 			bytes += (u64)cuckoo_array_capacity(&array) *
 				 sizeof(u32) *
-				 (table->key_words + new->widths[part] -
+				 (table->key_words + fresh->widths[part] -
 				  array.slot_words);
 	}
 	return bytes;
@@ -269,18 +269,18 @@ static u64 append_growth(const struct cuckoo_definition *def,
 static int maps_admit(struct cuckoo_definition *def, s64 *growth)
 {
 	struct cuckoo_contents *live = def->contents, *appended = def->appended;
-	struct difference new = { live, .first = CUCKOO_NEVER };
+	struct difference fresh = { live, .first = CUCKOO_NEVER };
 	struct difference old = { appended };
 	u64 count;
 
 	if (cuckoo_expiry_sweep(live) ||
-	    cuckoo_walk(appended, true, difference_add, &new))
+	    cuckoo_walk(appended, true, difference_add, &fresh))
 		return -EINTR;
-	*growth += append_growth(def, &new);
-	count = cuckoo_contents_count(live) + new.alone;
-	if (!def->spec.limit || !new.alone || count <= def->spec.limit)
+	*growth += append_growth(def, &fresh);
+	count = cuckoo_contents_count(live) + fresh.alone;
+	if (!def->spec.limit || !fresh.alone || count <= def->spec.limit)
 		return 0;
-	old.latest = new.first;
+	old.latest = fresh.first;
 	if (def->spec.flags & CUCKOO_SET_EVICT &&
 	    cuckoo_walk(live, true, difference_add, &old))
 		return -EINTR;
@@ -304,29 +304,29 @@ static int append_admit(struct cuckoo_definition *def, s64 *growth)
 
 int cuckoo_entries_prepare(struct cuckoo_definition *def, s64 *growth)
 {
-	const struct cuckoo_spec *new = &def->spec,
+	const struct cuckoo_spec *fresh = &def->spec,
 				 *old = &def->contents->def->spec;
 	struct cuckoo_contents *contents = def->contents;
 	int err;
 
 	lockdep_assert_held_write(&contents->writers);
-	if ((new->flags ^ old->flags) &
+	if ((fresh->flags ^ old->flags) &
 		    (CUCKOO_SET_FILTER | CUCKOO_SET_METER) ||
-	    memcmp(new->fields, old->fields, sizeof(new->fields)) ||
-	    memcmp(new->netmask, old->netmask, sizeof(new->netmask)))
+	    memcmp(fresh->fields, old->fields, sizeof(fresh->fields)) ||
+	    memcmp(fresh->netmask, old->netmask, sizeof(fresh->netmask)))
 		return -EEXIST;
 	/* A filter's keys are gone, so they cannot move to an array of another shape. */
 	if (contents->filter &&
-	    (new->limit != old->limit || new->bits != old->bits))
+	    (fresh->limit != old->limit || fresh->bits != old->bits))
 		return -EOPNOTSUPP;
-	if (!contents->meter && new->limit &&new->limit != old->limit) {
+	if (!contents->meter && fresh->limit && fresh->limit != old->limit) {
 		if (cuckoo_expiry_sweep(contents))
 			return -EINTR;
-		if (cuckoo_contents_count(contents) > new->limit)
+		if (cuckoo_contents_count(contents) > fresh->limit)
 			return -EDQUOT;
 	}
 	err = def->appended ? append_admit(def, growth) : 0;
-	if (err || !(new->flags & ~old->flags &CUCKOO_SET_COUNTERS))
+	if (err || !(fresh->flags & ~old->flags & CUCKOO_SET_COUNTERS))
 		return err;
 	cuckoo_pool_zero(&contents->counters);
 	contents->has_cells = true;

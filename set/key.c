@@ -25,11 +25,14 @@ void cuckoo_key_from_view(struct cuckoo_packed *packed,
 			  const struct cuckoo_key_layout *layout,
 			  const struct cuckoo_view *view, bool swap)
 {
+	unsigned int cut;
+
 	packed->length = pack_uncut(packed->words, layout, view, swap);
 	packed->host_bits = 0;
 	packed->v6 = view->v6;
-	if (layout->cut[view->v6])
-		cuckoo_key_cut(packed->words, view->v6, layout->cut[view->v6]);
+	cut = cuckoo_key_cut_bits(layout, packed->words, view->v6);
+	if (cut)
+		cuckoo_key_cut(packed->words, view->v6, cut);
 }
 
 static unsigned int pack_abi(u32 *words, const struct cuckoo_key_layout *layout,
@@ -157,7 +160,7 @@ void cuckoo_key_to_abi(struct cuckoo_key *key, char *dev,
 {
 	unpack(key, dev, layout, words, v6, prefix);
 	if (!prefix)
-		key->host_bits = layout->cut[v6];
+		key->host_bits = cuckoo_key_cut_bits(layout, words, v6);
 }
 
 /* memcmp() goes a byte at a time on most architectures, and loads feel it. */
@@ -178,15 +181,18 @@ int cuckoo_key_from_abi(struct cuckoo_packed *packed,
 			const struct cuckoo_key *key, const char *dev)
 {
 	bool v6 = key->family == 6;
-	unsigned int words = cuckoo_address_words(v6);
+	unsigned int cut, words = cuckoo_address_words(v6);
 	char dev_again[CUCKOO_DEV_SIZE];
 	struct cuckoo_key again __uninitialized;
 
 	dev = dev ?: no_dev;
 	packed->v6 = v6;
 	packed->length = pack_abi(packed->words, layout, key, dev, v6);
-	packed->host_bits = key->host_bits > layout->cut[v6] ? key->host_bits :
-							       0;
+	cut = cuckoo_key_cut_bits(layout, packed->words, v6);
+	/* With no prefixes, a shared network that is named whole is kept as a cut key. */
+	if (!layout->prefixes && key->host_bits == layout->cut[v6])
+		cut = key->host_bits;
+	packed->host_bits = key->host_bits > cut ? key->host_bits : 0;
 	if (packed->host_bits && !layout->prefixes)
 		return -EOPNOTSUPP;
 	if (key->host_bits > words * 32)
@@ -200,7 +206,7 @@ int cuckoo_key_from_abi(struct cuckoo_packed *packed,
 	    !same_words(dev, dev_again, sizeof(dev_again)) ||
 	    (layout->fields & CUCKOO_DEV && !dev_valid_name(dev)))
 		return -EINVAL;
-	if (!packed->host_bits && layout->cut[v6])
-		cuckoo_key_cut(packed->words, v6, layout->cut[v6]);
+	if (!packed->host_bits && cut)
+		cuckoo_key_cut(packed->words, v6, cut);
 	return 0;
 }

@@ -23,6 +23,7 @@
 #include "core/compat.h"
 #include "core/params.h"
 #include "include/uapi/linux/cuckoo.h"
+#include "set/netmask.h"
 
 /* A set of fields is a u16 of these. */
 #define CUCKOO_FIELD_BIT(field) (1U << ((field)-CUCKOO_FIELD_SMAC))
@@ -159,6 +160,19 @@ static __always_inline unsigned int cuckoo_key_pack(u32 *key, u16 fields,
 	if (fields & CUCKOO_DEV)
 		at = cuckoo_put_name(at, v->dev);
 	return at - key;
+}
+
+/* The host bits that the netmask takes off the leading address of @key. */
+static __always_inline unsigned int
+cuckoo_key_cut_bits(const struct cuckoo_key_layout *layout, const u32 *key,
+		    bool v6)
+{
+	unsigned int cut = layout->cut[v6];
+
+	if (v6 && cut &&
+	    cuckoo_netmask_spares(get_unaligned_be64(key), 128 - cut))
+		return 0;
+	return cut;
 }
 
 /* Clears the low @host_bits of the leading address, and not all of them. */

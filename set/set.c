@@ -66,9 +66,9 @@ struct cuckoo_set *cuckoo_sets_find(struct cuckoo_sets *sets, const char *name)
 {
 	struct cuckoo_set *set;
 
-	hash_for_each_possible(sets->names, set, hash,
-			       name_hash(name)) if (!strcmp(set->name,
-							    name)) return set;
+	hash_for_each_possible(sets->names, set, hash, name_hash(name))
+		if (!strcmp(set->name, name))
+			return set;
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lists of fields, and keys written as those fields joined by commas. */
 #include <arpa/inet.h>
+#include "set/netmask.h"
 #include "text/field.h"
 #include "text/range.h"
 #include "text/word.h"
@@ -157,12 +158,17 @@ void key_cut(struct key *key, const struct cuckoo_spec *spec)
 {
 	__u8 field = fields_first_address(spec->fields);
 	struct address address;
+	__u64 top;
 
 	if (!spec->netmask[0] && !spec->netmask[1])
 		return;
 	address = key_address(key, field);
 	address.host_bits =
 		address_bits(&address) - spec->netmask[key->family == 6];
+	memcpy(&top, address.bytes, sizeof(top));
+	if (key->family == 6 &&
+	    cuckoo_netmask_spares(be64toh(top), spec->netmask[1]))
+		return;
 	if (address.host_bits > key->host_bits) {
 		address_clear(&address);
 		key_set_address(key, field, &address);
