@@ -56,7 +56,7 @@ static u32 tree_get(struct cuckoo_comments *comments, const char *text,
 		    struct cuckoo_comment *new)
 {
 	struct rb_node *parent = NULL, **link = &comments->tree.rb_node;
-	struct cuckoo_comment *comment;
+	struct cuckoo_comment *comment = NULL;
 	u32 number = 0;
 	int order;
 

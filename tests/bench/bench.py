@@ -5,6 +5,7 @@ import argparse
 import os
 import pathlib
 
+import many
 import measure
 import meters
 import plot
@@ -29,7 +30,7 @@ CASES = {
 }
 ROUTER = {"feeds": Router.feeds, "feed": Router.one_feed, "countries": Router.countries,
           "upkeep": Router.upkeep}
-PARTS = [*ROUTER, *CASES, "meter", "load", "receive"]
+PARTS = [*ROUTER, *CASES, "meter", "many", "load", "receive"]
 
 
 def compare(part: str, effort: Effort, report: Report, only: list[str]) -> None:
@@ -101,6 +102,8 @@ def main() -> None:
             ROUTER[part](Router(effort, report, only))
         elif part == "meter":
             meters.compare(effort, report, only)
+        elif part == "many":
+            many.compare(effort, report)
         elif part == "load":
             report.add("milliseconds", f"Load {count:,} IPv4 addresses",
                        measure.loading(count, min(effort.rounds, 3), only))

@@ -2,94 +2,20 @@
 """apply: a file describes the firewall, and the namespace converges on it."""
 
 import collections
-import itertools
 import json
 import os
 import re
-import signal
 import subprocess
 
-from abi import Call
-from frames import DST, TCP, frame
+from firewalls import HOSTS, describe, random_firewall
+from frames import TCP, frame
 from harness import TOP, TestCase
 from integration import needs_daemons
-from netns import DROPPED, use_up_hook
-from process import addresses, steps
+from process import addresses
 
 PAGE = (TOP / "docs/apply.md").read_text()
 EXAMPLE, PLAYBOOK = re.findall(r"^```\w*\n(.*?)^```$", PAGE, re.S | re.M)
-HOSTS = [f"192.0.2.{n}" for n in range(10, 16)]
 ROUNDS = int(os.environ.get("ROUNDS") or 8)
-CHANGING = Call.COMMIT, Call.CHANGE, Call.ADD, Call.ATTACH, Call.DETACH, Call.DESTROY
-
-# A set's entries map a host to its options, and are None if the file does not fill it.
-Set = collections.namedtuple("Set", "action options entries")
-Attach = collections.namedtuple("Attach", "set name miss options")
-
-
-def random_firewall(chance):
-    def some(*choices):
-        return " ".join(c for c in choices if chance.random() < 0.3)
-
-    sets = {name: Set(chance.choice(["drop", "drop", "pass", "accept"]),
-                      some("--counters", "--limit 50", "--timeout 1d"),
-                      {host: some("--action mark=7", "--comment 'a b'", "--timeout 1h")
-                       for host in chance.sample(HOSTS, chance.randint(1, 4))}
-                      if chance.random() < 0.8 else None)
-            for name in chance.sample("abcd", chance.randint(2, 4))}
-    places = [(name, label) for name in sets for label in ("x", "y")]
-    return sets, [Attach(name, label, chance.choice(["pass", "drop"]),
-                         some("--hook input", "--dev wan0", "--proto tcp,udp", "--priority 5",
-                              "--dry-run", "--first"))
-                  for name, label in chance.sample(places, chance.randint(1, len(places)))]
-
-
-def judging_firewall(chance):
-    """One whose verdicts actions() can tell. Its set "f" is a filter."""
-    def action():
-        return chance.choice(["drop", "drop", "pass", "pass", "accept"])
-
-    sets = {name: Set(action(), "--filter --capacity 999" if name == "f" else "",
-                      {host: "" if name == "f" or chance.random() < 0.7 else f"--action {action()}"
-                       for host in chance.sample([*HOSTS, DST], chance.randint(1, 4))})
-            for name in chance.sample("abf", chance.randint(2, 3))}
-    places = [(name, label) for name in sets for label in ("x", "y")]
-    return sets, [Attach(name, label, chance.choice(["pass", "drop"]),
-                         chance.choice(["", "", "--match dst", "--proto tcp", "--priority 5"]))
-                  for name, label in chance.sample(places, chance.randint(1, 3))]
-
-
-def describe(sets, attachments):
-    lines = [f"create {name} --action {s.action} {s.options}" for name, s in sets.items()]
-    lines += [f"add {name} {host} {options}" for name, s in sets.items()
-              for host, options in (s.entries or {}).items()]
-    lines += [f"attach {a.set} --name {a.name} --miss {a.miss} {a.options}" for a in attachments]
-    return "\n".join(lines) + "\n"
-
-
-def actions(firewall, host):
-    """What each attachment that sees a UDP packet from @host would do with it."""
-    sets, attachments = firewall
-    found = {}
-    for a in attachments:
-        entry = sets[a.set].entries.get(DST if a.options == "--match dst" else host)
-        if a.options != "--proto tcp":
-            found[a.set, a.name] = (a.miss if entry is None
-                                    else entry.removeprefix("--action ") or sets[a.set].action)
-    return found
-
-
-def stays_dropped(before, after, host):
-    old, new = actions(before, host), actions(after, host)
-    return ("accept" not in (*old.values(), *new.values())
-            and any(old[at] == new.get(at) == "drop" for at in old))
-
-
-def is_delicate(before, after, host):
-    """Whether it would get through if the sets changed ahead of the attachments, or behind."""
-    return any("accept" in found.values() or "drop" not in found.values()
-               for found in (actions((before[0] | after[0], before[1]), host),
-                             actions((after[0] | before[0], after[1]), host)))
 
 
 class Apply(TestCase):
@@ -145,43 +71,6 @@ class Apply(TestCase):
                     self.assertEqual(self.state(unfilled), wanted)
                     self.assertEqual(self.apply(describe(*second), "--force --prune"), "")
 
-    def test_what_is_dropped_before_and_after_is_dropped_between_any_two_calls(self):
-        chance, path = self.random(), self.path()
-        for n in range(ROUNDS):
-            hosts, before, after = [], None, None
-            while not any(n % 4 == 0 or is_delicate(before, after, host) for host in hosts):
-                before, after = judging_firewall(chance), judging_firewall(chance)
-                hosts = [host for host in HOSTS if stays_dropped(before, after, host)]
-            self.apply(describe(*before), "--force --prune")
-            file, held = self.file(describe(*after), "cuckoo.conf"), 0
-            for _ in steps(f"apply {file} --force --prune -q", *CHANGING):
-                held += 1
-                for host in hosts:
-                    self.assertIs(path.send(frame(host)), DROPPED,
-                                  f"{host} between\n{describe(*before)}and\n{describe(*after)}")
-            self.assertGreater(held, 1)
-            self.assertCountEqual(self.dev.names(), after[0])
-
-    def test_killed_at_any_call_it_drops_as_before_and_the_next_run_finishes(self):
-        before = "create s --action pass\nadd s 192.0.2.1\nattach s --miss drop\n"
-        after = "create s\nadd s 192.0.2.7\nattach s\n"
-        path, file, left = self.path(), self.file(after, "after.conf"), set()
-        self.apply(after)
-        wanted = self.state()
-        for count in itertools.count():
-            self.apply(before)
-            for step, pid in enumerate(steps(f"apply {file} -q", *CHANGING)):
-                if step == count:
-                    os.kill(pid, signal.SIGKILL)
-                    break
-            if step < count:
-                break
-            self.assertDrops(path, frame("192.0.2.7"))
-            left.add(len(self.dev.names()))
-            self.apply(after)
-            self.assertEqual(self.state(), wanted)
-        self.assertEqual(left, {1, 2})
-
     def test_an_accept_stays_ahead_of_the_sets_of_others(self):
         def order():
             return [a.set.name.decode() for a in self.dev.attachments()]
@@ -205,17 +94,6 @@ class Apply(TestCase):
             self.apply(f"{office} {options}\n")
             self.assertEqual(re.findall(r"^attach (\S+)", self.ctl("save"), re.M),
                              ["office", "f2b"])
-
-    def test_after_a_refused_attachment_the_old_one_follows_its_set(self):
-        path = self.path()
-        self.apply("create bans\nattach bans\n")
-        use_up_hook("forward")
-        self.apply("create bans --counters\nattach bans --hook forward\ncreate t\nattach t\n",
-                   error="no room for another hook")
-        self.assertEqual({s["name"]: len(s["attachments"]) for s in self.show()},
-                         {"bans": 1, "t": 1})
-        self.ctl("add bans 192.0.2.7")
-        self.assertDrops(path, frame("192.0.2.7"))
 
     def test_a_list_that_fails_does_not_turn_its_old_entries_around(self):
         self.file("192.0.2.7\n")

@@ -108,13 +108,16 @@ class BridgedTraffic(TestCase):
         queue = self.closing(nfnetlink.Queue(1))
         nft("table bridge t { chain c { type filter hook forward priority -200; queue num 1; }; }")
         probe = self.closing(Probe("forward"))
-        path.inject(frame(dmac="02:00:5e:10:00:99"))
-        ip("link set eth0 nomaster")
-        queue.accept_one()
-        if not probe.news()[0]:
-            self.skipTest("this kernel drops the frame as it leaves the queue")
+        for leaving in False, True:
+            path.inject(frame(dmac="02:00:5e:10:00:99"))
+            if leaving:
+                ip("link set eth0 nomaster")
+            queue.accept_one()
+            # Some kernels drop the second as it leaves the queue. None may pass it unjudged.
+            arrived, survivors = probe.news()
+            self.assertEqual((arrived or leaving, survivors), (1, []))
         self.assertEqual([(sum(a.packets), a.dropped) for a in self.dev.attachments()],
-                         [(0, 0), (1, 1)])
+                         [(1, 1), (arrived, arrived)])
 
 
 class Vrf(TestCase):

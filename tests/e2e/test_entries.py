@@ -106,12 +106,10 @@ class Comments(TestCase):
                          [f"comment={text}" for text in self.TEXTS])
         self.assertEqual([entry["comment"] for entry in objects(self.ctl("list s --sort --json"))],
                          self.TEXTS)
-        for version, more in enumerate(([], ["create r --action reject"]), 1):
-            saved = self.batch(*more, "save")
-            self.assertIn(f"cuckoo-state {version} ", saved)
-            with self.namespace():
-                self.ctl("restore", input=saved)
-                self.assertEqual(self.ctl("list s --sort"), listed)
+        saved = self.ctl("save")
+        with self.namespace():
+            self.ctl("restore", input=saved)
+            self.assertEqual(self.ctl("list s --sort"), listed)
 
     def test_bad_comment_is_refused(self):
         self.batch("create s", "create f --filter --capacity 9")

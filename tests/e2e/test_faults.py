@@ -80,7 +80,7 @@ class Faults(TestCase):
     def test_every_call(self):
         refused = {call for call in Call if self.sweep(call)}
         self.assertLessEqual({Call.CREATE, Call.FLUSH, Call.ADD, Call.LIST, Call.STAGE,
-                              Call.READ_IMAGE, Call.ATTACH, Call.CHANGE}, refused)
+                              Call.READ_IMAGE, Call.ATTACH, Call.CHANGE, Call.APPLY}, refused)
         self.assertFalse({Call.VERSION, Call.DESTROY, Call.ABORT, Call.ANNOTATE} & refused)
 
     def test_making_flushing_and_explaining_a_filter(self):
@@ -129,6 +129,18 @@ class Faults(TestCase):
             self.assertTrue(self.sweep(Call.ATTACH, lambda: abi.attachment("spare", **options),
                                        neighbours))
         self.sweep(Call.DETACH, prepare=neighbours)
+
+    def test_a_commit_that_fails_at_a_set_or_an_attachment_names_it(self):
+        named = set()
+        for n in itertools.count(1):
+            self.prepared(lambda: None)
+            request = calls.example(Call.APPLY)
+            error, injected = self.inject(n, lambda: self.dev.attempt(Call.APPLY, request))
+            if not injected:
+                break
+            if error:
+                named |= {request.faulty_set, request.faulty_attachment}
+        self.assertLessEqual({b"new", b"spare", b"table", 0, 1, 2}, named)
 
     def test_a_failed_move_of_an_attachment_leaves_it_at_work(self):
         path = self.path()

@@ -267,6 +267,16 @@ class Evicting(WriteCase):
         self.assertLessEqual({DST, source(199)}, self.keys("s"))
         self.assertEqual(self.counts("s"), (3, 200, 200, 0))
 
+    def test_no_key_evicts_one_that_would_outlast_it(self):
+        path = self.path()
+        self.batch("create s --limit 1000 --timeout 10m --evict", "attach s --learn")
+        self.dev.add("s", abi.hosts(800, 1 << 20, timeout=4 * 7 * 24 * HOUR))
+        self.flood(path, 3000)
+        self.dev.add("s", abi.hosts(500, 1 << 21))
+        self.assertEqual(sum(each.timeout > HOUR for each in self.dev.list("s")), 800)
+        self.assertGreater(self.info("s").evicted, 2500)
+        self.ctl(f"add s {SRC} --timeout 1m", error="limit")
+
     def test_packets_evict_nothing_from_a_set_with_no_timeouts(self):
         path = self.path()
         keys = {f"10.0.{n}.1" for n in range(1, 201)}
@@ -275,7 +285,7 @@ class Evicting(WriteCase):
         self.assertEqual((self.keys("s"), self.counts("s")), (keys, (200, 0, 0, 200)))
 
     def test_a_load_never_evicts_its_own_keys_and_an_append_evicts_others(self):
-        self.batch("create s --limit 2 --timeout 1h --evict", f"add s {SRC} {DST} --timeout 1d")
+        self.batch("create s --limit 2 --timeout 1h --evict", f"add s {SRC} {DST} --timeout 9m")
         three = "203.0.113.1\n203.0.113.2\n203.0.113.3\n"
         self.ctl("load s -", input=three, error="limit")
         self.ctl("load s - --append", input=three, error="limit")

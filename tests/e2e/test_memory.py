@@ -10,6 +10,7 @@ import subprocess
 import abi
 from abi import F_STAGED, Call
 from harness import PARAMETERS, Child, TestCase, heavy, insmod, memory_bytes, rmmod, wait_until
+from process import addresses
 
 MB = 1 << 20
 # Entries of about 50 bytes, so that few fill a cap.
@@ -45,16 +46,35 @@ class Cap(TestCase):
         self.dev.destroy("b")
         wait_until(lambda: memory_bytes() < MB, "the memory")
 
-    def test_staged_contents_and_other_namespaces_count(self):
+    def test_the_roots_other_namespaces_share_a_cap_and_stages_have_a_limit(self):
         self.fresh_module(megabytes=3)
         two_megabytes = abi.filter_spec(1_000_000)
-        self.dev.stage("s", two_megabytes)
-        with self.namespace(), abi.Device() as other:
-            with self.assertErrno(errno.ENOBUFS):
-                other.create("s", two_megabytes)
-            self.dev.abort()
-            wait_until(lambda: memory_bytes() == 0, "the memory")
+        self.dev.create("s", two_megabytes)
+        with self.namespace(), abi.Device() as other, self.assertErrno(errno.ENOBUFS):
             other.create("s", two_megabytes)
+        for name in "a", "b":
+            self.dev.stage(name, two_megabytes)
+        with self.assertErrno(errno.ENOBUFS):
+            self.dev.stage("c", two_megabytes)
+
+    def test_a_set_of_over_half_the_cap_is_reloaded_and_appended_to_whole_or_not_at_all(self):
+        self.fresh_module(megabytes=1)
+        first, more = self.file(addresses(60_000)), self.file(addresses(60_000, 60_000), "more")
+        self.batch("create s --timeout 1h", *[f"load s {first}"] * 3)
+        self.assertGreater(self.dev.info("s").bytes, MB / 2)
+        self.ctl(f"load s {more} --append", error="max_memory_mb")
+        self.assertEqual(self.dev.info("s").entries, 60_000)
+
+    def test_detaching_many_takes_no_more_memory_than_they_held(self):
+        self.fresh_module()
+        self.dev.create("s")
+        for n in range(300):
+            self.dev.attach("s", dev=f"tap{n}")
+        most = peak = memory_bytes()
+        for n in range(300):
+            self.dev.detach("s", dev=f"tap{n}")
+            peak = max(peak, memory_bytes())
+        self.assertLessEqual(peak, most)
 
     def test_the_largest_filter_is_refused_at_once(self):
         rmmod()
@@ -162,7 +182,7 @@ class Machine(TestCase):
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=100%", "tmpfs", self.tmp], check=True)
         self.addCleanup(subprocess.run, ["umount", self.tmp], check=True)
         with open(self.tmp / "ballast", "wb") as ballast, abi.Device() as dev:
-            os.posix_fallocate(ballast.fileno(), 0, meminfo("MemAvailable") - reserve * 3 // 2)
+            os.posix_fallocate(ballast.fileno(), 0, meminfo("MemAvailable") - reserve * 3)
             with self.assertErrno(errno.ENOMEM):
                 for n in range(abi.SETS_MAX):
                     dev.stage(f"f{n}", abi.filter_spec(500_000))

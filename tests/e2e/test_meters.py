@@ -119,9 +119,25 @@ class Meters(WriteCase):
         self.dev.change("m", meter_spec(burst=2))
         self.assertPasses(path, frame())
         self.assertDrops(path, frame())
-        self.dev.change("m", meter_spec(1, 60))
-        self.assertPasses(path, frame())
-        self.assertDrops(path, frame())
+        self.dev.change("m", meter_spec(1000, 1))
+        wait_until(lambda: path.send(frame()) == 0, "a token at the new rate", 10)
+
+    def test_a_tighter_rate_hands_out_no_tokens(self):
+        path = self.path()
+        self.batch("create m --rate 60/h --burst 5", "attach m")
+        self.assertPasses(path, *[frame()] * 5)
+        for options in "--rate 1/h", "--burst 2":
+            self.ctl(f"change m {options}")
+            self.assertDrops(path, frame())
+
+    def test_a_flood_frees_no_sender_that_was_over_the_rate(self):
+        path = self.path()
+        self.batch("create m --rate 1/h --limit 500", "attach m")
+        limited = [frame(f"192.0.2.{n}") for n in range(20)]
+        self.assertPasses(path, *limited)
+        self.assertDrops(path, *limited)
+        self.flood(path, 2000)
+        self.assertDrops(path, *limited)
 
     def test_a_larger_burst_applies_within_the_tick_of_the_last_packet(self):
         path = self.path()

@@ -25,7 +25,7 @@ class Module(TestCase):
     def test_reports_its_release_on_a_node_that_only_root_may_open(self):
         version = self.dev.call(abi.Call.VERSION, abi.Version())
         self.assertEqual((version.abi, version.release.decode()),
-                         (2, (TOP / "VERSION").read_text().strip()))
+                         (3, (TOP / "VERSION").read_text().strip()))
         self.assertEqual(os.stat(abi.DEVICE).st_mode, stat.S_IFCHR | 0o600)
 
     def test_rmmod_is_refused_while_the_device_is_open(self):

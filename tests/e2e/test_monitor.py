@@ -16,6 +16,7 @@ import frames
 from frames import DMAC, DST, SMAC, SRC, SRC6, arp, frame
 from harness import Child, TestCase, wait_until
 from monitor import Monitor
+from process import running
 
 
 class Monitoring(TestCase):
@@ -85,6 +86,15 @@ class Monitoring(TestCase):
         self.assertGreater(lost, 0)
         self.assertEqual((lost + sum("key" in event for event in events),
                           self.dev.attachments()[0].dropped), (6000, 6000))
+
+    def test_a_namespace_has_room_for_sixteen_listeners(self):
+        monitors = [self.monitor() for _ in range(16)]
+        with running("monitor") as extra:
+            self.assertIn(b"16", extra.stderr.readline())
+        with self.namespace():
+            self.monitor()
+        monitors[0].lines()
+        self.monitor()
 
     def test_listening_needs_cap_net_admin(self):
         def listen_as_nobody():

@@ -106,6 +106,34 @@ class Container(Case):
         self.fresh_module(megabytes=1)
         self.inside(hoard)
 
+    def test_cannot_pass_its_share_by_restoring_or_stop_the_hosts_bans(self):
+        def hoard(own):
+            with self.assertErrno(errno.ENOBUFS):
+                for n in range(16):
+                    own.stage(f"f{n}", abi.filter_spec(250_000), abi.F_RESTORE)
+                    own.commit()
+            self.assertLess(sum(own.info(name).bytes for name in own.names()), 2 << 20)
+            with self.assertErrno(errno.ENOBUFS):
+                for n in range(abi.SETS_MAX):
+                    own.stage(f"s{n}", abi.filter_spec(20_000))
+            os.write(full, b"!")
+            os.read(done, 1)
+
+        self.fresh_module(megabytes=4)
+        (waiting, full), (done, telling) = os.pipe(), os.pipe()
+        container = Child(lambda: self.inside(hoard))
+        os.close(full)
+        try:
+            os.read(waiting, 1)
+            self.dev.create("bans", items=abi.hosts(60_000))
+            self.dev.attach("bans")
+            self.ctl("restore", input=self.ctl("save"))
+        finally:
+            os.write(telling, b"!")
+            container.join()
+            for end in waiting, done, telling:
+                os.close(end)
+
     def test_cannot_pass_the_cap_on_sets_by_creating_or_by_committing(self):
         def hoard(own):
             own.stage("late", abi.spec())

@@ -7,8 +7,9 @@ import socket
 import frames
 from frames import (ACK, DST, DST6, RST, SRC, SRC6, SYN, TCP, UDP, ether, frame, icmp_error, ipv4,
                     ipv6, summed, tcp, transport, udp)
-from harness import TestCase, at_hooks
-from netns import ip, start_forwarding, sysctl
+from harness import TestCase, at_hooks, present
+from netns import DROPPED, datagram, ip, nft, start_forwarding, sysctl
+from paths import Probe
 
 
 class Connections(TestCase):
@@ -17,7 +18,7 @@ class Connections(TestCase):
         with sender:
             client = socket.socket(socket.AF_INET6 if ":" in target else socket.AF_INET, kind)
         with client, self.assertRaises(OSError) as caught:
-            client.settimeout(20)
+            client.settimeout(10)
             client.connect((target, 80))
             client.send(b"cuckoo")
             client.recv(16)
@@ -48,6 +49,30 @@ class Connections(TestCase):
         near, far = self.peer(), self.peer(1)
         start_forwarding()
         self.refused_at(hook, near, far, (far.ip4, far.ip6))
+
+    def test_the_answer_gets_past_a_ruleset_that_goes_by_state(self):
+        nft("""table inet t { chain c { type filter hook output priority 0; policy drop;
+               ct state established,related accept; }; }""")
+        self.traffic_for_the_host_is_refused("prerouting")
+
+    def test_the_answer_gets_past_the_sets_own_attachments_on_the_way_out(self):
+        near = self.peer()
+        self.batch("create out", f"add out {near.ip4} {near.ip6}",
+                   *(f"attach out --match dst --dev veth0 --hook {hook}"
+                     for hook in present("output", "postrouting", "egress")))
+        self.refused_at("prerouting", near, self.host, (near.host_ip4, near.host_ip6))
+        self.assertIs(datagram(self.host, near.host_ip4, near, near.ip4), DROPPED)
+
+    def test_in_a_vrf_the_answer_leaves_by_the_vrf(self):
+        near, uplink = self.peer(1), self.peer()
+        ip("link add red type vrf table 10", "link set red up", "link set veth1 master red",
+           f"address add {near.host_ip6}/64 dev veth1 nodad",
+           *(f"neighbour replace {address} lladdr {near.mac} dev veth1"
+             for address in (near.ip4, near.ip6)))
+        with uplink:
+            leaks = self.closing(Probe("prerouting", unless="ip6 daddr ff00::/8"))
+        self.refused_at("prerouting", near, self.host, (near.host_ip4, near.host_ip6))
+        self.assertEqual(leaks.news()[0], 0)
 
 
 at_hooks(Connections, Connections.traffic_for_the_host_is_refused, "prerouting", "input")

@@ -111,6 +111,23 @@ class SavedState(TestCase):
         self.ctl("get uplinks wan0,198.51.100.77")
         self.ctl("get uplinks wan1,198.51.100.77", status=1)
 
+    def test_a_state_that_release_0_2_saved_with_every_option_gives_its_verdicts(self):
+        path, fixture = self.path(), FIXTURE.with_name("state-v2-options.txt")
+        self.ctl("restore", fixture)
+        self.assertCountEqual(self.ctl("save").splitlines()[1:],
+                              fixture.read_text().splitlines()[1:])
+        self.assertDrops(path, *map(frame, ("192.0.2.20", "192.0.2.21", "192.0.2.23", "fe80::8",
+                                            "64:ff9b::1", "2001:db8:7::2", "2001:0:c000:201::8",
+                                            "198.51.100.9")),
+                         frame(daddr="198.51.100.9"), frame(daddr="203.0.113.5"))
+        self.assertPasses(path, *map(frame, ("192.0.2.1", "192.0.2.24", "fe80:0:0:1::7",
+                                             "2001:0:c000:202::7")),
+                          frame(daddr="203.0.113.5", dport=444))
+        self.assertPasses(path, frame("192.0.2.22"), mark=0x10)
+        self.assertDrops(path, frame("10.0.0.1", proto=TCP, dport=23), frame("10.0.0.1"))
+        self.assertPasses(path, frame("10.0.1.1", dport=53), frame("10.0.1.2", dport=53))
+        self.assertDrops(path, frame("10.0.1.3", dport=53), frame("10.0.1.3"))
+
     def test_every_option_is_in_a_fixture_and_in_each_form_of_show(self):
         self.batch(f"restore {FIXTURE}", "attach office --name a --match dst --malformed pass")
         texts = [self.batch("save", "show", "show --prometheus"), self.ctl("show --json")]

@@ -128,7 +128,7 @@ class Edges(TestCase):
         self.dev.call(Call.ATTACH, attach)
         self.assertComesBack(warning="no ports")
 
-    def test_save_names_a_dry_run_that_it_leaves_out(self):
+    def test_a_set_keeps_the_limit_that_its_dry_run_needs(self):
         self.batch("create s --limit 9", "attach s --learn --dry-run")
-        self.dev.call(Call.CHANGE, abi.define("s", abi.spec()))
-        self.assertNotIn("attach", self.ctl("save", warning=["left out", "needs a limit"]))
+        self.ctl("change s --limit 0", status=2)
+        self.assertComesBack()

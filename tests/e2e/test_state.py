@@ -61,6 +61,16 @@ class State:
             self.assertTrue(self.passes(tcp(listed, inside, RST, seq=2)))
             self.assertFalse(self.passes(tcp(listed, inside, SYN, seq=9000)))
 
+    def test_a_ban_stops_what_opens_a_connection_or_fits_none_on_the_ports_of_an_open_one(self):
+        self.ctl("flush s")
+        for inside, listed, _ in ENDS:
+            for sent in tcp(listed, inside, SYN), tcp(inside, listed, SYN | ACK, 443, 40000, 1, 2):
+                self.assertTrue(self.passes(sent))
+            self.ctl(f"add s {listed}")
+            for flags in SYN, 0, 0x29, 0x01, SYN | 0x01, SYN | RST, 0x3f:
+                self.assertFalse(self.passes(tcp(listed, inside, flags, seq=9000)), hex(flags))
+            self.assertTrue(self.passes(tcp(listed, inside, ACK, seq=2, ack=2)))
+
     def test_an_icmp_error_passes_if_it_returns_to_the_sender_of_a_tracked_packet(self):
         for inside, listed, router in ENDS:
             sent = udp(inside, listed, 1000, 53)

@@ -110,16 +110,17 @@ class Merge(Staged):
         self.dev.merge("s")
         self.assertEqual(self.dev.info("s").entries, 100)
 
-    def test_at_the_cap_it_says_how_far_it_got_and_can_be_repeated(self):
+    def test_at_the_cap_it_adds_nothing_and_can_be_repeated(self):
         self.fresh_module()
         self.dev.create("s")
-        self.stage(abi.hosts(40_000, timeout=3600))
+        self.stage(abi.hosts(60_000, timeout=3600))
+        self.dev.add("s", abi.hosts(60_000, 60_000, timeout=3600), F_STAGED)
         self.tune(PARAMETERS / "max_memory_mb", 1)
-        batch = abi.Batch(target("s"))
-        self.assertEqual(self.dev.attempt(Call.MERGE, batch), ENOBUFS)
-        self.assertEqual(self.dev.info("s").entries, batch.done)
+        with self.assertErrno(ENOBUFS):
+            self.dev.merge("s")
+        self.assertEqual(self.dev.info("s").entries, 0)
         (PARAMETERS / "max_memory_mb").write_text("8")
-        self.assertEqual(self.dev.merge("s").changed, 40_000 - batch.done)
+        self.assertEqual(self.dev.merge("s").changed, 120_000)
 
     def test_a_set_that_was_made_again_is_stale(self):
         self.dev.create("s")

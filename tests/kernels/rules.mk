@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-.PHONY: stress-kernel test-cross test-helpers test-kernels test-kernels-short test-musl
+.PHONY: stress-kernel stress-commit test-cross test-helpers test-kernels test-kernels-short test-musl
 
 STRESS_KERNEL ?= 6.12
 STRESS_SECONDS = $(or $(DURATION),30)
@@ -12,6 +12,10 @@ stress-kernel: build-deps cuckooctl xtables build/kernels/traffic ## race packet
 	@$(NEED) iptables nftables jq
 	@$(RUN) -k $(STRESS_KERNEL) -m 2048 -t $$(($(STRESS_SECONDS) + 1800)) \
 		tests/kernels/stress $(STRESS_SECONDS) $(SEED)
+
+stress-commit: e2e-ready ## apply random files under traffic on four CPUs, and kill the tool (ROUNDS=, SEED=)
+	@CPUS=4 $(RUN) -k $(STRESS_KERNEL) -m 2048 -t 3600 env ROUNDS=$(ROUNDS) SEED=$(SEED) \
+		python3 tests/e2e/run.py test_commit.Races
 
 # The oldest and the newest run every test.
 KERNELS ?= 5.10 7

@@ -8,7 +8,7 @@
 static struct cuckoo_bloom *bloom_for(struct kunit *test,
 				      const struct cuckoo_census *census)
 {
-	struct cuckoo_bloom *bloom = cuckoo_bloom_new(census, NULL);
+	struct cuckoo_bloom *bloom = cuckoo_bloom_new(&account, census, NULL);
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, bloom);
 	bloom->blind = 0;
@@ -62,7 +62,7 @@ static void every_address_of_a_prefix_is_in_its_lane(struct kunit *test)
 				0);
 		KUNIT_EXPECT_EQ(test, cuckoo_bloom_lanes(bloom, address, !v6),
 				0);
-		cuckoo_bloom_retire(bloom);
+		cuckoo_bloom_retire(&account, bloom);
 	}
 }
 
@@ -84,7 +84,7 @@ static void few_strangers_get_in_however_many_lanes(struct kunit *test)
 		}
 		for (v6 = 0; v6 < 2; v6++)
 			KUNIT_EXPECT_LE(test, strays(bloom, v6), 12);
-		cuckoo_bloom_retire(bloom);
+		cuckoo_bloom_retire(&account, bloom);
 	}
 }
 
@@ -100,7 +100,7 @@ static void vast_prefix_troubles_only_its_own_lane(struct kunit *test)
 		cuckoo_bloom_mark(bloom, 2, address, v6, v6 ? 80 : 8);
 		KUNIT_EXPECT_LE(test, strays(bloom, v6), 1001);
 	}
-	cuckoo_bloom_retire(bloom);
+	cuckoo_bloom_retire(&account, bloom);
 }
 
 static void key_takes_three_bytes_at_most(struct kunit *test)

@@ -30,10 +30,10 @@ static void begin(struct kunit *test, unsigned int words, long limit)
 	growth_wanted = false;
 	rival_calls = 0;
 	now = 1;
-	table = cuckoo_table_new(words);
+	table = cuckoo_table_new(&account, words);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
 	dynamic = (struct cuckoo_dynamic){ &count, limit, .value_words = 1 };
-	cuckoo_dynamic_init(&dynamic, NULL);
+	cuckoo_dynamic_init(&dynamic);
 }
 
 static void begin_open(struct kunit *test, unsigned int words, long limit)

@@ -11,7 +11,7 @@ static u32 watched, pauses;
 
 static void begin(struct kunit *test, u64 capacity, unsigned int bits)
 {
-	filter = cuckoo_filter_new(capacity, bits);
+	filter = cuckoo_filter_new(&account, capacity, bits);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, filter);
 	watched = 0;
 	pauses = 0;
@@ -103,10 +103,10 @@ static void copies_of_one_key_are_refused_and_each_deleted(struct kunit *test)
 	u32 i;
 
 	begin(test, 1000, 12);
-	bytes = atomic_long_read(&used);
+	bytes = bytes_held();
 	for (i = 0; i < 10000; i++)
 		KUNIT_ASSERT_EQ(test, add(7), i < 2 * SLOTS ? 0 : -EMLINK);
-	KUNIT_EXPECT_EQ(test, atomic_long_read(&used), bytes);
+	KUNIT_EXPECT_EQ(test, bytes_held(), bytes);
 	for (i = 0; i < 2 * SLOTS; i++)
 		KUNIT_ASSERT_TRUE(test, has(7) && del(7));
 	KUNIT_EXPECT_FALSE(test, has(7) || del(7));
@@ -236,8 +236,9 @@ static void image_written_in_odd_pieces_answers_alike(struct kunit *test)
 	begin(test, 3000, 12);
 	for (key = 0; key < 3000; key++)
 		KUNIT_ASSERT_EQ(test, add(key), 0);
-	saved = cuckoo_filter_clone(filter);
+	saved = cuckoo_filter_new(&account, 3000, 12);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, saved);
+	cuckoo_filter_copy(saved, filter);
 	finish(test, 3000);
 
 	begin(test, 3000, 12);

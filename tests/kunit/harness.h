@@ -56,6 +56,8 @@ static inline u64 seeded_u64(void)
 
 #include "../../core/memory.c"
 
+static struct cuckoo_account account;
+
 static int start_test(struct kunit *test)
 {
 	running = test;
@@ -69,9 +71,9 @@ static int start_test(struct kunit *test)
 static void end_test(struct kunit *test)
 {
 	rcu_barrier();
-	KUNIT_EXPECT_EQ_MSG(
-		test, atomic_long_xchg(&used, 0) + atomic_long_xchg(&copied, 0),
-		0, "bytes leaked");
+	KUNIT_EXPECT_EQ_MSG(test, bytes_held(), 0, "bytes leaked");
+	memset(held, 0, sizeof(held));
+	account.bytes = 0;
 }
 
 static int start_suite(struct kunit_suite *suite)

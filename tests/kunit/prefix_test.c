@@ -143,7 +143,7 @@ static void churn(struct kunit *test, unsigned int words, bool v6)
 	u32 step, hits = 0, steps = 6000;
 	struct entry host;
 
-	cuckoo_map_setup(&map, words, v6);
+	cuckoo_map_setup(&map, &account, words, v6);
 	clock_now = 1;
 	invent();
 	for (step = 0; step < steps; step++) {
@@ -192,7 +192,7 @@ static void setup_four(struct kunit *test)
 {
 	unsigned int i;
 
-	cuckoo_map_setup(&map, 1, false);
+	cuckoo_map_setup(&map, &account, 1, false);
 	memset(model, 0, sizeof(model));
 	clock_now = 1;
 	for (i = 0; i < 4; i++) {
@@ -300,7 +300,7 @@ static void miss_takes_few_probes_whatever_the_lengths(struct kunit *test)
 	struct entry host = {};
 	u32 key[5];
 
-	cuckoo_map_setup(&map, 4, true);
+	cuckoo_map_setup(&map, &account, 4, true);
 	for (i = 0; i < 10000; i++) {
 		get_random_bytes(host.address, sizeof(host.address));
 		host.address[0] = 0x2a;
@@ -332,7 +332,7 @@ static void check_finds_a_prefix_that_the_index_lacks(struct kunit *test)
 	struct cuckoo_index *index;
 	u64 count = 0;
 
-	cuckoo_map_setup(&map, 1, false);
+	cuckoo_map_setup(&map, &account, 1, false);
 	model[0] = (struct entry){ { 198, 51, 100, 0 }, 8 };
 	change(test, &model[0], true);
 	index = rcu_dereference_protected(map.index, 1);

@@ -43,7 +43,7 @@ static void begin(struct kunit *test, unsigned int words)
 {
 	memset(model, 0, sizeof(model));
 	memset(pauses, 0, sizeof(pauses));
-	table = cuckoo_table_new(words);
+	table = cuckoo_table_new(&account, words);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
 }
 
@@ -214,10 +214,10 @@ static void keys_with_no_place_are_refused_with_memory_flat(struct kunit *test)
 	begin(test, 1);
 	for (n = 0; n < CANDIDATE_SLOTS; n++)
 		KUNIT_ASSERT_EQ(test, put(n, 1), 0);
-	bytes = cuckoo_table_bytes(table);
+	bytes = account.bytes;
 	for (; n < CANDIDATE_SLOTS + 20; n++)
 		KUNIT_ASSERT_EQ(test, put(n, 1), -ENOSPC);
-	KUNIT_EXPECT_EQ(test, cuckoo_table_bytes(table), bytes);
+	KUNIT_EXPECT_EQ(test, account.bytes, bytes);
 	KUNIT_EXPECT_EQ(test, put(0, 2), 0);
 	finish(test, assert_all_agree(test));
 }
@@ -447,13 +447,13 @@ static void table_narrows_once_its_wide_entries_are_gone(struct kunit *test)
 	begin(test, 1);
 	for (n = 0; n < 50000; n++)
 		KUNIT_ASSERT_EQ(test, put(n, 0), 0);
-	narrow = cuckoo_table_bytes(table);
+	narrow = account.bytes;
 	for (n = 0; n < 300; n++)
 		KUNIT_ASSERT_EQ(test, put(n, 1 + n % 3), 0);
-	KUNIT_EXPECT_GT(test, cuckoo_table_bytes(table), 2 * narrow);
+	KUNIT_EXPECT_GT(test, account.bytes, 2 * narrow);
 	for (n = 0; n < 300; n++)
 		KUNIT_ASSERT_TRUE(test, n % 2 ? del(n) : !put(n, 0));
-	KUNIT_EXPECT_LE(test, cuckoo_table_bytes(table), narrow);
+	KUNIT_EXPECT_LE(test, account.bytes, narrow);
 	assert_all_agree(test);
 	finish(test, 50000 - 150);
 }
@@ -464,16 +464,15 @@ static void emptied_table_gives_its_memory_back(struct kunit *test)
 	u32 n;
 
 	begin(test, 1);
-	empty = cuckoo_table_bytes(table);
+	empty = account.bytes;
 	for (n = 0; n < 20000; n++)
 		KUNIT_ASSERT_EQ(test, put(n, 0), 0);
 	rcu_barrier();
-	KUNIT_EXPECT_EQ(test, cuckoo_table_bytes(table),
-			atomic_long_read(&used));
+	KUNIT_EXPECT_EQ(test, account.bytes, bytes_held());
 	max_memory_mb = 0;
 	while (n--)
 		KUNIT_ASSERT_TRUE(test, del(n));
-	KUNIT_EXPECT_EQ(test, cuckoo_table_bytes(table), empty);
+	KUNIT_EXPECT_EQ(test, account.bytes, empty);
 	finish(test, 0);
 }
 
@@ -533,7 +532,7 @@ static void failed_plan_has_no_wild_outcome(struct kunit *test)
 	u32 key, failed = 0, worst = 0;
 
 	hash_mask = ONE_SHARD;
-	table = cuckoo_table_new(1);
+	table = cuckoo_table_new(&account, 1);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
 	for (key = 0; key < UNIVERSE; key++) {
 		memset(&plan, 0, sizeof(plan));

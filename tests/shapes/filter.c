@@ -25,7 +25,7 @@ static bool takes(u32 capacity, unsigned int bits, unsigned int times)
 {
 	while (times--) {
 		struct cuckoo_filter *filter =
-			must(cuckoo_filter_new(capacity, bits));
+			must(cuckoo_filter_new(&shim_account, capacity, bits));
 		u32 n = 0;
 
 		while (n < capacity && !add(filter, n))
@@ -58,10 +58,9 @@ static bool is_small(unsigned int bits)
 	for (u32 capacity = 100000; capacity < 5000000;
 	     capacity += capacity / 9) {
 		struct cuckoo_filter *filter =
-			must(cuckoo_filter_new(capacity, bits));
+			must(cuckoo_filter_new(&shim_account, capacity, bits));
 
-		well &= 8.0 * cuckoo_filter_bytes(filter) / capacity <=
-			bits / 0.94;
+		well &= 8.0 * shim_account.bytes / capacity <= bits / 0.94;
 		cuckoo_filter_free(filter);
 	}
 	return well;
@@ -73,7 +72,8 @@ static bool is_small(unsigned int bits)
  */
 static bool loses_nothing(u32 capacity, unsigned int bits, bool past)
 {
-	struct cuckoo_filter *filter = must(cuckoo_filter_new(capacity, bits));
+	struct cuckoo_filter *filter =
+		must(cuckoo_filter_new(&shim_account, capacity, bits));
 	bool *accepted = zalloc(2 * capacity + 2000, sizeof(*accepted));
 	bool well = true;
 	u32 end = 0;
@@ -106,7 +106,8 @@ static bool loses_nothing_at_any_size(unsigned int bits, bool past)
 
 static bool refuses_copies(unsigned int bits)
 {
-	struct cuckoo_filter *filter = must(cuckoo_filter_new(100000, bits));
+	struct cuckoo_filter *filter =
+		must(cuckoo_filter_new(&shim_account, 100000, bits));
 	long used = shim_memory.used;
 	bool well = true;
 
@@ -124,8 +125,10 @@ static bool refuses_copies(unsigned int bits)
 static bool restores(unsigned int bits)
 {
 	const u32 capacity = 10007, piece = 1001;
-	struct cuckoo_filter *saved = must(cuckoo_filter_new(capacity, bits));
-	struct cuckoo_filter *copy = must(cuckoo_filter_new(capacity, bits));
+	struct cuckoo_filter *saved =
+		must(cuckoo_filter_new(&shim_account, capacity, bits));
+	struct cuckoo_filter *copy =
+		must(cuckoo_filter_new(&shim_account, capacity, bits));
 	size_t size = cuckoo_filter_size(saved);
 	u8 seed[CUCKOO_SEED_SIZE];
 	bool well = true;

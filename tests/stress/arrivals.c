@@ -2,11 +2,10 @@
 /*
  * Meters and sets that learn, on a clock and a workqueue that this program drives.
  *
- * usage: [SEED=N] arrivals [bucket|threads|change|flood|burst|sweep]
+ * usage: [SEED=N] arrivals [bucket|threads|change|flood|limited|burst|sweep]
  */
 #include "contents.h"
 #include "core/shard.h"
-#include "set/meter.h"
 #include "util.h"
 
 #define SECOND ((u64)NSEC_PER_SEC)
@@ -24,21 +23,44 @@ void shim_pause(int where)
 	usleep(200000);
 }
 
-static struct cuckoo_meter *meter_new(const struct cuckoo_meter_params *params)
-{
-	static const unsigned int key_words[] = { 1, 4 };
+struct params {
+	u32 count, seconds, burst, limit;
+};
 
-	shim_clock = SECOND + get_random_u64() % (1000 * SECOND);
-	return must(cuckoo_meter_new(key_words, params));
+static struct cuckoo_spec meter_spec(const struct params *params)
+{
+	return (struct cuckoo_spec){
+		.fields = { CUCKOO_FIELD_SADDR },
+		.action.type = CUCKOO_ACTION_DROP,
+		.flags = CUCKOO_SET_METER,
+		.rate = { params->count, params->seconds },
+		.burst = params->burst,
+		.limit = params->limit,
+	};
 }
 
-static bool passes(struct cuckoo_meter *meter, bool v6, u32 source)
+static struct cuckoo_contents *meter_new(const struct params *params)
+{
+	shim_clock = SECOND + get_random_u64() % (1000 * SECOND);
+	return contents_new(meter_spec(params));
+}
+
+/* As a commit does it, but for the grace period. */
+static void meter_change(struct cuckoo_contents *meter,
+			 const struct params *params)
+{
+	struct cuckoo_spec spec = meter_spec(params);
+
+	cuckoo_definition_enact(cuckoo_definition_next(meter, &spec));
+}
+
+static bool passes(struct cuckoo_contents *meter, bool v6, u32 source)
 {
 	const u32 key[] = { source, 1, 2, 3 };
 	bool over;
 
 	rcu_read_lock();
-	over = cuckoo_meter_spend(meter, v6, key);
+	over = cuckoo_meter_spend(cuckoo_contents_def(meter), v6, key, 1);
 	rcu_read_unlock();
 	return !over;
 }
@@ -49,8 +71,9 @@ struct bucket {
 	u64 filled_at;
 };
 
-static bool bucket_passes(struct bucket *bucket,
-			  const struct cuckoo_meter_params *params, u64 now)
+/* Returns the tokens that it holds at @now. */
+static double bucket_fill(struct bucket *bucket, const struct params *params,
+			  u64 now)
 {
 	__uint128_t token = params->seconds * SECOND;
 
@@ -58,57 +81,64 @@ static bool bucket_passes(struct bucket *bucket,
 		(__uint128_t)(now - bucket->filled_at) * params->count;
 	bucket->credit = min(bucket->credit, token * params->burst);
 	bucket->filled_at = now;
-	if (bucket->credit < token)
-		return false;
-	bucket->credit -= token;
-	return true;
+	return (double)bucket->credit / token;
 }
+
+static void bucket_take(struct bucket *bucket, const struct params *params)
+{
+	bucket->credit -=
+		min(bucket->credit, (__uint128_t)(params->seconds * SECOND));
+}
+
+/* How far a meter's clock may be from the truth, in tokens. */
+#define PRECISION (1.0 / 2048)
 
 #define KEYS 4
 #define ARRIVALS 10000
 
 /*
- * Spells of packets from far under the rate to far over it. Where a token takes
- * whole nanoseconds every verdict must agree, by the meter's clock. The totals
- * must always agree with a bucket that has the exact time.
+ * Spells of packets from far under the rate to far over it. Every verdict must agree
+ * with a bucket on the meter's clock, and the totals with one that has the exact time.
  */
-static bool rate_agrees(const struct cuckoo_meter_params *params)
+static bool rate_agrees(const struct params *params)
 {
 	u64 interval = params->seconds * SECOND / params->count, gap = 0;
-	bool exact = interval * params->count == params->seconds * SECOND;
-	long passed = 0, expected = 0, ideal = 0, differ = 0;
-	struct cuckoo_meter *meter = meter_new(params);
+	struct cuckoo_contents *meter = meter_new(params);
 	struct bucket buckets[KEYS], ideals[KEYS];
+	long passed = 0, ideal = 0, differ = 0;
 
+	shim_clock += TICK_NSEC;
 	for (u32 key = 0; key < KEYS; key++)
 		buckets[key] = (struct bucket){ ~(__uint128_t)0 >> 1 };
 	memcpy(ideals, buckets, sizeof(ideals));
 	for (u32 n = 0; n < ARRIVALS; n++) {
 		u32 key = get_random_u32() % KEYS;
-		bool ours, theirs;
+		double tokens;
+		bool ours;
 
 		if (n % 250 == 0) {
 			gap = interval * 4 >> get_random_u32() % 10;
 			shim_work(ULONG_MAX);
 		}
-		/* Round steps land on the very instant that a token is back. */
-		if (exact)
-			shim_clock += gap * (get_random_u32() % 8) / 8;
-		else
-			shim_clock += get_random_u64() % (gap + 1);
+		shim_clock += get_random_u64() % (gap + 1);
 		ours = passes(meter, key % 2, key / 2);
-		theirs = bucket_passes(&buckets[key], params,
-				       meter->coarse ?
-					       ktime_get_coarse_boottime_ns() :
-					       shim_clock);
-		ideal += bucket_passes(&ideals[key], params, shim_clock);
+		tokens = bucket_fill(&buckets[key], params,
+				     meter->def->meter.coarse ?
+					     ktime_get_coarse_boottime_ns() :
+					     shim_clock);
+		differ += ours ? tokens < 1 - PRECISION :
+				 tokens > 1 + PRECISION;
+		if (ours)
+			bucket_take(&buckets[key], params);
 		passed += ours;
-		expected += theirs;
-		differ += ours != theirs;
+		if (bucket_fill(&ideals[key], params, shim_clock) >= 1) {
+			bucket_take(&ideals[key], params);
+			ideal++;
+		}
 	}
-	cuckoo_meter_free(meter);
-	if ((!exact || !differ) && abs(passed - ideal) <= ideal / 500 + KEYS)
-		return expected < ARRIVALS || params->burst > 100;
+	cuckoo_contents_put(meter);
+	if (!differ && abs(passed - ideal) <= ideal / 500 + KEYS)
+		return passed < ARRIVALS || params->burst > 100;
 	printf("# %u in %u s, burst %u: %ld passed for %ld, and %ld differ\n",
 	       params->count, params->seconds, params->burst, passed, ideal,
 	       differ);
@@ -124,10 +154,10 @@ static void test_bucket(void)
 	for (u32 count = 1; count <= 1000000; count *= 10) {
 		for (size_t i = 0; i < ARRAY_SIZE(units) * ARRAY_SIZE(bursts);
 		     i++) {
-			struct cuckoo_meter_params params = {
-				count, units[i % ARRAY_SIZE(units)],
-				bursts[i / ARRAY_SIZE(units)], 1000
-			};
+			struct params params = { count,
+						 units[i % ARRAY_SIZE(units)],
+						 bursts[i / ARRAY_SIZE(units)],
+						 1000 };
 
 			agreed += rate_agrees(&params);
 			params.count -= get_random_u32() % count;
@@ -145,7 +175,7 @@ static void test_bucket(void)
 #define THREAD_PACKETS 500000
 #define OVER 10 /* times the rate */
 
-static const struct cuckoo_meter_params shared = { 1000, 1, 50, 1000 };
+static const struct params shared = { 1000, 1, 50, 1000 };
 static atomic_long_t threads_ready, threads_passed;
 
 static void sender(void *meter)
@@ -165,14 +195,14 @@ static void sender(void *meter)
 static void test_threads(void)
 {
 	long allowance = shared.burst + THREADS * THREAD_PACKETS / OVER;
-	struct cuckoo_meter *meter = meter_new(&shared);
+	struct cuckoo_contents *meter = meter_new(&shared);
 	pthread_t threads[THREADS];
 
 	for (int i = 0; i < THREADS; i++)
 		threads[i] = shim_thread(sender, meter);
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
-	cuckoo_meter_free(meter);
+	cuckoo_contents_put(meter);
 	printf("# %s passed of an allowance of %s\n", grouped(threads_passed),
 	       grouped(allowance));
 	tap(threads_passed <= allowance && threads_passed >= allowance * 0.95,
@@ -187,24 +217,35 @@ static void stalling_sender(void *meter)
 
 static void test_change(void)
 {
-	static const struct cuckoo_meter_params hourly = { 1, 3600, 1, 1000 };
-	struct cuckoo_meter *meter = meter_new(&hourly);
-	const u32 source = 1;
+	static const struct params hourly = { 1, 3600, 50, 1000 };
+	struct cuckoo_contents *meter = meter_new(&shared);
+	struct cuckoo_entry_ext entry = entry_of(1, 0);
+	u32 before = 0, after = 0;
 	pthread_t thread;
 
+	while (before < 30)
+		before += passes(meter, false, 2);
+	meter_change(meter, &hourly);
+	for (u32 n = 0; n < 100; n++)
+		after += passes(meter, false, 2);
+	tap(before + after == shared.burst,
+	    "a key keeps its tokens under a new rate, and gains none");
+
 	/* A shard that has just throttled is first read without its lock. */
-	passes(meter, false, source);
-	passes(meter, false, source);
-	cuckoo_meter_del(meter, false, &source);
+	while (passes(meter, false, 1))
+		;
+	contents_write(meter, &entry, false);
 	thread = shim_thread(stalling_sender, meter);
 	while (!atomic_long_read(&stalled))
 		sched_yield();
-	cuckoo_meter_change(meter, &shared);
+	meter_change(meter, &shared);
 	pthread_join(thread, NULL);
 	shim_clock += SECOND;
-	tap(passes(meter, false, source),
+	for (after = 0; passes(meter, false, 1);)
+		after++;
+	tap(after == shared.burst,
 	    "a packet that overlaps a change leaves no debt at the old rate");
-	cuckoo_meter_free(meter);
+	cuckoo_contents_put(meter);
 }
 
 /* A forged source a microsecond, each remembered for twice what there is room for. */
@@ -217,9 +258,9 @@ static void test_change(void)
 
 static void test_flood(void)
 {
-	static const struct cuckoo_meter_params params = { 1, 1, 10, 500000 };
+	static const struct params params = { 1, 1, 10, 500000 };
 	const double allowance = params.burst + FORGED / FORGED_A_SECOND;
-	struct cuckoo_meter *meter = meter_new(&params);
+	struct cuckoo_contents *meter = meter_new(&params);
 	u32 heavy[HEAVY] = {}, least = U32_MAX, most = 0, lost = 0;
 	size_t settled = 0, peak = 0;
 	u64 keys = 0;
@@ -235,8 +276,8 @@ static void test_flood(void)
 		heavy[n / HEAVY_GAP % HEAVY] +=
 			passes(meter, false, n / HEAVY_GAP % HEAVY);
 		shim_work(n % (4 * FORGED_A_SECOND) ? 0 : ULONG_MAX);
-		keys = max(keys, cuckoo_meter_count(meter));
-		peak = max(peak, cuckoo_meter_bytes(meter));
+		keys = max(keys, cuckoo_contents_count(meter));
+		peak = max(peak, meter->account.bytes);
 		if (n == FORGED / 10)
 			settled = peak;
 	}
@@ -255,7 +296,39 @@ static void test_flood(void)
 	       grouped(settled), grouped(peak), (double)peak / keys);
 	tap(keys == params.limit && peak <= settled * 1.02 && peak <= 24 * keys,
 	    "under a flood, a meter stays at its limit and its memory flat");
-	cuckoo_meter_free(meter);
+	cuckoo_contents_put(meter);
+}
+
+#define LIMITED 50
+
+/* Returns how many packets of limited senders pass, between floods of twice the limit. */
+static u32 limited_passes(const struct params *params, u32 forged_packets)
+{
+	struct cuckoo_contents *meter = meter_new(params);
+	u32 forged = LIMITED, passed = 0;
+
+	for (u32 sender = 0; sender < LIMITED; sender++)
+		while (passes(meter, false, sender))
+			;
+	for (u32 flood = 0; flood < 8; flood++) {
+		for (u32 n = 0; n < 2 * params->limit; n++, forged++) {
+			shim_clock += 1000;
+			for (u32 i = 0; i < forged_packets; i++)
+				passes(meter, false, forged);
+			shim_work(0);
+		}
+		for (u32 sender = 0; sender < LIMITED; sender++)
+			passed += passes(meter, false, sender);
+	}
+	cuckoo_contents_put(meter);
+	return passed;
+}
+
+static void test_limited(void)
+{
+	tap(!limited_passes(&(struct params){ 1, 60, 1, 1000 }, 1) &&
+		    !limited_passes(&(struct params){ 4, 60, 4, 1000 }, 4),
+	    "no flood frees a sender that has been over its rate");
 }
 
 #define BURST 100000
@@ -265,26 +338,25 @@ static long burst_refused(u32 flags, u32 lag, bool *accounted)
 {
 	struct cuckoo_contents *contents = contents_new((struct cuckoo_spec){
 		.timeout = 60, .limit = 2 * BURST, .flags = flags });
-	struct cuckoo_info info = {};
 	u32 source, found = 0;
 	const struct cuckoo_view view = { (u8 *)&source };
 	struct cuckoo_value value;
 
 	shim_clock = SECOND;
-	must(ERR_PTR(cuckoo_learn_open(contents, &contents->spec)));
+	must(ERR_PTR(cuckoo_learn_open(contents, &contents->def->spec)));
 	for (source = 1; source <= BURST; source++) {
 		rcu_read_lock();
-		cuckoo_learn_add(contents, &view, false, &value);
+		cuckoo_learn_add(contents->def, &view, false, &value);
 		rcu_read_unlock();
 		if (source % lag == 0)
 			shim_work(0);
 	}
 	rcu_read_lock();
 	for (source = 1; source <= BURST; source++)
-		found += cuckoo_contents_lookup(contents, &view, false, &value);
+		found += cuckoo_lookup(contents->def, &view, false, 0, &value);
 	rcu_read_unlock();
-	cuckoo_learn_info(contents, &info);
-	*accounted &= found == info.added && found + info.refused == BURST;
+	*accounted &= found == contents->dynamic.added &&
+		      found + contents->dynamic.refused == BURST;
 	cuckoo_contents_put(contents);
 	return BURST - found;
 }
@@ -314,7 +386,6 @@ static void test_sweep(void)
 	struct cuckoo_value value =
 		cuckoo_value_pack(&(struct cuckoo_attrs){ 1 });
 	struct cuckoo_entry_ext entry = entry_of(0, 1);
-	struct cuckoo_info info = {};
 	struct cuckoo_table *hosts;
 	u32 known = 0, hidden = 1;
 
@@ -326,7 +397,7 @@ static void test_sweep(void)
 		hidden++;
 	table_put(hosts, &hidden, &value);
 	shim_clock += 2 * SECOND;
-	contents->kind->info(contents, &info);
+	cuckoo_expiry_sweep(contents);
 	tap(!table_del(hosts, &known) && table_del(hosts, &hidden),
 	    "one expired entry has only its own shard swept");
 	cuckoo_contents_put(contents);
@@ -337,9 +408,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} tests[] = { { "bucket", test_bucket }, { "threads", test_threads },
-		      { "change", test_change }, { "flood", test_flood },
-		      { "burst", test_burst },	 { "sweep", test_sweep } };
+	} tests[] = { { "bucket", test_bucket },  { "threads", test_threads },
+		      { "change", test_change },  { "flood", test_flood },
+		      { "burst", test_burst },	  { "sweep", test_sweep },
+		      { "limited", test_limited } };
 	bool found = false;
 
 	printf("# SEED=%llu\n", shim_start(1));

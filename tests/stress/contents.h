@@ -3,9 +3,7 @@
 #ifndef STRESS_CONTENTS_H
 #define STRESS_CONTENTS_H
 
-#include "core/memory.h"
 #include "set/entry.h"
-#include "set/kind.h"
 #include "shim.h"
 
 static inline struct cuckoo_contents *contents_new(struct cuckoo_spec spec)
@@ -13,7 +11,7 @@ static inline struct cuckoo_contents *contents_new(struct cuckoo_spec spec)
 	spec.fields[0] = CUCKOO_FIELD_SADDR;
 	spec.action.type = CUCKOO_ACTION_DROP;
 	assert(!cuckoo_spec_check(&spec));
-	return must(cuckoo_contents_new(&spec, cuckoo_memory_alloc));
+	return must(cuckoo_contents_new(CUCKOO_HOST, &spec));
 }
 
 static inline struct cuckoo_entry_ext entry_of(u32 address, u32 timeout)
@@ -29,15 +27,13 @@ static inline struct cuckoo_entry_ext entry_of(u32 address, u32 timeout)
 static inline int contents_write(struct cuckoo_contents *contents,
 				 struct cuckoo_entry_ext *entry, bool adding)
 {
-	const struct cuckoo_entries entries = { entry, 1, true };
-	struct cuckoo_batch batch = {};
-	int err;
+	int ret;
 
 	down_read(&contents->writers);
-	err = adding ? cuckoo_entries_add(contents, &entries, &batch) :
-		       cuckoo_entries_del(contents, &entries, &batch);
+	ret = adding ? cuckoo_entry_add(contents, &entry->base, true) :
+		       cuckoo_entry_del(contents, &entry->base, true);
 	up_read(&contents->writers);
-	return err;
+	return min(ret, 0);
 }
 
 #endif

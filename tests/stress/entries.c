@@ -5,7 +5,6 @@
  * the next they may write more. The hosts all fall in two shards.
  */
 #include "contents.h"
-#include "set/listing.h"
 #include "stress.h"
 
 #define SHARDS 2
@@ -122,9 +121,9 @@ static u32 packet_write(const struct cuckoo_view *view, bool adding)
 	int ret = 0;
 
 	if (adding)
-		ret = cuckoo_learn_add(contents, view, false, &value);
-	else if (cuckoo_contents_lookup(contents, view, false, &value))
-		cuckoo_learn_refresh(contents, view, false, &value);
+		ret = cuckoo_learn_add(contents->def, view, false, &value);
+	else if (cuckoo_lookup(contents->def, view, false, 0, &value))
+		cuckoo_learn_refresh(contents->def, view, false, &value);
 	else
 		return 0;
 	/* An entry that expired meanwhile may have been swept first. */
@@ -148,9 +147,9 @@ static void packet_step(u32 key, const struct cuckoo_view *view)
 		next = old;
 		if (learning && !draw(4)) {
 			/* It yields to a cursor that is at the very entry. */
-			cuckoo_learn_del(contents, view, false);
-			if (!cuckoo_contents_lookup(contents, view, false,
-						    &value))
+			cuckoo_learn_del(contents->def, view, false);
+			if (!cuckoo_lookup(contents->def, view, false, 0,
+					   &value))
 				next.word = 0;
 		} else {
 			next.until = max(packet_write(view, adding), old.until);
@@ -188,7 +187,7 @@ static void packet(u64 random)
 	union promise promise = promise_of(key);
 	struct cuckoo_entry_ext entry;
 	struct cuckoo_value value;
-	bool hit = cuckoo_contents_lookup(contents, &view, false, &value);
+	bool hit = cuckoo_lookup(contents->def, &view, false, 0, &value);
 
 	smp_rmb(); /* the lookup is over before the clock and the promise are read */
 	expect(hit || key >= STABLE, "a stable key was missed");
@@ -203,12 +202,12 @@ static void packet(u64 random)
 	       "the limit was passed");
 	if (hit) {
 		shim_pause(CUCKOO_PAUSE_READ);
-		cuckoo_contents_count(contents, &value, length_of(key));
+		cuckoo_entry_count(contents, &value, 1, length_of(key));
 		if (key < STABLE)
 			atomic_long_inc(&counted[key]);
 	}
 	if (random % 16 == 0 &&
-	    cuckoo_contents_describe(contents, &view, false, &entry))
+	    cuckoo_entry_describe(contents->def, &view, false, &entry))
 		entry_check(key, &entry);
 	if (random % 4 == 1 && READ_ONCE(allowed) && tide_is_rising())
 		packet_step(key, &view);
@@ -262,7 +261,7 @@ static void stable_keys_are_listed(bool ended)
 
 static void set_is_sound(void)
 {
-	const char *fault = contents->kind->check(contents);
+	const char *fault = cuckoo_contents_check(contents);
 
 	expect(!fault, fault);
 }
@@ -273,7 +272,7 @@ static void packets_allow(void)
 	if (mode == REFRESHING)
 		expect(!cuckoo_learn_share(contents), "sharing failed");
 	if (mode >= LEARNING)
-		expect(!cuckoo_learn_open(contents, &contents->spec),
+		expect(!cuckoo_learn_open(contents, &contents->def->spec),
 		       "opening failed");
 	/* Packets that see this see the tables ready. */
 	smp_store_release(&allowed, mode);
@@ -331,7 +330,7 @@ static u32 cells_in_use(const struct cuckoo_pool *cells)
 	struct cuckoo_pool fresh = {};
 	u32 each;
 
-	cuckoo_pool_init(&fresh, CUCKOO_CELL_MAX);
+	cuckoo_pool_init(&fresh, &shim_account, CUCKOO_CELL_MAX);
 	cuckoo_pool_reserve(&fresh, 1);
 	each = fresh.spare;
 	cuckoo_pool_destroy(&fresh);
@@ -349,12 +348,9 @@ static void timeouts_pass(void)
 
 static void end(struct cuckoo_bucket_stats *tally)
 {
-	struct cuckoo_info info = {};
-
 	set_is_sound();
-	cuckoo_learn_info(contents, &info);
-	expect((mode == EVICTING ? info.evicted : refusals) &&
-		       (mode < LEARNING || info.added),
+	expect((mode == EVICTING ? contents->dynamic.evicted : refusals) &&
+		       (mode < LEARNING || contents->dynamic.added),
 	       "the set was never full or never learnt, so the run shows nothing");
 	timeouts_pass();
 	/* With no other key to bring the sweep by, this one must. */
@@ -365,11 +361,12 @@ static void end(struct cuckoo_bucket_stats *tally)
 	rcu_read_unlock();
 	timeouts_pass();
 	stable_keys_are_listed(true);
-	contents->kind->stats(contents, tally);
+	cuckoo_contents_stats(contents, tally);
 
 	for (u32 key = 0; key < STABLE; key++)
 		user_write(key, false, 0);
-	expect(!cells_in_use(&contents->counters) && !contents->comments.bytes,
+	expect(!cells_in_use(&contents->counters) &&
+		       !contents->comments.tree.rb_node,
 	       "a counter or a comment outlived its entry");
 	cuckoo_contents_put(contents);
 	shim_clock = 0;

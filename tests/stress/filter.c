@@ -55,7 +55,7 @@ static void begin(void)
 {
 	static unsigned int round;
 
-	filter = must(cuckoo_filter_new(STABLE + WRITERS * HELD,
+	filter = must(cuckoo_filter_new(&shim_account, STABLE + WRITERS * HELD,
 					8 + round++ % 3 * 4));
 	choose_absent();
 	for (u32 key = 0; key < STABLE; key++)

@@ -57,7 +57,8 @@ static void edit(const u32 *address, unsigned int host_bits, bool adding)
 
 static void begin(void)
 {
-	cuckoo_map_setup(&map, map.words == 1 ? 4 : 1, map.words == 1);
+	cuckoo_map_setup(&map, &shim_account, map.words == 1 ? 4 : 1,
+			 map.words == 1);
 	get_random_bytes(addresses, sizeof(addresses));
 	for (u32 a = 0; a < ADDRESSES; a++)
 		*(u8 *)addresses[a] = a * 10;

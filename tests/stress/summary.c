@@ -94,8 +94,8 @@ static void set_load(struct set *set)
 	static const u8 uncut[2];
 	u32 n, first = draw(KEYS), last = min(first + draw(100), KEYS - 1U);
 
-	cuckoo_map_setup(&new[0], 1, false);
-	cuckoo_map_setup(&new[1], 4, true);
+	cuckoo_map_setup(&new[0], &shim_account, 1, false);
+	cuckoo_map_setup(&new[1], &shim_account, 4, true);
 	for (n = 0; n < KEYS; n++)
 		if (set->versions[n] % 2 || (n >= first && n <= last))
 			key_edit(new, key_of(set, n, set->versions[n] | 1),
@@ -128,7 +128,7 @@ static void set_rejoin(struct set *set)
 
 static void summary_begin(void)
 {
-	cuckoo_summary_init(&summary);
+	cuckoo_summary_init(&summary, CUCKOO_HOST);
 	for (struct set *set = sets; set < sets + SETS; set++) {
 		*set = (struct set){ .seed = get_random_u64() };
 		set_join(set);

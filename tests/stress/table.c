@@ -43,7 +43,7 @@ static void put(u32 key, unsigned int width)
 
 static void begin(void)
 {
-	table = must(cuckoo_table_new(WORDS));
+	table = must(cuckoo_table_new(&shim_account, WORDS));
 	for (u32 key = 0; key < KEYS; key++) {
 		do
 			get_random_bytes(keys[key], sizeof(keys[key]));

@@ -177,7 +177,7 @@ static void grow(unsigned int words, double (*figures)[GROWTH_ROUNDS],
 
 	rcu_barrier();
 	shim_memory.peak = 0;
-	table = must(cuckoo_table_new(words));
+	table = must(cuckoo_table_new(&shim_account, words));
 	for (u32 n = 0; n < grown; n++) {
 		const void *before;
 		u32 shard;

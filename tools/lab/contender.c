@@ -8,7 +8,7 @@
 /* It is not told the size: it has no way to be. */
 static void *create(size_t capacity)
 {
-	return must(cuckoo_table_new(WORDS));
+	return must(cuckoo_table_new(&shim_account, WORDS));
 }
 
 static void settle(void *set)

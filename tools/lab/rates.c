@@ -7,8 +7,9 @@
 
 struct rates rates_of_filter(u32 keys, unsigned int bits, u32 queries)
 {
-	struct cuckoo_filter *filter = must(cuckoo_filter_new(keys, bits));
-	struct rates rates = { 8.0 * cuckoo_filter_bytes(filter) / keys };
+	struct cuckoo_filter *filter =
+		must(cuckoo_filter_new(&shim_account, keys, bits));
+	struct rates rates = { 8.0 * shim_account.bytes / keys };
 	u32 key[RATES_KEY_WORDS];
 
 	for (u64 n = 0; n < keys; n++)

@@ -3,14 +3,12 @@
 # to be timed, and "checked", with sanitizers, lock assertions and pauses.
 
 LAB := build/lab
-LAB_MODULE := cuckoo_table core/shard core/dynamic core/table_check cuckoo_filter set/meter \
-	set/map set/prefix set/bloom set/summary
-LAB_SETS := $(addprefix set/,contents entry listing key exact exact_check exact_update expiry \
-	pool comments learn evict approximate metered)
+LAB_MODULE := cuckoo_table core/shard core/dynamic core/table_check cuckoo_filter
+LAB_SETS := $(addprefix set/,map prefix bloom summary contents entry listing key expiry pool \
+	comments learn meter)
 LAB_SHIM := tools/lab/shim/shim tools/lab/util
-LAB_HEADERS := $(LAB)/include/stamp $(wildcard tools/lab/*.h tools/lab/*/*.h \
-	tests/stress/*.h set/value.h set/clock.h $(LAB_MODULE:=.h) $(LAB_SETS:=.h) set/kind.h \
-	core/hash.h core/path.h core/params.h core/stats.h core/array.h)
+LAB_HEADERS := $(LAB)/include/stamp \
+	$(wildcard tools/lab/*.h tools/lab/*/*.h tests/stress/*.h cuckoo_*.h core/*.h set/*.h)
 
 LAB_PLAIN = $(WARNINGS) -Wno-missing-field-initializers -D_GNU_SOURCE -pthread -Itools/lab
 LAB_CFLAGS = $(LAB_PLAIN) -Wno-sign-compare -Wno-shadow -fno-strict-aliasing -I. \
@@ -26,8 +24,7 @@ lab_objects = $(patsubst %,$(LAB)/$1/%.o,$2)
 .PHONY: lab bench-user stepper
 
 # The shim is included by force, so the kernel's headers need only exist.
-$(LAB)/include/stamp: $(wildcard $(LAB_MODULE:=.[ch]) $(LAB_SETS:=.[ch])) core/hash.h core/path.h \
-		core/array.h core/memory.h core/compat.h set/value.h set/clock.h
+$(LAB)/include/stamp: $(LAB_MODULE:=.c) $(LAB_SETS:=.c) $(wildcard cuckoo_*.h core/*.h set/*.h)
 	@$(NEED) gcc g++ libc6-dev liburcu-dev libbloom-dev libxxhash-dev libcuckoo-dev
 	@mkdir -p $(@D)/linux/sched
 	@cd $(@D) && touch $$(cd $(CURDIR) && sed -n 's/^#include <\(linux.*\)>/\1/p' $^ | \

@@ -2,6 +2,11 @@
 /* One shape's entry in the list. See shape.h. */
 #include "shape.h"
 
+static struct cuckoo_table *shape_new(unsigned int key_words)
+{
+	return cuckoo_table_new(&shim_account, key_words);
+}
+
 static bool get(struct cuckoo_table *table, const u32 *key,
 		struct cuckoo_value *value)
 {
@@ -40,7 +45,7 @@ static struct shape shape = {
 	.slots = CUCKOO_SLOTS,
 	.search = CUCKOO_SEARCH,
 	.hash = CUCKOO_HASH,
-	.create = cuckoo_table_new,
+	.create = shape_new,
 	.destroy = cuckoo_table_free,
 	.fit = cuckoo_table_fit,
 	.check = cuckoo_table_check,

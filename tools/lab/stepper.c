@@ -337,7 +337,7 @@ int main(void)
 
 	shim_start(1);
 	terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-	table = must(cuckoo_table_new(WORDS));
+	table = must(cuckoo_table_new(&shim_account, WORDS));
 	shim_memory.least = table_array_bytes(
 		FIRST_WAY_BUCKETS * CUCKOO_WAYS * CUCKOO_SLOTS, WORDS);
 	help();

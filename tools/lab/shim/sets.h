@@ -7,6 +7,8 @@
 #define __packed __attribute((__packed__))
 #define __aligned(n) __attribute((__aligned__(n)))
 #define might_sleep() ((void)0)
+#define local_bh_disable() ((void)0)
+#define local_bh_enable() ((void)0)
 #define PTR_ERR_OR_ZERO(pointer) (IS_ERR(pointer) ? PTR_ERR(pointer) : 0)
 #define array3_size(a, b, c) ((size_t)(a) * (b) * (c))
 
@@ -20,6 +22,17 @@ static inline u16 get_unaligned_be16(const void *from)
 	const u8 *bytes = from;
 
 	return bytes[0] << 8 | bytes[1];
+}
+
+static inline u64 get_unaligned_be64(const void *from)
+{
+	return __builtin_bswap64(get_unaligned_le64(from));
+}
+
+static inline u64 div64_u64_rem(u64 n, u64 d, u64 *rest)
+{
+	*rest = n % d;
+	return n / d;
 }
 
 static inline void strscpy_pad(char *to, const char *from, size_t size)

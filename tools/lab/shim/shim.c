@@ -4,6 +4,7 @@
 #include "util.h"
 
 struct shim_memory shim_memory;
+struct cuckoo_account shim_account;
 u64 shim_clock;
 __thread void (*shim_before_lock)(spinlock_t *lock);
 static __thread uint64_t random_state;
@@ -187,39 +188,33 @@ size_t cuckoo_memory_size(size_t size)
 	return max(size, shim_memory.least);
 }
 
-void *cuckoo_memory_alloc(size_t size)
+void *cuckoo_alloc(struct cuckoo_account *account, size_t size, size_t replaced)
 {
 	long used, peak = READ_ONCE(shim_memory.peak);
 	void *memory;
 
 	if (shim_memory.refuse || posix_memalign(&memory, 64, size))
 		return ERR_PTR(-ENOMEM);
+	atomic_long_add(size, &account->bytes);
 	used = atomic_long_add_return(size, &shim_memory.used);
 	while (used > peak)
 		peak = uatomic_cmpxchg(&shim_memory.peak, peak, used);
 	return memset(memory, 0, size);
 }
 
-void *cuckoo_memory_alloc_uncapped(size_t size)
+void cuckoo_uncharge(struct cuckoo_account *account, size_t size)
 {
-	return cuckoo_memory_alloc(size);
+	atomic_long_add(-size, &account->bytes);
 }
 
-void cuckoo_memory_free(void *memory, size_t size)
+void cuckoo_free(struct cuckoo_account *account, void *memory, size_t size)
 {
-	if (memory)
-		atomic_long_add(-size, &shim_memory.used);
+	if (!memory)
+		return;
+	if (account)
+		cuckoo_uncharge(account, size);
+	atomic_long_add(-size, &shim_memory.used);
 	free(memory);
-}
-
-void *cuckoo_memory_alloc_copy(size_t size)
-{
-	return cuckoo_memory_alloc(size);
-}
-
-void cuckoo_memory_free_copy(void *memory, size_t size)
-{
-	cuckoo_memory_free(memory, size);
 }
 
 void *must(void *pointer)

@@ -28,6 +28,8 @@ struct shim_memory {
 };
 
 extern struct shim_memory shim_memory;
+/* For tables, filters and maps that belong to no set. */
+extern struct cuckoo_account shim_account;
 
 /* Passes on what a constructor of the module's returned; exits on an error. */
 void *must(void *pointer);
