@@ -17,7 +17,7 @@ static __always_inline int address_try(const struct cuckoo_contents *contents,
 			      cuckoo_address_words(v6), false, value);
 }
 
-/* An address that the netmask spares may also be there as its whole network. */
+/* A saved filter may hold the cut key of an address that the netmask spares. */
 static bool filter_holds(const struct cuckoo_contents *contents,
 			 const struct cuckoo_packed *key)
 {

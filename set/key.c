@@ -189,9 +189,6 @@ int cuckoo_key_from_abi(struct cuckoo_packed *packed,
 	packed->v6 = v6;
 	packed->length = pack_abi(packed->words, layout, key, dev, v6);
 	cut = cuckoo_key_cut_bits(layout, packed->words, v6);
-	/* With no prefixes, a shared network that is named whole is kept as a cut key. */
-	if (!layout->prefixes && key->host_bits == layout->cut[v6])
-		cut = key->host_bits;
 	packed->host_bits = key->host_bits > cut ? key->host_bits : 0;
 	if (packed->host_bits && !layout->prefixes)
 		return -EOPNOTSUPP;

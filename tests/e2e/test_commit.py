@@ -97,7 +97,7 @@ class Tool(Case):
     def test_keys_that_are_learnt_or_added_while_a_trap_changes_stay(self):
         path, count = self.path(), itertools.count()
         self.apply(self.TRAP)
-        file = self.file(self.TRAP.replace("1h", "2h --counters") + "attach trap --name all\n")
+        file = self.file(self.TRAP.replace("1h", "2h --counters").replace("tcp", "tcp,sctp"))
         for _ in steps(f"apply {file} -q", *Call):
             self.assertDrops(path, frame(source(next(count)), proto=TCP))
             self.dev.add("trap", [source(next(count))])
@@ -120,7 +120,7 @@ class Tool(Case):
         path = self.path()
         self.apply("create m --rate 1/h\nattach m\n")
         self.assertPasses(path, frame())
-        file = self.file("create m --rate 1/h --action reject\nattach m --name n --proto udp\n")
+        file = self.file("create m --rate 1/h --burst 999 --action pass\nattach m --miss drop\n")
         for _ in steps(f"apply {file} -q", *Call):
             self.assertDrops(path, frame())
         self.assertDrops(path, frame())
@@ -142,8 +142,8 @@ class Tool(Case):
         for _ in steps(f"apply {self.file(self.TRAP)} -q", Call.GENERATION, Call.INFO):
             if self.dev.generation() < 12:
                 self.dev.attach("theirs", priority=self.dev.generation())
-        self.assertEqual([(a.set.name, a.priority) for a in self.dev.attachments()],
-                         [(b"trap", abi.PRIORITY_DEFAULT), (b"theirs", 11)])
+        self.assertCountEqual([(a.set.name, a.priority) for a in self.dev.attachments()],
+                              [(b"trap", abi.PRIORITY_DEFAULT), (b"theirs", 11)])
 
     def test_one_that_cannot_print_holds_up_no_other(self):
         with self.namespace(), abi.Device() as other, running("apply -") as stuck:

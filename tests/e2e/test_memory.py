@@ -52,10 +52,10 @@ class Cap(TestCase):
         self.dev.create("s", two_megabytes)
         with self.namespace(), abi.Device() as other, self.assertErrno(errno.ENOBUFS):
             other.create("s", two_megabytes)
-        for name in "a", "b":
+        for name in "a", "b", "c":
             self.dev.stage(name, two_megabytes)
         with self.assertErrno(errno.ENOBUFS):
-            self.dev.stage("c", two_megabytes)
+            self.dev.stage("d", two_megabytes)
 
     def test_a_set_of_over_half_the_cap_is_reloaded_and_appended_to_whole_or_not_at_all(self):
         self.fresh_module(megabytes=1)
@@ -64,17 +64,6 @@ class Cap(TestCase):
         self.assertGreater(self.dev.info("s").bytes, MB / 2)
         self.ctl(f"load s {more} --append", error="max_memory_mb")
         self.assertEqual(self.dev.info("s").entries, 60_000)
-
-    def test_detaching_many_takes_no_more_memory_than_they_held(self):
-        self.fresh_module()
-        self.dev.create("s")
-        for n in range(300):
-            self.dev.attach("s", dev=f"tap{n}")
-        most = peak = memory_bytes()
-        for n in range(300):
-            self.dev.detach("s", dev=f"tap{n}")
-            peak = max(peak, memory_bytes())
-        self.assertLessEqual(peak, most)
 
     def test_the_largest_filter_is_refused_at_once(self):
         rmmod()
@@ -115,6 +104,16 @@ class Cgroup(TestCase):
         self.confined(lambda: self.dev.add("s", entries))
         self.assertGreater(int((self.group / "memory.current").read_text()),
                            self.dev.info("s").bytes * 0.9)
+
+    def test_detaching_many_takes_less_memory_than_they_held(self):
+        def detach():
+            before = int((self.group / "memory.peak").read_text())
+            self.dev.detach("plain")
+            self.assertLess(int((self.group / "memory.peak").read_text()) - before, 2 * MB)
+
+        self.dev.create("plain")
+        self.batch(*(f"attach plain --name n{n}" for n in range(400)))
+        self.confined(detach)
 
     def test_a_filter_past_the_limit_is_an_error_and_kills_nobody(self):
         def create():

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A netmask keeps the whole address where strangers share a /64."""
 
-import abi
 from frames import TCP, frame
 from writes import WriteCase
 
@@ -31,11 +30,11 @@ class Shared(WriteCase):
             self.assertPasses(path, *map(frame, pair))
             self.assertDrops(path, *map(frame, pair))
 
-    def test_an_address_that_is_added_stands_alone_and_a_network_for_all_of_it(self):
+    def test_an_address_that_is_added_stands_alone(self):
         path = self.path()
-        for kind in "", "--filter --capacity 99":
-            self.batch(f"create s --netmask 32,64 {kind}", "add s fe80::7 64:ff9b::/64",
-                       "attach s")
-            self.assertDrops(path, frame("fe80::7"), frame("64:ff9b::1"), frame("64:ff9b::2"))
+        for name, kind in ("s", ""), ("f", "--filter --capacity 99"):
+            self.batch(f"create {name} --netmask 32,64 {kind}", f"add {name} fe80::7",
+                       f"attach {name}")
+            self.assertDrops(path, frame("fe80::7"))
             self.assertPasses(path, frame("fe80::8"))
-            self.dev.apply([abi.edit("s", abi.F_DESTROY)], [])
+            self.ctl(f"detach {name}")

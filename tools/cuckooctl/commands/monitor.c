@@ -247,7 +247,7 @@ static int request_send(struct monitor *monitor)
 
 static int monitor_start(struct monitor *monitor)
 {
-	int size = QUEUE_BYTES;
+	int size = QUEUE_BYTES, error = 0;
 
 	monitor->socket =
 		mnl_socket_open2(NETLINK_GENERIC, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -256,9 +256,10 @@ static int monitor_start(struct monitor *monitor)
 	    setsockopt(mnl_socket_get_fd(monitor->socket), SOL_SOCKET,
 		       SO_RCVBUF, &size, sizeof(size)))
 		return errno;
-	return request_send(monitor)		?:
-		       message_receive(monitor) ?:
-						  request_send(monitor);
+	/* The first answer names the family, and the second admits the listener. */
+	for (int i = 0; i < 2 && !error; i++)
+		error = request_send(monitor) ?: message_receive(monitor);
+	return error;
 }
 
 /* Returns EAGAIN once all is printed, what was lost included. */
