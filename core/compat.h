@@ -64,8 +64,10 @@ static inline struct mem_cgroup *cuckoo_set_task_memcg(struct mem_cgroup *memcg)
 #include <net/netfilter/ipv4/nf_reject.h>
 #include <net/netfilter/ipv6/nf_reject.h>
 
-#define nf_send_reset(net, sk, skb, hook) nf_send_reset(net, skb, hook)
-#define nf_send_reset6(net, sk, skb, hook) nf_send_reset6(net, skb, hook)
+#define nf_send_reset(net, sk, skb, hook) \
+	nf_send_reset(((void)(sk), net), skb, hook)
+#define nf_send_reset6(net, sk, skb, hook) \
+	nf_send_reset6(((void)(sk), net), skb, hook)
 #endif
 
 #ifdef CUCKOO_LACKS_EGRESS

@@ -120,7 +120,7 @@ int cuckoo_do_explain(struct cuckoo_call *call)
 	if (!plan)
 		return -ENOMEM;
 	err = cuckoo_contents_explain(contents, &key, plan);
-	memset(&explain->plan, 0,
+	memset((u8 *)explain + offsetof(typeof(*explain), plan), 0,
 	       offsetof(typeof(*explain), dev) -
 		       offsetof(typeof(*explain), plan));
 	memset_startat(explain, 0, candidate_devs);

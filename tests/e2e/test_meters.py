@@ -13,7 +13,7 @@ from writes import FRAMES, KEYS, WriteCase, source
 
 def meter_spec(count=1, seconds=3600, **more):
     return abi.spec(**{"flags": abi.SET_METER, "rate": abi.Rate(count, seconds), "burst": 1,
-                            "limit": 1000, **more})
+                       "limit": 1000, **more})
 
 
 class Meters(WriteCase):
