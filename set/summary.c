@@ -46,7 +46,7 @@ static void credit_spend(struct cuckoo_summary *summary,
 	lockdep_assert_held(&summary->marking);
 	if (!bloom || bloom->credit <= 0)
 		return;
-	bloom->credit -= cost;
+	WRITE_ONCE(bloom->credit, bloom->credit - cost);
 	if (bloom->credit <= 0)
 		mod_delayed_work(system_unbound_wq, &summary->worker, SOON);
 }
