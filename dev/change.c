@@ -18,7 +18,7 @@ static int spec_admit(const struct cuckoo_spec *spec)
 
 static bool note_valid(const struct cuckoo_note *note)
 {
-	return !(note->flags & ~CUCKOO_NOTE_DESCRIBED) && !note->reserved &&
+	return !(note->flags & ~(CUCKOO_NOTE_DESCRIBED | CUCKOO_NOTE_FILLED)) &&
 	       cuckoo_text_valid(note->source);
 }
 
@@ -84,7 +84,8 @@ int cuckoo_do_stage(struct cuckoo_call *call)
 	} else {
 		err = cuckoo_call_open(call, &like);
 		like.note = (struct cuckoo_note){ ktime_get_real_seconds(),
-						  like.note.flags };
+						  like.note.flags,
+						  like.note.file };
 	}
 	if (err)
 		return err;
@@ -332,6 +333,8 @@ static int edit_admit(struct cuckoo_call *call, struct cuckoo_set_edit *edit)
 	const struct cuckoo_target *target = &edit->edit.set;
 	u32 flags = target->flags;
 
+	if (flags & CUCKOO_F_STAGED && flags & CUCKOO_F_KEEP)
+		flags &= ~CUCKOO_F_SPARE;
 	if (target->reserved || !note_valid(&edit->edit.note) ||
 	    (flags != CUCKOO_F_DESTROY &&
 	     flags & ~(CUCKOO_F_STAGED | CUCKOO_F_KEEP)))

@@ -122,10 +122,11 @@ static int chunk_write(struct cuckoo_call *call, struct chunk *chunk,
 	if (down_read_killable(&contents->writers))
 		return -EINTR;
 	for (i = 0; i < chunk->count; i++) {
-		ret = adding ? cuckoo_entry_add(contents, chunk_at(chunk, i),
-						chunk->texts) :
-			       cuckoo_entry_del(contents, chunk_at(chunk, i),
-						chunk->texts);
+		ret = adding ?
+			      cuckoo_entry_add(contents, chunk_at(chunk, i),
+					       chunk->texts, batch->set.flags) :
+			      cuckoo_entry_del(contents, chunk_at(chunk, i),
+					       chunk->texts);
 		if (ret < 0)
 			break;
 		batch->done++;

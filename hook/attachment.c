@@ -167,7 +167,7 @@ static enum cuckoo_quick short_cut_for(const struct cuckoo_attachment *at,
 	return fields == CUCKOO_FLOW ? CUCKOO_QUICK_FLOW : CUCKOO_QUICK_NONE;
 }
 
-/* Works out what packets read. A set that is in use keeps what this depends on. */
+/* Works out what packets read. It is done anew if cuckoo_set_reshapes(). */
 static void attachment_compile(struct cuckoo_attachment *at)
 {
 	const struct cuckoo_contents *contents = at->set->next->contents;
@@ -295,7 +295,9 @@ attachment_get(struct cuckoo_commit *commit, struct hlist_head *buckets,
 			break;
 	if (old && old->successor)
 		return ERR_PTR(-EINVAL);
-	if (old && !options_differ(&old->options, options)) {
+	if (old && !options_differ(&old->options, options) &&
+	    !cuckoo_set_reshapes(old->set) &&
+	    !(old->add_to && cuckoo_set_reshapes(old->add_to))) {
 		old->successor = old;
 		return old;
 	}
@@ -361,7 +363,7 @@ static int set_add_user(struct cuckoo_commit *commit,
 {
 	const struct cuckoo_definition *def = set->next;
 
-	if (!def ||
+	if (!def || (!at->pending && cuckoo_set_reshapes(set)) ||
 	    (!at->pending && def != cuckoo_set_def(set) &&
 	     conflict_error(
 		     set == at->set ?

@@ -175,9 +175,7 @@ static int set_prepare(struct cuckoo_net *cn, struct cuckoo_set *set)
 		return 0;
 	if (!next || uses_check(uses, &next->spec))
 		return -EBUSY;
-	if ((rules || set->users.attachments) &&
-	    (old->contents->layout.fields != next->contents->layout.fields ||
-	     old->contents->meter != next->contents->meter))
+	if (rules && cuckoo_set_reshapes(set))
 		return -EBUSY;
 	if (uses & CUCKOO_USE_SUMMARY && !set->member.lane)
 		cuckoo_summary_join(&cn->summary, &set->member);
@@ -350,6 +348,7 @@ static void commit_append(struct cuckoo_commit *commit)
 	for_each_edit(edit, commit) {
 		if (edit->locked && edit->stage) {
 			cuckoo_entries_append(edit->old->contents,
+					      edit->edit.set.flags,
 					      &commit->added);
 			appended = true;
 		}

@@ -198,7 +198,7 @@ static int entries_recount(struct cuckoo_contents *contents, bool counted)
 
 /* Adds the rest of a listing. After an error, it goes on with the same entry. */
 static int listing_add(struct cuckoo_listing *listing,
-		       struct cuckoo_contents *to, u64 *added)
+		       struct cuckoo_contents *to, u32 flags, u64 *added)
 {
 	struct cuckoo_entry_ext entry;
 	struct cuckoo_found found;
@@ -211,7 +211,7 @@ static int listing_add(struct cuckoo_listing *listing,
 			entry.base.packets = 0;
 			entry.base.bytes = 0;
 		}
-		ret = cuckoo_entry_add(to, &entry.base, true);
+		ret = cuckoo_entry_add(to, &entry.base, true, flags);
 		if (ret < 0) {
 			listing->at--;
 			break;
@@ -234,7 +234,7 @@ static int filter_admit(struct cuckoo_definition *def)
 		return PTR_ERR(trial);
 	cuckoo_definition_enact(cuckoo_definition_next(trial, &def->spec));
 	cuckoo_listing_start(&listing, def->appended);
-	err = listing_add(&listing, trial, &added);
+	err = listing_add(&listing, trial, 0, &added);
 	cuckoo_listing_end(&listing);
 	cuckoo_contents_put(trial);
 	return err;
@@ -353,6 +353,7 @@ void cuckoo_entries_settle(struct cuckoo_contents *contents)
 struct append {
 	struct work_struct work;
 	struct cuckoo_contents *contents;
+	u32 flags;
 	u64 *added;
 };
 
@@ -371,8 +372,8 @@ static void append_work(struct work_struct *work)
 
 	WRITE_ONCE(account->prepaid, true);
 	cuckoo_listing_start(&listing, contents->def->appended);
-	while ((err = listing_add(&listing, contents, append->added)) ==
-	       -ENOMEM) {
+	while ((err = listing_add(&listing, contents, append->flags,
+				  append->added)) == -ENOMEM) {
 		WRITE_ONCE(account->memcg, NULL);
 		msleep(20);
 	}
@@ -385,9 +386,12 @@ static void append_work(struct work_struct *work)
 }
 
 /* A worker does it, since a task that has been killed is refused memory. */
-void cuckoo_entries_append(struct cuckoo_contents *contents, u64 *added)
+void cuckoo_entries_append(struct cuckoo_contents *contents, u32 flags,
+			   u64 *added)
 {
-	struct append append = { .contents = contents, .added = added };
+	struct append append = { .contents = contents,
+				 .flags = flags,
+				 .added = added };
 
 	lockdep_assert_held_write(&contents->writers);
 	INIT_WORK_ONSTACK(&append.work, append_work);

@@ -15,6 +15,7 @@ struct item {
 	struct cuckoo_attrs attrs; /* with no cell or comment yet */
 	const char *comment;
 	const struct cuckoo_entry *entry; /* for its counts */
+	u32 flags; /* CUCKOO_F_SPARE */
 };
 
 struct victim {
@@ -110,11 +111,18 @@ static int item_store(struct cuckoo_contents *contents,
 		      struct cuckoo_cursor *cursor, const struct item *item,
 		      struct cuckoo_attrs *old, bool live)
 {
+	bool extend = live && item->flags & CUCKOO_F_EXTEND;
+	bool keep_comment = live && item->flags & CUCKOO_F_KEEP_COMMENT &&
+			    !*item->comment;
 	struct cuckoo_attrs attrs = item->attrs;
 	struct cuckoo_value value;
 	int ret;
 
-	ret = cuckoo_comments_get(&contents->comments, item->comment);
+	if (extend && attrs.expiry)
+		attrs.expiry = old->expiry ? max(old->expiry, attrs.expiry) : 0;
+	ret = keep_comment ?
+		      old->comment :
+		      cuckoo_comments_get(&contents->comments, item->comment);
 	if (ret < 0)
 		return ret;
 	attrs.comment = ret;
@@ -124,13 +132,20 @@ static int item_store(struct cuckoo_contents *contents,
 		value = cuckoo_value_pack(&attrs);
 		ret = cuckoo_cursor_store(cursor, &value);
 	}
+	/* What the two share stays, whichever of them goes. */
 	if (live) {
 		attrs.cell = 0;
 		old->cell = 0;
 	}
+	if (keep_comment) {
+		attrs.comment = 0;
+		old->comment = 0;
+	}
 	attrs_put(contents, ret ? &attrs : old);
 	if (ret)
 		return ret;
+	if (extend)
+		cuckoo_cursor_keep_renewal(cursor);
 	cuckoo_expiry_expect(contents, cursor->shard, attrs.expiry);
 	return !live;
 }
@@ -271,7 +286,7 @@ static bool item_evict(struct cuckoo_contents *contents,
 }
 
 int cuckoo_entry_add(struct cuckoo_contents *contents,
-		     const struct cuckoo_entry *entry, bool texts)
+		     const struct cuckoo_entry *entry, bool texts, u32 flags)
 {
 	struct item item __uninitialized;
 	int ret = item_import(&item, contents, entry, texts);
@@ -287,6 +302,7 @@ int cuckoo_entry_add(struct cuckoo_contents *contents,
 		return cuckoo_filter_add(contents->filter, item.key.words, item.key.length) ?:
 			       1;
 	}
+	item.flags = flags;
 	ret = item_add(contents, &item, false);
 	if (ret == -EDQUOT)
 		ret = cuckoo_expiry_sweep(contents) ?:

@@ -15,9 +15,12 @@ static inline size_t cuckoo_entry_size(bool texts)
 		       sizeof(struct cuckoo_entry);
 }
 
-/* These two need @contents->writers. They return 1 if the key was new, or there. */
+/*
+ * These two need @contents->writers. They return 1 if the key was new, or there. Of
+ * @flags, those in CUCKOO_F_SPARE count.
+ */
 int cuckoo_entry_add(struct cuckoo_contents *contents,
-		     const struct cuckoo_entry *entry, bool texts);
+		     const struct cuckoo_entry *entry, bool texts, u32 flags);
 int cuckoo_entry_del(struct cuckoo_contents *contents,
 		     const struct cuckoo_entry *entry, bool texts);
 /* As CUCKOO_GET. */
@@ -140,6 +143,7 @@ void cuckoo_entries_carry(struct cuckoo_contents *new,
 int cuckoo_entries_prepare(struct cuckoo_definition *def, s64 *growth);
 void cuckoo_entries_settle(struct cuckoo_contents *contents);
 /* Moves the appended entries in, and adds to *@added the keys that were new. */
-void cuckoo_entries_append(struct cuckoo_contents *contents, u64 *added);
+void cuckoo_entries_append(struct cuckoo_contents *contents, u32 flags,
+			   u64 *added);
 
 #endif

@@ -78,6 +78,17 @@ cuckoo_set_def(const struct cuckoo_set *set)
 	return rcu_dereference_protected(set->def, 1);
 }
 
+/* Whether the commit changes what its users have compiled: its key, or being a meter. */
+static inline bool cuckoo_set_reshapes(const struct cuckoo_set *set)
+{
+	const struct cuckoo_definition *old = cuckoo_set_def(set),
+				       *next = set->next;
+
+	return old && next &&
+	       (old->contents->layout.fields != next->contents->layout.fields ||
+		old->contents->meter != next->contents->meter);
+}
+
 /* Whether @name, of CUCKOO_NAME_SIZE bytes, is fit to pass to the rest. */
 bool cuckoo_name_valid(const char *name);
 

@@ -217,7 +217,7 @@ FIELD(spec, reserved, 54, 2);
 SIZE(note, 272);
 FIELD(note, loaded, 0, 8);
 FIELD(note, flags, 8, 4);
-FIELD(note, reserved, 12, 4);
+FIELD(note, file, 12, 4);
 FIELD(note, source, 16, 256);
 
 SIZE(define, 96);
@@ -312,6 +312,9 @@ CALL(GENERATION, OUT, 0x99, 8);
 CALL(APPLY, IN | OUT, 0x9a, 88);
 IS(CUCKOO_F_KEEP, 128);
 IS(CUCKOO_F_DESTROY, 256);
+IS(CUCKOO_F_EXTEND, 512);
+IS(CUCKOO_F_KEEP_COMMENT, 1024);
+IS(CUCKOO_NOTE_FILLED, 2);
 IS(CUCKOO_APPLY_ATTACHMENTS, 1);
 
 CALL(CREATE, IN, 0x81, 96);

@@ -46,7 +46,7 @@ EntryExt = struct("cuckoo_entry_ext", **dict(Entry._fields_), dev=c_char * 16, c
 Rate = struct("cuckoo_rate", count=u32, seconds=u32)
 Spec = struct("cuckoo_spec", fields=u8 * 8, action=Action, timeout=u32, limit=u64, flags=u32,
               bits=u32, rate=Rate, burst=u32, netmask=u8 * 2, reserved=u8 * 2)
-Note = struct("cuckoo_note", loaded=u64, flags=u32, reserved=u32, source=c_char * 256)
+Note = struct("cuckoo_note", loaded=u64, flags=u32, file=u32, source=c_char * 256)
 Target = struct("cuckoo_target", name=c_char * 32, flags=u32, reserved=u32)
 Version = struct("cuckoo_version", abi=u32, reserved=u32, release=c_char * 24)
 Define = struct("cuckoo_define", set=Target, spec=Spec)

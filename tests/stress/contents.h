@@ -30,7 +30,7 @@ static inline int contents_write(struct cuckoo_contents *contents,
 	int ret;
 
 	down_read(&contents->writers);
-	ret = adding ? cuckoo_entry_add(contents, &entry->base, true) :
+	ret = adding ? cuckoo_entry_add(contents, &entry->base, true, 0) :
 		       cuckoo_entry_del(contents, &entry->base, true);
 	up_read(&contents->writers);
 	return min(ret, 0);

@@ -224,20 +224,22 @@ struct cuckoo_spec {
 	__u8 reserved[2];
 };
 
-/* A description names the set, and may remove it. */
+/* A file describes the set, and may remove it. */
 #define CUCKOO_NOTE_DESCRIBED (1U << 0)
+/* That file gives its entries too, and may take them away. */
+#define CUCKOO_NOTE_FILLED (1U << 1)
 
 /**
  * struct cuckoo_note - what a set remembers for its operator
  * @loaded: when it was last loaded, in seconds since 1970, or 0
  * @flags: CUCKOO_NOTE_*
- * @reserved: zero
+ * @file: a hash of the path of the file that describes it; 0 if that is not known
  * @source: a text: what it was loaded from
  */
 struct cuckoo_note {
 	__aligned_u64 loaded;
 	__u32 flags;
-	__u32 reserved;
+	__u32 file;
 	char source[CUCKOO_TEXT_SIZE];
 };
 
@@ -265,6 +267,14 @@ struct cuckoo_note {
 /* These two are for &struct cuckoo_edit. */
 #define CUCKOO_F_KEEP (1U << 7)
 #define CUCKOO_F_DESTROY (1U << 8)
+/*
+ * These two are for a key that is there already, in CUCKOO_ADD and in an edit that
+ * appends. With the first, its end is never brought forward. With the second, an
+ * empty comment leaves the one that it has.
+ */
+#define CUCKOO_F_EXTEND (1U << 9)
+#define CUCKOO_F_KEEP_COMMENT (1U << 10)
+#define CUCKOO_F_SPARE (CUCKOO_F_EXTEND | CUCKOO_F_KEEP_COMMENT)
 
 /* How the argument of every call about one set starts. */
 struct cuckoo_target {
@@ -349,7 +359,7 @@ struct cuckoo_compare {
 
 /**
  * struct cuckoo_batch - many entries of one set
- * @set: flags CUCKOO_F_STAGED, and for CUCKOO_LIST, CUCKOO_F_START
+ * @set: flags CUCKOO_F_STAGED; to list, CUCKOO_F_START; to add, CUCKOO_F_SPARE
  * @entries: the address of an array of &struct cuckoo_entry
  * @entry_size: sizeof(struct cuckoo_entry), or sizeof(struct cuckoo_entry_ext)
  * @count: the array's length, at most CUCKOO_BATCH_MAX
@@ -604,7 +614,8 @@ struct cuckoo_attachments {
  *	none: make the set, or replace it, with no entries;
  *	CUCKOO_F_STAGED: likewise, with the definition and the entries that are staged;
  *	CUCKOO_F_KEEP: give it @spec and keep its entries, as CUCKOO_CHANGE does;
- *	both of those: and append the staged entries, as CUCKOO_MERGE does;
+ *	both of those: and append the staged entries, as CUCKOO_MERGE does, and as any
+ *	flags of CUCKOO_F_SPARE say;
  *	CUCKOO_F_DESTROY: remove it.
  * @spec: its new definition; ignored where that is staged, or it is removed
  * @note: its new note
@@ -662,7 +673,10 @@ struct cuckoo_apply {
 #define CUCKOO_FLUSH _IOW(CUCKOO_IOC, 0x83, struct cuckoo_target)
 #define CUCKOO_INFO _IOWR(CUCKOO_IOC, 0x84, struct cuckoo_info)
 
-/* Adds entries; a key that is there gets the new action, timeout and comment. */
+/*
+ * Adds entries. A key that is there gets the new action, timeout and comment, but see
+ * CUCKOO_F_SPARE.
+ */
 #define CUCKOO_ADD _IOWR(CUCKOO_IOC, 0x85, struct cuckoo_batch)
 /* Deletes the entries' keys; an absent key is no error. */
 #define CUCKOO_DEL _IOWR(CUCKOO_IOC, 0x86, struct cuckoo_batch)
@@ -682,8 +696,9 @@ struct cuckoo_apply {
  * Stages empty contents on this file, to be filled with CUCKOO_F_STAGED.
  * Without flags they are bound to the existing set, and the spec must be zero.
  * With CUCKOO_F_DEFINE they come with a definition: the commit makes the set or
- * redefines it. While it is in use it keeps its fields, stays a meter or none, and
- * keeps the limit or the timeout that packets which write it need (EBUSY).
+ * redefines it. While it is in use it keeps the limit or the timeout that packets
+ * which write it need. It also keeps its fields, and stays a meter or none, unless it
+ * has no iptables rule and the commit gives the attachments anew (EBUSY).
  */
 #define CUCKOO_STAGE _IOW(CUCKOO_IOC, 0x89, struct cuckoo_define)
 /*
@@ -729,7 +744,7 @@ struct cuckoo_apply {
 #define CUCKOO_ZERO _IOW(CUCKOO_IOC, 0x96, struct cuckoo_target)
 /*
  * Replaces a set's note. A stage that is bound to a set starts with that set's
- * flags, the present time and no source.
+ * flags and file, the present time and no source.
  */
 #define CUCKOO_ANNOTATE _IOW(CUCKOO_IOC, 0x97, struct cuckoo_annotate)
 #define CUCKOO_COMPARE _IOWR(CUCKOO_IOC, 0x98, struct cuckoo_compare)
