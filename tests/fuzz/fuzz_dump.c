@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The dumps of ipset and of nft. */
 #include "fuzz.h"
-#include "read/dump.h"
+#include "import/dump.h"
 #include "text/model.h"
 
 static struct dump dump;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Byte 0 chooses the kind of key, and bytes 1 and 2 the options. It may be packed. */
 #include "fuzz.h"
-#include "read/list.h"
-#include "read/stream.h"
+#include "list/list.h"
+#include "io/stream.h"
 
 struct outcome {
 	const struct list_options *options;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The readers of dumps. tests/e2e/test_import.py tries the real programs. */
-#include "read/dump.h"
+#include "import/dump.h"
 #include "text/model.h"
 #include "unit.h"
 
@@ -173,10 +173,10 @@ TEST(one_run_names_every_fault_and_only_passes_them_by)
 	IMPORTS(many, "!f:1001: the rest was not read");
 }
 
-TEST(a_name_may_give_an_allowlist_away)
+TEST(a_name_gives_no_action)
 {
 	IMPORTS("create ssh-Whitelist4 hash:ip\ncreate not_allowed hash:ip\ncreate untrusted hash:ip\n",
-		"ssh-Whitelist4 key=ip action=accept;not_allowed key=ip action=drop;untrusted key=ip action=drop;");
+		"ssh-Whitelist4 key=ip action=drop;not_allowed key=ip action=drop;untrusted key=ip action=drop;");
 }
 
 /* Single quotes in @items stand for double ones. */

@@ -4,7 +4,7 @@
 #define UNIT_H
 
 #include <stdlib.h>
-#include "read/list.h"
+#include "list/list.h"
 #include "text/field.h"
 
 struct test {

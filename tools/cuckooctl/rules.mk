@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 
-CUCKOOCTL_SOURCES := $(wildcard tools/cuckooctl/*.c tools/cuckooctl/*/*.c)
+CUCKOOCTL_SOURCES := $(wildcard tools/cuckooctl/*/*.c)
 CUCKOOCTL_OBJECTS := $(CUCKOOCTL_SOURCES:tools/cuckooctl/%.c=build/tool/%.o)
 CUCKOOCTL_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
-	-DRELEASE='"$(RELEASE)"' -I. -Iinclude/uapi -Itools/cuckooctl
+	-DRELEASE='"$(RELEASE)"' -I. -Iinclude -Iinclude/uapi -Itools/cuckooctl
 CUCKOOCTL_LIBS = -ljansson -lmnl
 CUCKOOCTL_PACKAGES = libjansson-dev libmnl-dev
 CUCKOOCTL_HEADERS = jansson.h libmnl/libmnl.h
@@ -19,12 +19,27 @@ endif
 
 E2E_PACKAGES += curl strace $(CUCKOOCTL_PACKAGES)
 
-.PHONY: cuckooctl
+# The tool links the library's objects, and so starts without looking for it.
+LIBRARY_OBJECTS := $(filter build/tool/lib/% build/tool/text/%,$(CUCKOOCTL_OBJECTS))
+SONAME := libnfcuckoo.so.0
 
-cuckooctl: build/cuckooctl ## build the tool, build/cuckooctl; SMALL=1 needs fewer libraries
+.PHONY: cuckooctl library
+
+cuckooctl: build/cuckooctl build/crowdsec-bouncer ## build the tool, build/cuckooctl; SMALL=1 needs fewer libraries
 
 build/cuckooctl: $(CUCKOOCTL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CUCKOOCTL_LIBS)
+
+library: build/$(SONAME) ## build libnfcuckoo
+
+build/$(SONAME): $(LIBRARY_OBJECTS) tools/cuckooctl/lib/exports.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(LIBRARY_OBJECTS) -lmnl \
+		-Wl,-z,defs,-soname,$(SONAME),--version-script,$(lastword $^)
+
+build/crowdsec-bouncer: packaging/crowdsec/crowdsec-bouncer.c $(LIBRARY_OBJECTS)
+	$(CC) $(CUCKOOCTL_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljansson -lmnl
+
+$(LIBRARY_OBJECTS): CUCKOOCTL_FLAGS += -fPIC -fno-semantic-interposition
 
 # Says which library is missing, and installs nothing.
 build/tool/libraries$(SMALL:%=-small):

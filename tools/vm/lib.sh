@@ -45,5 +45,5 @@ compiler() {
 
 # The packages of the libraries that the tools are built with.
 libraries() {
-	grep -oE '[a-z0-9]*lib[a-z0-9]*-dev' "$TOP/debian/control"
+	sed -n '/^Build-Depends/,/^Standards/p' "$TOP/debian/control" | grep -oE '[a-z0-9-]+-dev\b'
 }

@@ -256,3 +256,15 @@ bool mac_parse(struct span text, __u8 *mac)
 		mac[i] = value >> (40 - 8 * i);
 	return true;
 }
+
+struct address address_last(struct address address)
+{
+	__u8 *byte = address.bytes + address_bits(&address) / 8;
+
+	for (; address.host_bits >= 8; address.host_bits -= 8)
+		*--byte = 0xff;
+	if (address.host_bits)
+		byte[-1] |= (1 << address.host_bits) - 1;
+	address.host_bits = 0;
+	return address;
+}

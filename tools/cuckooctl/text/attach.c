@@ -299,7 +299,7 @@ static bool format_malformed(const void *object, struct buffer *out)
 
 #define IN_ATTACH(member) OPTION_AT(struct cuckoo_attach, member)
 
-const struct option attach_options[] = {
+const struct option_row attach_options[] = {
 	{ "hook", "HOOK", "the netfilter hook", parse_hook, format_hook,
 	  .traits = OPTION_COLUMN },
 	{ "dev", "DEVICE", "the device that packets pass through", parse_dev,

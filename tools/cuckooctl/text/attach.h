@@ -19,7 +19,7 @@ const char *hook_parse(const char *text, __u32 *hook);
 void attach_init(struct cuckoo_attach *attach);
 
 /* For a struct cuckoo_attach. */
-extern const struct option attach_options[];
+extern const struct option_row attach_options[];
 
 /*
  * These return NULL, or a sentence on why the kernel would refuse @attach. @spec is

@@ -6,6 +6,7 @@
 #ifndef CUCKOOCTL_TEXT_FIELD_H
 #define CUCKOOCTL_TEXT_FIELD_H
 
+#include "packet/options.h"
 #include "text/text.h"
 #include "text/span.h"
 
@@ -14,6 +15,8 @@
 #define MAC_FIELDS (FIELD_BIT(SMAC) | FIELD_BIT(DMAC))
 #define PORT_FIELDS (FIELD_BIT(SPORT) | FIELD_BIT(DPORT))
 #define FLOW_FIELDS (FIELD_BIT(PROTO) | ADDRESS_FIELDS | PORT_FIELDS)
+
+#define QUOTED(text) text_quote(TEXT_BUFFER, (text).start, span_length(text))
 
 #define NO_PORT (-1)
 
@@ -50,6 +53,8 @@ const char *address_parse(struct span text, struct address *address, int *port);
 void address_unmap(struct address *address);
 /* Clears the host bits, and returns whether any was set. */
 bool address_clear(struct address *address);
+/* The last address of a prefix. */
+struct address address_last(struct address address);
 /* Returns the zero bits that end a contiguous netmask, or -1 if it is none. */
 int netmask_host_bits(const struct address *mask);
 
@@ -62,7 +67,6 @@ bool range_take(struct address *first, const struct address *last,
 
 bool mac_parse(struct span text, __u8 *mac);
 bool proto_lookup(struct span text, __u8 *proto);
-bool proto_has_ports(__u8 proto);
 
 /* The name that --key gives the field. */
 const char *field_name(__u8 field);

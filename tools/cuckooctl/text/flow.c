@@ -132,7 +132,8 @@ const char *flow_parse(struct span text, unsigned int mask, struct key *key)
 	error = error ?: key_check(&flow.key, flow.mask, false);
 	if (error)
 		return error;
-	if (flow.mask & FIELD_BIT(PROTO) && !proto_has_ports(flow.key.proto))
+	if (flow.mask & FIELD_BIT(PROTO) &&
+	    !cuckoo_proto_has_ports(flow.key.proto))
 		flow.mask |= PORT_FIELDS;
 	if (mask & ~flow.mask)
 		return "lacks a protocol or port that this set's key needs; write it like 'tcp 192.0.2.7:40000 -> 198.51.100.1:443'";

@@ -243,7 +243,7 @@ const char *key_check(const struct key *key, unsigned int mask, bool prefixes)
 	if (key->host_bits && !prefixes)
 		return NO_PREFIX;
 	if (mask & FIELD_BIT(PROTO) && (key->sport || key->dport) &&
-	    !proto_has_ports(key->proto))
+	    !cuckoo_proto_has_ports(key->proto))
 		return "gives a port to a protocol that has none, so it could never match; write port 0";
 	return NULL;
 }

@@ -8,6 +8,7 @@
 	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 
 #define METER_LIMIT 1000000
+#define DEFAULT_BITS 16
 
 #define TIMEOUT_HELP "expire after 90, 10m, 1h30m, 4w...; 0 for never"
 
@@ -198,7 +199,7 @@ static const char *parse_burst(void *burst, const char *text)
 
 #define IN_SPEC(member) OPTION_AT(struct cuckoo_spec, member)
 
-const struct option spec_options[] = {
+const struct option_row spec_options[] = {
 	{ "key", "FIELDS", "ip, mac, flow, or fields joined by commas",
 	  parse_fields, format_fields, IN_SPEC(fields),
 	  .traits = OPTION_COLUMN },
@@ -233,6 +234,8 @@ void spec_complete(struct cuckoo_spec *spec)
 		spec->fields[0] = CUCKOO_FIELD_SADDR;
 	if (spec->action.type == CUCKOO_ACTION_DEFAULT)
 		spec->action.type = CUCKOO_ACTION_DROP;
+	if (spec_is_filter(spec))
+		spec->bits = spec->bits ?: DEFAULT_BITS;
 	if (spec_is_meter(spec)) {
 		spec->burst = spec->burst ?:
 				      MIN(spec->rate.count, CUCKOO_RATE_MAX);
@@ -314,7 +317,7 @@ static const char *parse_count(void *member, const char *text)
 /* The counts have no formatter: they are written together, zeros too. */
 #define IN_ENTRY(member) OPTION_AT(struct entry, member)
 
-const struct option entry_options[] = {
+const struct option_row entry_options[] = {
 	{ "action", "ACTION", ACTION_WORDS, parse_action, format_action,
 	  IN_ENTRY(action) },
 	{ "timeout", "TIME", TIMEOUT_HELP, parse_timeout, format_timeout,
@@ -337,9 +340,14 @@ void counts_format(struct buffer *out, const struct entry *entry)
 void entry_format(struct buffer *out, const struct cuckoo_spec *spec,
 		  const struct entry *entry)
 {
+	DECLARE_BUFFER(comment, CUCKOO_TEXT_SIZE);
 	struct entry shown = *entry;
 	char key[TEXT_MAX];
 
+	if (entry->comment) {
+		text_show(&comment, entry->comment);
+		shown.comment = comment.text;
+	}
 	if (entry->timeout == CUCKOO_TIMEOUT_NEVER && !spec->timeout)
 		shown.timeout = CUCKOO_TIMEOUT_DEFAULT;
 	buffer_add(out, key_format(key, spec->fields, &entry->key));

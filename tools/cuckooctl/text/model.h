@@ -12,7 +12,7 @@
 const char *name_parse(const char *text, char *name);
 
 /* For a struct cuckoo_spec. */
-extern const struct option spec_options[];
+extern const struct option_row spec_options[];
 /* Gives what is zero its default. */
 void spec_complete(struct cuckoo_spec *spec);
 /* Returns NULL, or a sentence on why the kernel would refuse @spec. */
@@ -38,7 +38,7 @@ static inline const char *spec_kind(const struct cuckoo_spec *spec)
 bool spec_takes_prefixes(const struct cuckoo_spec *spec);
 
 /* For a struct entry: action, timeout and comment, and as words packets and bytes. */
-extern const struct option entry_options[];
+extern const struct option_row entry_options[];
 
 /* Its own, or else that of its set. */
 static inline const struct cuckoo_action *

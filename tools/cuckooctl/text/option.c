@@ -13,7 +13,13 @@ const char *parse_switch(void *flag, const char *text)
 	return NULL;
 }
 
-const char *option_parse(const struct option *option, void *object,
+const char *parse_text(void *member, const char *text)
+{
+	*(const char **)member = text;
+	return NULL;
+}
+
+const char *option_parse(const struct option_row *option, void *object,
 			 const char *text)
 {
 	if (option->bit)
@@ -22,7 +28,7 @@ const char *option_parse(const struct option *option, void *object,
 			       NULL;
 }
 
-static const char *parse_escaped(const struct option *option, void *object,
+static const char *parse_escaped(const struct option_row *option, void *object,
 				 const char *text)
 {
 	DECLARE_BUFFER(copy, TEXT_MAX);
@@ -33,13 +39,13 @@ static const char *parse_escaped(const struct option *option, void *object,
 	return option_parse(option, object, copy.text);
 }
 
-const char *options_read(const struct option *table, void *object,
+const char *options_read(const struct option_row *table, void *object,
 			 const char *word, uint64_t *seen)
 {
 	size_t length = strcspn(word, "=");
 	const char *value = word + length + !!word[length];
 
-	for (const struct option *option = table; option->name; option++) {
+	for (const struct option_row *option = table; option->name; option++) {
 		uint64_t bit = 1ULL << (option - table);
 
 		if (strncmp(option->name, word, length) || option->name[length])
@@ -60,7 +66,7 @@ const char *options_read(const struct option *table, void *object,
 	return option_unknown;
 }
 
-void option_format(struct buffer *out, const struct option *option,
+void option_format(struct buffer *out, const struct option_row *option,
 		   const void *object, enum option_style style)
 {
 	const void *member = object + option->offset;
@@ -91,10 +97,10 @@ void option_format(struct buffer *out, const struct option *option,
 		buffer_put(out, value.text, value.length);
 }
 
-void options_format(struct buffer *out, const struct option *table,
+void options_format(struct buffer *out, const struct option_row *table,
 		    const void *object, enum option_style style)
 {
-	for (const struct option *option = table; option->name; option++)
+	for (const struct option_row *option = table; option->name; option++)
 		if (style != OPTIONS_SHOWN || !(option->traits & OPTION_COLUMN))
 			option_format(out, option, object, style);
 }

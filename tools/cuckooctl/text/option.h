@@ -25,7 +25,7 @@ enum {
 	OPTION_ESCAPED = 1 << 5,
 };
 
-struct option {
+struct option_row {
 	const char *name;
 	const char *value; /* its name in --help; NULL if there is none */
 	const char *help; /* up to 54 characters; NULL if only a word gives it */
@@ -40,16 +40,17 @@ struct option {
 	 * For a command: stands for the rows of this table, or with @name for that
 	 * one, applied to the member. A row hides later ones of its name.
 	 */
-	const struct option *from;
+	const struct option_row *from;
 };
 
 #define OPTION_AT(type, member) .offset = offsetof(type, member)
 
-/* The parser for a member that is a bool. */
+/* The parsers for a member that is a bool, and for one that points to a text. */
 const char *parse_switch(void *flag, const char *text);
+const char *parse_text(void *member, const char *text);
 
 /* @text is NULL if no value was given. Returns a parser's phrase. */
-const char *option_parse(const struct option *option, void *object,
+const char *option_parse(const struct option_row *option, void *object,
 			 const char *text);
 
 /* The phrases for a word that no row has, and for a second value. */
@@ -59,7 +60,7 @@ extern const char *const option_unknown, *const option_repeated;
  * Parses "NAME" or "NAME=VALUE", as word_next() gives it. *@seen has a bit for
  * each row that was given, and starts as 0.
  */
-const char *options_read(const struct option *table, void *object,
+const char *options_read(const struct option_row *table, void *object,
 			 const char *word, uint64_t *seen);
 
 enum option_style {
@@ -69,9 +70,9 @@ enum option_style {
 };
 
 /* Adds the options, each after a blank unless @out is empty. */
-void options_format(struct buffer *out, const struct option *table,
+void options_format(struct buffer *out, const struct option_row *table,
 		    const void *object, enum option_style style);
-void option_format(struct buffer *out, const struct option *option,
+void option_format(struct buffer *out, const struct option_row *option,
 		   const void *object, enum option_style style);
 
 #endif

@@ -87,6 +87,19 @@ static inline bool span_is(struct span text, const char *word)
 	return span_length(text) == strlen(word) && span_starts(text, word);
 }
 
+/* Whether it is one of @words, each of which has a blank after it. */
+static inline bool span_among(struct span text, const char *words)
+{
+	size_t length = span_length(text);
+
+	for (const char *end; length && (end = strchr(words, ' '));
+	     words = end + 1)
+		if (words + length == end &&
+		    !strncasecmp(words, text.start, length))
+			return true;
+	return false;
+}
+
 /* Steps over @word if the text starts with it. */
 static inline bool span_skip(struct span *text, const char *word)
 {

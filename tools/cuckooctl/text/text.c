@@ -237,13 +237,6 @@ bool proto_lookup(struct span text, __u8 *proto)
 	return false;
 }
 
-bool proto_has_ports(__u8 proto)
-{
-	return proto == IPPROTO_TCP || proto == IPPROTO_UDP ||
-	       proto == IPPROTO_UDPLITE || proto == IPPROTO_SCTP ||
-	       proto == IPPROTO_DCCP;
-}
-
 const char *proto_parse(const char *text, __u8 *proto)
 {
 	if (proto_lookup(span_of(text), proto))

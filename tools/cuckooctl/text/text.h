@@ -15,6 +15,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define TEXT_MAX 256
 
@@ -37,6 +38,23 @@ struct key {
 	__u8 reserved[3];
 	char dev[CUCKOO_DEV_SIZE];
 };
+
+static inline struct key key_import(const struct cuckoo_key *from,
+				    const char *dev)
+{
+	struct key key;
+
+	memcpy(&key, from, sizeof(*from));
+	memcpy(key.dev, dev, sizeof(key.dev));
+	return key;
+}
+
+static inline void key_export(struct cuckoo_key *to, char *dev,
+			      const struct key *key)
+{
+	memcpy(to, key, sizeof(*to));
+	memcpy(dev, key->dev, sizeof(key->dev));
+}
 
 /* As &struct cuckoo_entry_ext. Whoever fills it in owns the comment. */
 struct entry {

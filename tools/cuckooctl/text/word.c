@@ -79,10 +79,27 @@ bool is_control(const char *text)
 	       (*bytes == 0xc2 && bytes[1] < 0xa0);
 }
 
-void text_clean(struct buffer *out, const char *text)
+/* Unicode's Bidi_Control characters, and the separators of lines and paragraphs. */
+static bool reorders_text(const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+	unsigned int code;
+
+	if (utf8_length(text) != 3)
+		return !strncmp(text, "\xd8\x9c", 2);
+	code = (bytes[0] & 15) << 12 | (bytes[1] & 63) << 6 | (bytes[2] & 63);
+	return code == 0x200e || code == 0x200f ||
+	       (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+static void text_escape(struct buffer *out, const char *text, bool shown)
 {
 	while (*text) {
-		size_t length = is_control(text) ? 0 : utf8_length(text);
+		size_t length = is_control(text) ||
+						(shown && reorders_text(text)) ?
+					0 :
+					utf8_length(text);
 
 		if (out->length + (length ?: strlen("\\xNN")) >= out->size)
 			return;
@@ -94,4 +111,14 @@ void text_clean(struct buffer *out, const char *text)
 		}
 		text += length ?: 1;
 	}
+}
+
+void text_clean(struct buffer *out, const char *text)
+{
+	text_escape(out, text, false);
+}
+
+void text_show(struct buffer *out, const char *text)
+{
+	text_escape(out, text, true);
 }

@@ -32,5 +32,7 @@ bool is_control(const char *text);
  * not fit is cut between characters.
  */
 void text_clean(struct buffer *out, const char *text);
+/* For a terminal: it also spells out what would reorder the line. */
+void text_show(struct buffer *out, const char *text);
 
 #endif

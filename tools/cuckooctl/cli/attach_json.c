@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "io/attachments.h"
+#include "cli/attach.h"
+
+static const struct {
+	const char *name;
+	__u32 flag;
+} booleans[] = {
+	{ "waiting", CUCKOO_ATTACH_WAITING },
+	{ "dry_run", CUCKOO_ATTACH_DRY_RUN },
+	{ "syn", CUCKOO_ATTACH_SYN },
+	{ "neighbours", CUCKOO_ATTACH_NEIGHBOURS },
+	{ "learn", CUCKOO_ATTACH_LEARN },
+	{ "refresh", CUCKOO_ATTACH_REFRESH },
+};
+
+json_t *attach_json(const struct cuckoo_attach *attach)
+{
+	json_t *object = json_object(), *dports = json_array();
+	char text[ATTACH_TEXT_MAX];
+	__u32 flags = attach->flags;
+
+	for (int i = 0; i < attach->dport_count; i++)
+		json_add(dports, json_pack("[ii]", attach->dports[i].first,
+					   attach->dports[i].last));
+
+	json_put(object, "hook", json_text(hook_names[attach->hook]));
+	json_put(object, "dev", json_text(DEV(attach->dev)));
+	json_put(object, "name", json_text(attach->name));
+	json_put(object, "priority", json_integer(attach->priority));
+	json_put(object, "match", json_text(match_names[attach->match]));
+	json_put(object, "miss", json_action(&attach->miss));
+	json_put(object, "proto",
+		 flags & CUCKOO_ATTACH_PROTO ?
+			 json_string(protos_format(text, attach)) :
+			 json_null());
+	json_put(object, "dports", dports);
+	json_put(object, "state",
+		 json_text(flags & CUCKOO_ATTACH_STATE_NEW ? "new" : NULL));
+	json_put(object, "add_to", json_text(attach->add_to));
+	json_put(object, "log",
+		 json_text(attach->log.count ? rate_format(text, &attach->log) :
+					       NULL));
+	json_put(object, "log_group",
+		 flags & CUCKOO_ATTACH_NFLOG ? json_integer(attach->log_group) :
+					       json_null());
+	json_put(object, "on_malformed",
+		 json_text(flags & CUCKOO_ATTACH_PASS_MALFORMED ? "pass" :
+								  "drop"));
+	for (size_t i = 0; i < ARRAY_SIZE(booleans); i++)
+		json_put(object, booleans[i].name,
+			 json_boolean(flags & booleans[i].flag));
+	return object;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The guards against locking yourself out. With --force, none is called. Those that
+ * can refuse return an exit status.
+ */
+#ifndef CUCKOOCTL_GUARD_H
+#define CUCKOOCTL_GUARD_H
+
+#include "trace/verdict.h"
+
+/*
+ * Refuses a change, yet to be made, that would drop the SSH connection, or
+ * the next one from the same client.
+ */
+int guard_session(const struct change *change);
+
+/* Refuses a --miss drop that leaves nothing, or nothing sensible, to pass. */
+int guard_miss(const struct cuckoo_attach *attach,
+	       const struct cuckoo_spec *spec);
+
+/* Refuses to replace @old entries with far fewer. */
+int guard_shrink(const char *set, uint64_t old, uint64_t fresh);
+
+/* Warns of what @set, or with NULL any set, now drops that this host may need. */
+void guard_warn(const char *set);
+
+#endif
