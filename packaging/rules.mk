@@ -3,7 +3,10 @@ PREFIX ?= /usr/local
 SBINDIR ?= $(PREFIX)/sbin
 DATADIR ?= $(PREFIX)/share
 LIBEXECDIR ?= $(PREFIX)/libexec
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 # fail2ban, iptables and DKMS each look in one place, whatever PREFIX is.
 SYSCONFDIR ?= /etc
 XTLIBDIR ?= $(shell pkg-config --variable=xtlibdir xtables)
@@ -12,12 +15,14 @@ DKMSDIR = /usr/src/cuckoo-$(RELEASE)
 UNITS := $(notdir $(wildcard packaging/systemd/*))
 MODULE_SOURCE = Kbuild VERSION $(filter-out %.mod.c,$(wildcard *.[ch] \
 	$(foreach dir,core set packet hook dev,$(dir)/*.[ch] $(dir)/*.mk))) \
-	$(shell find core/compat include -name '*.h')
+	$(shell find core/compat include/uapi -name '*.h')
 KRELEASE = $(shell cut -s -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
-CONFIGURE = sed -e 's|@SBINDIR@|$(SBINDIR)|g' -e 's|@SYSCONFDIR@|$(SYSCONFDIR)|g' \
+CONFIGURE = sed $(foreach dir,SBINDIR SYSCONFDIR LIBEXECDIR LIBDIR INCLUDEDIR, \
+	-e 's|@$(dir)@|$($(dir))|g') \
 	-e 's|\#MODULE_VERSION\#|$(RELEASE)|g'
 
-.PHONY: install install-module install-tools install-xtables install-dkms uninstall deb
+.PHONY: install install-module install-tools install-library install-xtables install-dkms \
+	uninstall deb
 
 install: install-module install-tools ## install the module, cuckooctl, units and glue (PREFIX, DESTDIR)
 
@@ -26,18 +31,29 @@ install-module: module
 		INSTALL_MOD_DIR=updates/cuckoo DEPMOD=true modules_install
 	$(if $(DESTDIR),,/sbin/depmod $(KRELEASE))
 
-install-tools: build/cuckooctl ## install all of that but the module
+install-tools: cuckooctl ## install all of that but the module
 	install -D build/cuckooctl "$(DESTDIR)$(SBINDIR)/cuckooctl"
 	install -Dm644 -t "$(DESTDIR)$(DATADIR)/man/man8" docs/cuckooctl.8
 	install -Dm644 -t "$(DESTDIR)$(DATADIR)/bash-completion/completions" \
 		packaging/completion/cuckooctl
 	install -Dm644 -t "$(DESTDIR)$(SYSCONFDIR)/fail2ban/action.d" \
 		packaging/fail2ban/cuckoo.conf
-	install -D -t "$(DESTDIR)$(LIBEXECDIR)/cuckoo" packaging/crowdsec/crowdsec-bouncer
+	install -D -t "$(DESTDIR)$(LIBEXECDIR)/cuckoo" build/crowdsec-bouncer
+	$(CONFIGURE) packaging/cuckoo-unit | install /dev/stdin "$(DESTDIR)$(LIBEXECDIR)/cuckoo/cuckoo-unit"
+	install -Dm644 -t "$(DESTDIR)$(UDEVDIR)" packaging/90-cuckoo.rules
 	for unit in $(UNITS); do \
 		$(CONFIGURE) packaging/systemd/$$unit | \
 			install -Dm644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$$unit" || exit; \
 	done
+
+install-library: library ## install libnfcuckoo, its headers and its pkg-config file
+	install -Dm644 -t "$(DESTDIR)$(LIBDIR)" build/$(SONAME)
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libnfcuckoo.so"
+	install -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)" include/nfcuckoo.h
+	install -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" include/uapi/linux/cuckoo*.h
+	$(CONFIGURE) packaging/libnfcuckoo.pc | \
+		install -Dm644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/libnfcuckoo.pc"
+	$(if $(DESTDIR),,/sbin/ldconfig)
 
 install-xtables: build/libxt_cuckoo.so ## install the iptables extension
 	install -Dm644 -t "$(DESTDIR)$(XTLIBDIR)" $<
@@ -57,6 +73,9 @@ uninstall: ## remove what the install targets put there; saved sets stay
 		"$(DESTDIR)$(SYSCONFDIR)/fail2ban/action.d/cuckoo.conf" \
 		"$(DESTDIR)$(XTLIBDIR)/libxt_cuckoo.so" \
 		"$(DESTDIR)$(XTLIBDIR)/libxt_CUCKOO.so" \
+		"$(DESTDIR)$(UDEVDIR)/90-cuckoo.rules" "$(DESTDIR)$(LIBDIR)"/libnfcuckoo.so* \
+		"$(DESTDIR)$(LIBDIR)/pkgconfig/libnfcuckoo.pc" "$(DESTDIR)$(INCLUDEDIR)/nfcuckoo.h" \
+		"$(DESTDIR)$(INCLUDEDIR)"/linux/cuckoo*.h \
 		$(UNITS:%="$(DESTDIR)$(UNITDIR)/%")
 	rm -rf "$(DESTDIR)$(LIBEXECDIR)/cuckoo" "$(DESTDIR)$(DKMSDIR)"
 	for dir in "$(DESTDIR)"/lib/modules/*/updates/cuckoo; do \
@@ -66,12 +85,12 @@ uninstall: ## remove what the install targets put there; saved sets stay
 	done
 
 # dpkg-buildpackage cleans the tree and writes beside it, so it gets a copy.
-deb: ## build the Debian packages cuckoo-dkms and cuckooctl in build/deb/
+deb: ## build the Debian packages in build/deb/
 	@$(NEED) build-essential debhelper dh-dkms libxtables-dev pkgconf $(CUCKOOCTL_PACKAGES)
 	rm -rf build/deb
 	mkdir -p build/deb/cuckoo
-	cp -a --parents $(MODULE_SOURCE) Makefile README.md debian docs packaging tools \
-		build/deb/cuckoo
+	cp -a --parents $(MODULE_SOURCE) Makefile README.md CHANGELOG.md debian docs examples \
+		include/nfcuckoo.h packaging tools build/deb/cuckoo
 	cd build/deb/cuckoo && MAKEFLAGS= DEB_BUILD_OPTIONS=noautodbgsym \
 		dpkg-buildpackage --build=binary --no-sign
 	rm -r build/deb/cuckoo
