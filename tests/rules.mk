@@ -14,7 +14,7 @@ test-more: ## test the oldest kernel, other programs, the readers and the races
 	@tests/tally "$(MORE)" stress
 
 test-rest: ## run a short form of the tests that CI has no time for
-	@QUICK=1 tests/tally "$(REST)" mutations stress-kernel stress-commit
+	@QUICK=1 tests/tally "$(REST)" test-asan mutations stress-kernel stress-commit
 
 test-kunit: ## run the KUnit suites under UML; SEED= varies them
 	@CUCKOO_KUNIT=m $(RUN) -k uml-debug tests/kunit/run $(SEED:%=seed=%)

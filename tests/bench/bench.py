@@ -5,6 +5,7 @@ import argparse
 import os
 import pathlib
 
+import clients
 import many
 import measure
 import meters
@@ -30,7 +31,7 @@ CASES = {
 }
 ROUTER = {"feeds": Router.feeds, "feed": Router.one_feed, "countries": Router.countries,
           "upkeep": Router.upkeep}
-PARTS = [*ROUTER, *CASES, "meter", "many", "load", "receive"]
+PARTS = [*ROUTER, *CASES, "meter", "many", "clients", "load", "receive"]
 
 
 def compare(part: str, effort: Effort, report: Report, only: list[str]) -> None:
@@ -102,6 +103,8 @@ def main() -> None:
             ROUTER[part](Router(effort, report, only))
         elif part == "meter":
             meters.compare(effort, report, only)
+        elif part == "clients":
+            clients.compare(effort, report)
         elif part == "many":
             many.compare(effort, report)
         elif part == "load":

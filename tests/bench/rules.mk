@@ -14,7 +14,11 @@ build/bench/feed: tests/bench/feed.c tests/bench/keys.c tests/bench/keys.h
 build/bench/numeric.so: tests/bench/numeric.c build/bench/feed
 	$(CC) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
-bench-ready: build-deps cuckooctl build/bench/feed build/bench/numeric.so
+build/bench/raw: tests/bench/raw.c build/bench/feed
+	$(CC) $(WARNINGS) $(CFLAGS) -Iinclude/uapi -o $@ $<
+
+bench-ready: build-deps cuckooctl build/installed/ban \
+		$(addprefix build/bench/,feed numeric.so raw)
 	@$(NEED) python3 ipset iptables nftables
 
 bench: bench-ready ## time the hook beside ipset and nftables; PARTS= selects

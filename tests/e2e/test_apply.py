@@ -18,7 +18,7 @@ EXAMPLE, PLAYBOOK = re.findall(r"^```\w*\n(.*?)^```$", PAGE, re.S | re.M)
 ROUNDS = int(os.environ.get("ROUNDS") or 8)
 
 
-class Apply(TestCase):
+class Case(TestCase):
     def apply(self, text, options="", **expected):
         return self.ctl(f"apply {self.file(text, 'cuckoo.conf')} {options}", **expected)
 
@@ -36,6 +36,8 @@ class Apply(TestCase):
                 chains[tuple(re.findall(r"(?:hook|priority)=\S+", line))].append(line)
         return sets, chains
 
+
+class Apply(Case):
     def test_the_example_is_applied_once_and_checked_without_a_change(self):
         self.file("203.0.113.7\n", "blocklist.txt")
         self.assertIn("blocklist", self.apply(EXAMPLE, "--check", status=1))
@@ -167,7 +169,7 @@ class Apply(TestCase):
         self.apply("create office --action accept\nadd office 192.0.2.7\nattach office\n"
                    "create s\nadd s 192.0.2.0/24\nattach s\n", env=session)
         before = self.state()
-        for text in ("create s\nattach s\n", "create kept\nattach kept\n",
+        for text in ("create s\nadd s 192.0.2.0/24\nattach s\n", "create kept\nattach kept\n",
                      "create new --action pass\nattach new --miss drop\n"):
             self.apply(text, "--prune", env=session, error="SSH")
             self.assertEqual(self.state(), before)
@@ -203,7 +205,8 @@ class Apply(TestCase):
         with self.namespace():
             self.ctl("restore", input=saved)
             self.apply("create kept\n")
-            self.assertEqual([s["name"] for s in self.show()], ["f2b", "old", "kept"])
+            self.assertEqual([(s["name"], len(s["attachments"])) for s in self.show()],
+                             [("f2b", 1), ("old", 0), ("kept", 0)])
             self.assertIn("old", self.apply("create kept\n", "--prune"))
             self.assertEqual([s["name"] for s in self.show()], ["f2b", "kept"])
 

@@ -88,7 +88,7 @@ class Tool(Case):
         for _ in range(ROUNDS):
             (before, after), dropped, passed = delicate_pair(chance)
             self.apply(describe(*before))
-            file = self.file(describe(*after), "after.conf")
+            file = self.file(describe(*after), "cuckoo.conf")
             for _ in steps(f"apply {file} --force --prune -q", *Call):
                 self.assertDrops(path, *map(frame, dropped))
                 self.assertPasses(path, *map(frame, passed))
@@ -110,7 +110,8 @@ class Tool(Case):
         for text in after, before:
             self.apply(text)
             states.append(self.state())
-        for _ in kills(f"apply {self.file(after, 'after.conf')} --prune"):
+        for _ in kills(
+                f"apply {self.file(after, 'after.conf')} --prune --as {self.tmp}/cuckoo.conf"):
             self.assertIn(self.state(), states)
             seen.add(states.index(self.state()))
             self.apply(before)
@@ -205,7 +206,8 @@ class Races(Case):
             states.append(self.state())
         now = 1
         for _ in range(self.APPLIES):
-            with running(f"apply {self.file(texts[1 - now])} --prune --force") as tool:
+            file = self.file(texts[1 - now], "cuckoo.conf")
+            with running(f"apply {file} --prune --force") as tool:
                 time.sleep(chance.uniform(0, 1.5 * took))
                 tool.kill()
                 self.killed += bool(tool.wait())

@@ -2,23 +2,51 @@
 """The glue for CrowdSec's custom bouncer: alone, and between a real local API and two hosts."""
 
 import json
+import os
+import pathlib
 import re
 import shlex
 import signal
 import socket
 
-from harness import TOP, heavy
+from harness import heavy
 from integration import DAEMONS, Integration, examples, needs_daemons
 from netns import DROPPED, Peer
 
-GLUE = TOP / "packaging/crowdsec/crowdsec-bouncer"
+GLUE = pathlib.Path(os.environ.get("TOOLS", ""), "crowdsec-bouncer")
 
 
 class Glue(Integration):
-    def decide(self, verb, value, seconds, type="ban", scope="Ip", reason="test"):
-        decision = json.dumps({"scenario": reason, "scope": scope, "type": type, "value": value},
-                              separators=(",", ":"))
-        self.shell(shlex.join([str(GLUE), verb, value, str(seconds), reason, decision]))
+    def decision(self, verb, value, seconds, type="ban", scope="Ip", reason="test"):
+        time = f"{seconds // 3600}h{seconds // 60 % 60}m{seconds % 60}.5s" if seconds > 0 else "-1s"
+        return json.dumps({"action": verb, "duration": time, "scenario": reason, "scope": scope,
+                           "type": type, "value": value}) + "\n"
+
+    def decide(self, *arguments, **members):
+        self.shell(str(GLUE), input=self.decision(*arguments, **members))
+
+    def test_a_decision_may_come_as_arguments(self):
+        self.shell(shlex.join([str(GLUE), "add", "192.0.2.7", "60", "test",
+                               self.decision("", "192.0.2.7", 60)]))
+        self.assertIs(self.peer().send(), DROPPED)
+
+    def test_a_bad_line_is_told_and_the_rest_apply(self):
+        self.shell(str(GLUE), error="not JSON", input="{\n" + self.decision("add", "192.0.2.7", 60))
+        self.assertIs(self.peer().send(), DROPPED)
+
+    def test_a_set_that_nothing_uses_is_attached(self):
+        self.ctl("create crowdsec --counters")
+        self.decide("add", "192.0.2.7", 60)
+        self.assertIs(self.peer().send(), DROPPED)
+
+    def test_under_a_netmask_a_network_is_banned_until_its_last_decision_ends(self):
+        self.ctl("create crowdsec --netmask 32,64")
+        lines = [self.decision(*each) for each in (
+            ("add", "2001:db8::1", 90000), ("add", "2001:db8::2", 2), ("del", "2001:db8::2", 0),
+            ("add", "2001:db8::3", 4000), ("del", "2001:db8::1", 0), ("del", "2001:db8::3", 0))]
+        for count, left in (3, "timeout=1d"), (5, "timeout=1h"), (6, r"\A\Z"):
+            self.shell(str(GLUE), input="".join(lines[:count]))
+            self.assertRegex(self.ctl("list crowdsec"), left)
 
     def test_only_bans_of_addresses_with_time_left_apply(self):
         self.decide("add", "192.0.2.1", 0)

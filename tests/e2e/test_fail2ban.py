@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """A real fail2ban, with its stock configuration and sshd filter, bans through the action."""
 
+import errno
 import shutil
+import socket
 import time
 
 from frames import SRC, TCP, frame
 from harness import TOP, heavy
 from integration import DAEMONS, Integration, examples, needs_daemons
-from netns import DROPPED
+from netns import DROPPED, close_abruptly
 
 
 @heavy
@@ -24,11 +26,15 @@ class Fail2ban(Integration):
                   f"usedns = no\nignoreself = false\nbantime = {bantime}\n",
                   "etc/jail.d/test.local")
         self.file(f"[DEFAULT]\nlogtarget = STDERR\nsocket = {self.tmp}/socket\n"
-                  f"pidfile = {self.tmp}/pid\ndbfile = :memory:\nallowipv6 = yes\n",
+                  f"pidfile = {self.tmp}/pid\ndbfile = {self.tmp}/db\nallowipv6 = yes\n",
                   "etc/fail2ban.local")
-        self.server = self.start(DAEMONS / "usr/bin/fail2ban-server", "-f", "-c", etc, "start")
-        self.until(lambda: all(f"Jail '{name}' started" in self.log() for name in names),
-                   "fail2ban to start")
+        self.start_server(names)
+
+    def start_server(self, names=("sshd",), times=1):
+        self.server = self.start(DAEMONS / "usr/bin/fail2ban-server", "-f", "-c", self.tmp / "etc",
+                                 "start")
+        self.until(lambda: all(self.log().count(f"Jail '{name}' started") == times
+                               for name in names), "fail2ban to start")
 
     def client(self, command):
         self.shell(f"{DAEMONS}/usr/bin/fail2ban-client -c {self.tmp}/etc {command}")
@@ -65,6 +71,36 @@ class Fail2ban(Integration):
         self.until_blocked(peer, peer.ip4)
         self.assertEqual(peer.send("192.0.2.8"), 0)
         self.until_unblocked(peer, peer.ip4)
+
+    def assertRejectsANetworkAcrossARestart(self, jail):
+        peer = self.peer()
+
+        def rejected():
+            with peer, socket.socket(socket.AF_INET6) as caller:
+                close_abruptly(caller)
+                caller.settimeout(5)
+                return caller.connect_ex((peer.host_ip6, 22)) == errno.ECONNREFUSED
+
+        self.closing(socket.create_server(("::", 22), family=socket.AF_INET6))
+        self.serve(jail)
+        self.assertFalse(rejected())
+        self.guess_passwords("2001:db8::99")
+        self.until(rejected, "a neighbour in the /64 to be rejected")
+        self.client("stop")
+        self.server.wait()
+        self.assertFalse(rejected())
+        self.start_server(times=2)
+        self.until(rejected, "the ban to come back")
+        self.client("set sshd unbanip 2001:db8::99")
+        self.until(lambda: not rejected(), "the ban to end")
+        self.assertNotIn("ERROR", self.log())
+
+    def test_jail_can_ban_a_network_and_reject(self):
+        self.assertRejectsANetworkAcrossARestart(examples("fail2ban")[2])
+
+    def test_set_that_was_made_beforehand_is_used_as_it_is(self):
+        self.ctl("create f2b-sshd --netmask 32,64 --action reject")
+        self.assertRejectsANetworkAcrossARestart(examples("fail2ban")[0])
 
     def test_lost_set_is_made_again(self):
         peer = self.peer()

@@ -354,7 +354,8 @@ class Warnings(TestCase):
         self.warns("attach s --dev eth0", "--dev br0, or --hook ingress")
         self.warns("attach s --dev eth0 --hook output", "--hook egress")
         self.warns("attach s --dev br0 --hook bridge", "name a port")
-        self.warns("attach s --dev eth+", "no pattern")
+        for pattern in "eth+", "'veth*'":
+            self.ctl(f"attach s --dev {pattern}", error="no pattern")
 
 
 class Others(TestCase):

@@ -195,21 +195,23 @@ class Import(TestCase):
         self.ctl("import -", input="create t hash:ip forceadd\n",
                  warning="only entries with a timeout")
 
-    def test_allowlist_does_not_drop_and_a_default_action_is_told(self):
-        path = self.path()
-        said = self.ctl("import -", input=self.dump(
-            f"create whitelist hash:ip\nadd whitelist {SRC}\n"
-            "create spam hash:net\nadd spam 192.0.2.0/24"))
-        self.assertRegex(said, "spam: .*action drop .*allowlist.*--action accept")
-        self.batch("attach whitelist", "attach spam")
-        self.assertPasses(path, frame(SRC))
-        self.assertDrops(path, frame(OTHER))
+    def test_a_name_gives_no_action_and_the_default_is_told(self):
+        said = self.ctl("import -", input=self.dump("create exclusive_bans hash:ip\n"
+                                                    "create whitelist hash:ip"))
+        self.assertEqual([each["action"] for each in self.show()], ["drop", "drop"])
+        self.assertRegex(said, "whitelist: .*action drop .*allowlist.*--action accept")
+
+    def test_a_name_that_no_set_can_have_is_adapted_unless_that_is_taken(self):
+        self.ctl("import -", input=f"create inet6:nodes hash:ip\nadd inet6:nodes {SRC}\n",
+                 warning="'inet6_nodes'")
+        self.assertEqual(self.ctl("list inet6_nodes"), f"{SRC}\n")
+        self.ctl("import -", input="create a_b hash:ip\ncreate a:b hash:ip\n", error="same name")
 
     def test_one_run_names_all_that_cannot_be_taken_and_only_leaves_it_out(self):
-        saved = self.dump(f"create a/b hash:ip\ncreate good hash:ip\nadd good {SRC}\n"
+        saved = self.dump(f"create a/b hash:net,net\ncreate good hash:ip\nadd good {SRC}\n"
                           f"create pings hash:ip,port\nadd pings {SRC},icmp:8/0\n"
                           f"create ports hash:net,iface\nadd ports {SRC},physdev:eth0")
-        self.ctl("import -", input=saved, status=2, warning=["a/b", "icmp:echo", "physdev:eth0"])
+        self.ctl("import -", input=saved, status=2, warning=["a_b", "icmp:echo", "physdev:eth0"])
         self.assertEqual((self.stderr.count("\n"), self.show()), (3, []))
         self.ctl("import - --only good,god", input=saved, error="no set 'god'")
         self.ctl("import - --only good", input=saved)
@@ -319,6 +321,35 @@ class Nftables(TestCase):
         self.assertSameVerdicts(f"set home {{ type ipv4_addr; elements = {{ {SRC} }} }}",
                                 "ip saddr != @home drop", [frame(SRC), frame(OTHER)])
 
+    def test_a_mask_in_a_rule_is_a_netmask(self):
+        self.assertSameVerdicts(
+            "set s { type ipv6_addr; elements = { 2001:db8:0:7:: } }",
+            "ip6 saddr & ffff:ffff:ffff:ffff:: @s drop",
+            [frame(f"2001:db8:0:{n}::9") for n in (7, 8)])
+
+    def test_a_rule_that_no_attachment_equals_gives_no_action(self):
+        for rule in ("ip saddr @s limit rate over 10/second drop", "ct original ip daddr @s drop",
+                     "ip saddr != @s accept"):
+            with self.namespace():
+                nft(f"table ip t {{ set s {{ type ipv4_addr; elements = {{ {SRC} }}; }}; "
+                    f"chain c {{ {rule}; }}; }}")
+                self.assertIn("action pass (since no attachment",
+                              self.ctl("import -", input=self.dump()))
+
+    def test_a_listing_without_elements_empties_nothing(self):
+        self.batch("create s", f"add s {SRC}")
+        head = '{"nftables": [{"metainfo": {}}, '
+        bare = '{"set": {"family": "ip", "table": "t", "name": "s", "type": "ipv4_addr"}}]}'
+        self.ctl("import -", input=head + bare, error="list ruleset")
+        self.ctl("import -", input=head + '{"table": {}}, ' + bare, error="would empty it")
+        self.assertEqual(self.ctl("list s"), f"{SRC}\n")
+
+    def test_timeout_never_of_nft_1_1(self):
+        self.ctl("import -", input='{"nftables": [{"set": {"name": "s", "type": "ipv4_addr", '
+                 f'"timeout": 60, "elem": [{{"elem": {{"val": "{SRC}", '
+                 '"timeout": 18446744073709551}}]}}]}')
+        self.assertEqual(self.ctl("list s"), f"{SRC} timeout=0\n")
+
     def test_concatenation_of_ranges(self):
         self.assertSameVerdicts(
             "set s { type ipv4_addr . inet_proto . inet_service; flags interval\n"
@@ -343,7 +374,7 @@ class Nftables(TestCase):
     def test_timeouts_counters_and_comments_carry_over(self):
         nft("table ip t {\nset s { type ipv4_addr; timeout 1d; counter\nelements = { "
             f'{SRC} counter packets 5 bytes 5000000000 timeout 7100s comment "a b" }} }}\n}}')
-        self.ctl("import -", input=self.dump("sets"))
+        self.ctl("import -", input=self.dump())
         self.assertRegex(self.ctl("list s"),
                          rf'^{SRC} timeout=1h5\dm\w* comment="a b" packets=5 bytes=5000000000\n$')
         self.ctl("create s --timeout 1d --counters")  # refused unless it is the same set

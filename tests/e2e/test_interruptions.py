@@ -108,7 +108,8 @@ class LongCalls(TestCase):
         self.fill()
         for _ in range(5):  # or the worker, which rests longer in a large set, may come first
             self.dev.add("s", last := abi.hosts(2000, self.ENTRIES, timeout=1))
-            wait_until(lambda: self.dev.attempt(Call.GET, abi.Get(abi.target("s"), abi.long_entry(last[-1]))))
+            request = abi.Get(abi.target("s"), abi.long_entry(last[-1]))
+            wait_until(lambda: self.dev.attempt(Call.GET, request))
             self.killed(Call.INFO, abi.Info(abi.target("s")))
             unswept = self.dev.info("s", abi.F_ROUGH).entries - self.ENTRIES
             self.assertEqual(self.dev.info("s").entries, self.ENTRIES)
@@ -125,7 +126,8 @@ class LongCalls(TestCase):
             child, held = Child(lambda: self.dev.flush("f")), [True]
             while any(held[-len(keys):]):
                 time.sleep(0.001)
-                held += [not watcher.attempt(Call.GET, abi.Get(abi.target("f"), abi.long_entry(key)))
+                held += [not watcher.attempt(Call.GET,
+                                             abi.Get(abi.target("f"), abi.long_entry(key)))
                          for key in keys]
             child.join()
             self.assertNotIn(True, held[held.index(False):])

@@ -319,7 +319,7 @@ class Refusals(WriteCase):
                     + f" --add-to {other}" * bool(other) + " --match both" * bool(match))
             self.ctl(line, error=word)
             options = abi.amend(abi.attachment(name, flags=flags, match=match),
-                                   add_to=other)
+                                add_to=other)
             self.assertEqual(self.dev.attempt(Call.ATTACH, options), error, line)
         self.assertEqual({(self.info(name).attachments, self.info(name).writers)
                           for name in self.dev.names()}, {(0, 0)})

@@ -105,6 +105,17 @@ class Recipes(Integration):
             self.assertEqual((self.shell(nightly, status), bool(self.stderr)), ("", bool(status)))
             self.assertEqual([peer.send(source) for source in sources], [0, DROPPED, 0])
 
+    def test_blocklist_in_both_directions(self):
+        recipe, = RECIPES["A blocklist in both directions"]
+        listed, lan = self.peer(0), self.peer(1)
+        start_forwarding()
+        self.file(f"{listed.ip4}\n", "threats.txt")
+        self.shell(recipe)
+        self.assertEqual([connects(listed, listed.ip4, lan.ip4, 443, lan),
+                          connects(lan, lan.ip4, listed.ip4, 443, listed),
+                          connects(self.host, listed.host_ip4, listed.ip4, 443, listed)],
+                         [False, False, True])
+
     def customer(self):
         """Returns a function that says whether 203.0.113.9 can connect."""
         peer = self.peer()

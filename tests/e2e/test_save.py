@@ -13,6 +13,7 @@ from process import addresses, kills, running
 
 FIXTURE = TOP / "tests" / "e2e" / "fixtures" / "state-v1.txt"
 FIXTURE_2 = FIXTURE.with_name("state-v2.txt")
+FIXTURE_3 = FIXTURE.with_name("state-v3.txt")
 
 
 def state(*lines, date=None):
@@ -111,6 +112,38 @@ class SavedState(TestCase):
         self.ctl("get uplinks wan0,198.51.100.77")
         self.ctl("get uplinks wan1,198.51.100.77", status=1)
 
+    def test_fixture_of_version_3_restores_and_is_saved_as_it_was(self):
+        self.ctl("restore", FIXTURE_3)
+        self.assertCountEqual(self.ctl("save").splitlines()[1:],
+                              FIXTURE_3.read_text().splitlines()[1:])
+        self.assertDrops(self.path(), frame("192.0.2.7"))
+
+    def test_bans_saved_by_a_clock_that_was_not_set_keep_their_time(self):
+        self.batch("create s", "add s 192.0.2.7 --timeout 1h")
+        saved = self.ctl("save")
+        for wrong in 30, 1_700_000_000:  # systemd moves a clock up to the date of its own build
+            ahead = time.time() - time.monotonic()
+            time.clock_settime(time.CLOCK_REALTIME, wrong + time.monotonic())
+            try:
+                self.ctl("restore", input=saved)
+                again = self.ctl("save")
+            finally:
+                time.clock_settime(time.CLOCK_REALTIME, ahead + time.monotonic())
+            self.ctl("restore", input=again)
+            self.assertAlmostEqual(self.dev.list("s")[0].timeout, 3600, delta=60)
+
+    def test_save_a_change_and_restore_with_prune_is_a_roll_back(self):
+        self.batch("create a b", "add a 192.0.2.7", "attach a b")
+        saved = self.ctl("save")
+        self.batch("detach a", "destroy a", "create a --key mac", "attach a", "create new",
+                   "add new 192.0.2.8", "attach new --first", "attach b --hook input")
+        self.assertIn("removed 1 set", self.ctl("restore --prune", input=saved))
+        self.assertCountEqual(self.ctl("save").splitlines()[1:], saved.splitlines()[1:])
+        self.assertEqual(self.order(), [("a", "prerouting"), ("b", "prerouting")])
+        path = self.path()
+        self.assertDrops(path, frame("192.0.2.7"))
+        self.assertPasses(path, frame("192.0.2.8"))
+
     def test_a_state_that_release_0_2_saved_with_every_option_gives_its_verdicts(self):
         path, fixture = self.path(), FIXTURE.with_name("state-v2-options.txt")
         self.ctl("restore", fixture)
@@ -178,7 +211,7 @@ class SavedState(TestCase):
         head = f"filter f capacity=1 bits=8 hash=siphash-2-4 seed={'00' * 16}"
         cases = {
             "192.0.2.7\n": ":1: '192.0.2.7' does not start a saved state",
-            "cuckoo-state 3\nend\n": ":1: '3' is a format version",
+            "cuckoo-state 4\nend\n": ":1: '4' is a format version",
             state("set s", "entry 192.0.2.942"): ":3: '192.0.2.942'",
             state("set s", "entry 192.0.2.1/24"): ":3: '192.0.2.1/24' has host bits",
             state("set s", "entry 192.0.2.1 expires=2030-02-30T00:00:00Z"): "is not a date",
@@ -192,7 +225,6 @@ class SavedState(TestCase):
             state("set s", "attach s", "attach s priority=1"): ":4: 's' is attached twice",
             state("set s", "set m key=mac", "attach m hook=output"): ":4: cannot attach 'm'",
             state("set s", "attach s hook=ingress"): ":3: cannot attach 's'",
-            state("set t", "set s key=mac"): "set 's' is in use with another key",
             state("set s") + "set t\n": ":4: 'set' comes after 'end'",
             state("set s", "data 00"): ":3: 'data'",
             state(head): ":2: a filter needs",
@@ -213,7 +245,7 @@ class SavedState(TestCase):
                    "attach a --hook input")
         self.ctl("restore", input=state("set a", "set b timeout=1h", "entry 192.0.2.3",
                                         "attach a", "attach b"))
-        self.assertEqual(self.order(), [(name, "prerouting") for name in ("other", "a", "b")])
+        self.assertEqual(self.order(), [(name, "prerouting") for name in ("a", "b", "other")])
         self.assertEqual(self.batch("list b", "list other"), "192.0.2.3 timeout=0\n192.0.2.2\n")
 
     def test_restoring_what_is_there_moves_no_attachment(self):
@@ -252,8 +284,7 @@ class SavedState(TestCase):
             seen.add((counts, tuple(hook for _, hook in self.order()[2:])))
             if counts != (1, 1, 0):
                 self.ctl("restore", input=old)
-        self.assertEqual(seen, {((1, 1, 0), ("input",)), ((2, 2, 1), ("input",)),
-                                ((2, 2, 1), ("input", "forward")), ((2, 2, 1), ("forward",))})
+        self.assertEqual(seen, {((1, 1, 0), ("input",)), ((2, 2, 1), ("forward",))})
 
     def test_save_that_fails_or_is_killed_keeps_the_old_file(self):
         self.dev.create("s", items=abi.hosts(1000))

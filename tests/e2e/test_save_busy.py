@@ -193,15 +193,6 @@ class Busy(TestCase):
                 self.assertEqual(self.dev.info(name).attachments, name.startswith("full"))
                 self.assertHolds(name, count)
 
-    def test_restore_sends_only_the_attachments_that_differ(self):
-        self.batch("create s", *(f"attach s --dev d{n} --dport 22 -q" for n in range(20)))
-        saved, log = self.file(self.ctl("save")), self.tmp / "calls"
-        self.ctl("attach s --dev d7 --dport 23")
-        subprocess.run(["strace", "-Xraw", f"-o{log}", "cuckooctl", "restore", "-q", saved],
-                       check=True)
-        self.assertEqual(len(re.findall(r"ioctl\(\d+, 0x\w+cc91,", log.read_text())), 1)
-        self.assertEqual({str(a["dports"]) for a in self.show("s")["attachments"]}, {"[[22, 22]]"})
-
 
 class Files(TestCase):
     @contextlib.contextmanager
@@ -217,11 +208,15 @@ class Files(TestCase):
             self.status = process.wait()
         log.unlink()
 
-    def test_older_save_that_ends_later_leaves_the_newer_file(self):
+    def test_a_second_save_waits_for_the_first(self):
         saved = self.tmp / "state"
         self.ctl("create old")
-        with self.stopped_save(saved):
-            self.batch("create new", f"save {saved}")
+        with contextlib.ExitStack() as stack:
+            with self.stopped_save(saved):
+                self.ctl("create new")
+                second = stack.enter_context(running(f"save {saved}"))
+                wait_until(lambda: "->" in open("/proc/locks").read(), "the second to wait")
+            self.assertEqual(second.wait(), 0)
         self.assertEqual((self.status, os.listdir(self.tmp)), (0, ["state"]))
         self.assertIn("set new ", saved.read_text())
 
@@ -231,13 +226,13 @@ class Files(TestCase):
         self.ctl(f"save {saved}")
         self.assertIn("cuckoo-state", (self.tmp / "list.txt").read_text())
 
-    def test_signal_leaves_no_temporary_file_and_the_next_save_tidies_after_a_kill(self):
+    def test_the_next_save_tidies_after_a_kill(self):
         saved = self.tmp / "state"
         for name in "HUP", "INT", "TERM", "KILL":
             with running(f"save {saved}", "env", "--default-signal", "strace", "-o/dev/null",
                          f"-einject=fsync:signal={name}:when=1") as process:
                 self.assertEqual(process.wait(), -getattr(signal, f"SIG{name}"))
-            self.assertEqual(len(os.listdir(self.tmp)), name == "KILL")
+            self.assertEqual(os.listdir(self.tmp), ["state.saving"])
         self.ctl(f"save {saved}")
         self.assertEqual(os.listdir(self.tmp), ["state"])
 

@@ -50,7 +50,7 @@ class Members(TestCase):
             ctypes.memmove(ctypes.addressof(note.note) + abi.Note.source.offset, text, len(text))
             self.assertEqual((self.dev.attempt(Call.ADD, abi.batch("s", array)),
                               self.dev.attempt(Call.ANNOTATE, note)), (EINVAL, EINVAL), text)
-        for note in abi.Note(flags=2), abi.Note(reserved=1):
+        for note in abi.Note(flags=8), abi.Note(flags=1 << 31):
             self.assertEqual(self.dev.attempt(Call.ANNOTATE, abi.Annotate(target("s"), note)),
                              EINVAL)
 

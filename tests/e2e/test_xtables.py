@@ -226,5 +226,5 @@ class Marks(Integration):
         peer = self.peer()
         for listed, other in zip(LISTED, OTHERS):
             self.assertIs(peer.send(listed, dport=5060), DROPPED)
-            self.assertEqual(peer.send(listed, dport=5061), 0x100)
+            self.assertEqual(peer.send(listed, dport=5061), 0)
             self.assertEqual(peer.send(other, dport=5060), 0)
