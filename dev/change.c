@@ -18,7 +18,8 @@ static int spec_admit(const struct cuckoo_spec *spec)
 
 static bool note_valid(const struct cuckoo_note *note)
 {
-	return !(note->flags & ~(CUCKOO_NOTE_DESCRIBED | CUCKOO_NOTE_FILLED)) &&
+	return !(note->flags & ~(CUCKOO_NOTE_DESCRIBED | CUCKOO_NOTE_FILLED |
+				 CUCKOO_NOTE_STALE)) &&
 	       cuckoo_text_valid(note->source);
 }
 

@@ -31,14 +31,16 @@ install-module: module
 		INSTALL_MOD_DIR=updates/cuckoo DEPMOD=true modules_install
 	$(if $(DESTDIR),,/sbin/depmod $(KRELEASE))
 
+# The tool runs the helpers that lie beside its file, so its name in SBINDIR is a link.
 install-tools: cuckooctl ## install all of that but the module
-	install -D build/cuckooctl "$(DESTDIR)$(SBINDIR)/cuckooctl"
+	install -D -t "$(DESTDIR)$(LIBEXECDIR)/cuckoo" build/cuckooctl $(HELPERS) build/crowdsec-bouncer
+	install -d "$(DESTDIR)$(SBINDIR)"
+	ln -sfr "$(DESTDIR)$(LIBEXECDIR)/cuckoo/cuckooctl" "$(DESTDIR)$(SBINDIR)/cuckooctl"
 	install -Dm644 -t "$(DESTDIR)$(DATADIR)/man/man8" docs/cuckooctl.8
 	install -Dm644 -t "$(DESTDIR)$(DATADIR)/bash-completion/completions" \
 		packaging/completion/cuckooctl
 	install -Dm644 -t "$(DESTDIR)$(SYSCONFDIR)/fail2ban/action.d" \
 		packaging/fail2ban/cuckoo.conf
-	install -D -t "$(DESTDIR)$(LIBEXECDIR)/cuckoo" build/crowdsec-bouncer
 	$(CONFIGURE) packaging/cuckoo-unit | install /dev/stdin "$(DESTDIR)$(LIBEXECDIR)/cuckoo/cuckoo-unit"
 	install -Dm644 -t "$(DESTDIR)$(UDEVDIR)" packaging/90-cuckoo.rules
 	for unit in $(UNITS); do \

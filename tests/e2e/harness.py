@@ -143,7 +143,9 @@ class TestCase(unittest.TestCase):
         require_guest()
         if not PARAMETERS.exists():
             insmod()
-        with contextlib.closing(Namespace()) as self.host, self.host:
+        with contextlib.closing(Namespace()) as self.host, self.host, \
+                tempfile.TemporaryDirectory() as cache:
+            os.environ["CUCKOO_CACHE"] = f"{cache}/cuckoo"
             return super().run(result)
 
     def closing(self, thing):

@@ -369,11 +369,11 @@ class Others(TestCase):
                    "attach allowed --miss drop --match both --force",
                    "attach bans --miss drop --force")
 
-    def test_load_may_not_shrink_100_entries_to_under_a_tenth(self):
+    def test_load_may_not_shrink_10_entries_to_under_a_tenth(self):
         def load(count):
             return f"load s {self.file(addresses(count) * 2, str(count))}"
 
-        self.batch("create s", load(99), load(1), load(100), load(10), load(100))
+        self.batch("create s", load(9), load(1), load(100), load(10), load(100))
         self.ctl(load(9), error=["from 100 entries to 9", "--force"])
         self.assertEqual(self.dev.info("s").entries, 100)
         self.ctl(load(9) + " --force")

@@ -208,9 +208,10 @@ class Import(TestCase):
         self.ctl("import -", input="create a_b hash:ip\ncreate a:b hash:ip\n", error="same name")
 
     def test_one_run_names_all_that_cannot_be_taken_and_only_leaves_it_out(self):
-        saved = self.dump(f"create a/b hash:net,net\ncreate good hash:ip\nadd good {SRC}\n"
+        saved = self.dump(f"create good hash:ip\nadd good {SRC}\n"
                           f"create pings hash:ip,port\nadd pings {SRC},icmp:8/0\n"
                           f"create ports hash:net,iface\nadd ports {SRC},physdev:eth0")
+        saved = "create a/b hash:net,net\n" + saved
         self.ctl("import -", input=saved, status=2, warning=["a_b", "icmp:echo", "physdev:eth0"])
         self.assertEqual((self.stderr.count("\n"), self.show()), (3, []))
         self.ctl("import - --only good,god", input=saved, error="no set 'god'")

@@ -29,11 +29,11 @@ class Load(TestCase):
         self.assertPasses(path, frame(OLD))
 
     def test_summary_gives_keys_widest_prefix_duplicates_and_skipped_lines(self):
-        text = "# a list\nAddress,Score\n192.0.2.7,9\n10.1.0.0/16,1\n10.9.9.9/8,2\n192.0.2.7,3\n"
+        text = "# a list\nAddress,Score\n192.0.2.7,9\n10.1.0.0/17,1\n10.9.9.9/16,2\n192.0.2.7,3\n"
         self.assertEqual(
-            self.ctl("load s -", input=text, warning=["stdin:5: ", "host bits", "10.9.9.9/8"]),
-            "s: loaded 3 keys, widest prefix 10.0.0.0/8, 1 duplicate, "
-            "1 line skipped (first stdin:2 'Address,Score'); 3 came, 2 went\n")
+            self.ctl("load s -", input=text, warning=["stdin:5: ", "host bits", "10.9.9.9/16"]),
+            "s: loaded 3 keys, widest prefix 10.9.0.0/16, 1 duplicate, "
+            "1 line skipped (first stdin:2 'Address,Score'); 3 came, 2 went; format csv\n")
         self.assertEqual(self.ctl("load s - --quiet", input=text) + self.stderr, "")
 
     def test_bad_key_is_named_with_file_and_line_and_changes_nothing(self):
@@ -63,7 +63,7 @@ class Load(TestCase):
     def test_append_adds_and_keeps_the_rest(self):
         path = self.path()
         self.assertEqual(self.ctl("load s - --append --action mark=3", input=f"{NEW}\n{BOTH}\n"),
-                         "s: added 1 key, 1 duplicate\n")
+                         "s: added 1 key, 1 duplicate; format words\n")
         self.assertDrops(path, frame(OLD))
         self.assertPasses(path, frame(NEW), frame(BOTH), mark=3)
 
@@ -96,7 +96,7 @@ class Load(TestCase):
     def test_dry_run_tells_the_difference_and_changes_nothing(self):
         text = f"{NEW}\n{BOTH}\n10.0.0.1\n"
         self.assertEqual(self.ctl("load s - --dry-run --action accept", input=text),
-                         "s: would load 3 keys, 0 duplicates; 2 came, 1 went, 1 changed\n")
+                         "s: would load 3 keys, 0 duplicates; 2 came, 1 went, 1 changed; format words\n")
         self.assertEqual(self.ctl("load s - --dry-run --append", input=text),
                          "s: would add 2 keys, 1 duplicate\n")
         self.assertUnchanged()
@@ -147,8 +147,9 @@ class Load(TestCase):
         self.ctl("load s -", input="0.0.0.0/5\n224.0.0.0/3\n::/8\n4000::/2\n8000::/1\n2000::/9\n")
         vast = self.file("0.0.0.0/1\n")
         self.batch(f"load s {vast} --action mark=1", f"load s {vast} --force", f"load s {vast}",
-                   "create empty", f"load empty {vast}",
-                   "create geo --action pass", f"add geo {OLD}", f"load geo {vast}")
+                   "create empty", "create geo --action pass", f"add geo {OLD}", f"load geo {vast}")
+        for options in "", "--append":
+            self.ctl(f"load empty {vast} {options}", error="vast")
 
     def test_key_of_several_fields_takes_a_prefix(self):
         self.batch("create t --key saddr,proto,dport", "attach t")

@@ -2,6 +2,7 @@
 """Runs the commands of docs/recipes.md as they stand there, and sends packets."""
 
 import functools
+import gzip
 import http.server
 import re
 import socket
@@ -11,10 +12,12 @@ import threading
 import time
 
 import frames
+import mmdb
 from harness import TOP, wait_until
 from integration import Integration, installed
 from netns import (DROPPED, connects, datagram, delivered, ip, nft, start_forwarding, sysctl,
                    udp_socket)
+from server import Server, answer
 
 RECIPES = {section.partition("\n")[0]: re.findall(r"```\w+\n(.*?)```", section, re.S)
            for section in (TOP / "docs" / "recipes.md").read_text().split("\n## ")[1:]}
@@ -104,6 +107,36 @@ class Recipes(Integration):
             self.file(published, "blocklist.txt")
             self.assertEqual((self.shell(nightly, status), bool(self.stderr)), ("", bool(status)))
             self.assertEqual([peer.send(source) for source in sources], [0, DROPPED, 0])
+
+    def test_ten_feeds_and_two_countries(self):
+        conf, = RECIPES["Ten feeds and two countries"]
+        files = {f"/{n}.txt": f"203.0.113.{n}\n".encode() for n in range(1, 10)}
+        files["/10.json"] = b'[{"ip":"203.0.113.10","score":90},{"ip":"203.0.113.11","score":9}]'
+        files["/country.mmdb.gz"] = gzip.compress(mmdb.write(
+            (f"203.0.113.{64 * n}/26", {"country": {"iso_code": code}})
+            for n, code in enumerate(["AQ", "BV", "DE"], 1)))
+        server = Server(self, lambda request: [answer(files[request.split()[1].decode()])])
+        conf, peer = self.file(conf.replace("https://example.org", server.url)), self.peer()
+        self.batch(f"apply {conf}", f"apply {conf}")
+        self.assertEqual(len(server.requests), 11)
+        self.assertEqual([peer.send(f"203.0.113.{n}") for n in (*range(1, 11), 70, 130, 11, 200)],
+                         [DROPPED] * 12 + [0, 0])
+
+    def test_blocking_by_asn(self):
+        recipe, = RECIPES["Blocking by ASN"]
+        peer = self.peer()
+        self.file(mmdb.write((f"203.0.113.{n}/32", {"autonomous_system_number": 64499 + n})
+                             for n in (1, 2, 3)), "asn.mmdb")
+        self.shell(recipe)
+        self.assertEqual([peer.send(f"203.0.113.{n}") for n in (1, 2, 3)], [DROPPED, DROPPED, 0])
+
+    def test_feed_that_needs_a_key(self):
+        recipe, = RECIPES["A feed that needs a key"]
+        peer = self.peer()
+        server = Server(self, lambda request: [answer(
+            b"203.0.113.9\n", "200 OK" if b"\r\nKey: k3y\r\n" in request else "401 No")])
+        self.shell("key=k3y\n" + recipe.replace("https://example.org", server.url))
+        self.assertEqual([peer.send(f"203.0.113.{n}") for n in (9, 10)], [DROPPED, 0])
 
     def test_blocklist_in_both_directions(self):
         recipe, = RECIPES["A blocklist in both directions"]

@@ -2,22 +2,21 @@
 """Lists that are packed, or come from a server of the test's own on loopback."""
 
 import bz2
-import contextlib
 import gzip
 import io
 import lzma
 import os
 import shutil
-import socket
 import ssl
 import subprocess
-import threading
+import tarfile
 import time
 import zipfile
 
+import mmdb
 from harness import TestCase, heavy
-from netns import ip
 from process import addresses
+from server import Server, answer, redirect
 
 OLD = "192.0.2.1"
 LIST = addresses(3000).encode()
@@ -31,22 +30,12 @@ def zipped(*texts):
     return file.getvalue()
 
 
-def zstd(text):
-    return subprocess.run(["zstd"], input=text, capture_output=True, check=True).stdout
+def zstd(text, *options):
+    return subprocess.run(["zstd", *options], input=text, capture_output=True, check=True).stdout
 
 
 PACKERS = {"gzip": gzip.compress, "xz": lzma.compress, "zstd": zstd, "bzip2": bz2.compress,
            "zip": zipped}
-
-
-def answer(body=b"", status="200 OK", length=None, **headers):
-    headers["Content-Length"] = length or len(body)
-    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    return f"HTTP/1.1 {status}\r\nConnection: close\r\n{lines}\r\n".encode() + body
-
-
-def redirect(url):
-    return answer(status="302 Found", Location=url)
 
 
 class Source(TestCase):
@@ -80,11 +69,15 @@ class Packed(Source):
                 with self.subTest(name=name, length=len(packed)):
                     self.assertRefused("-", "stdin", input=packed)
 
+    def test_padding_and_a_long_window_are_no_damage(self):
+        self.assertLoads("-", input=gzip.compress(LIST) + bytes(512))
+        self.assertLoads("-", input=zstd(LIST, "--long=28"))
+
     def test_zip_of_several_files_is_refused(self):
         self.assertRefused("-", "several files", input=zipped(LIST, LIST))
 
-    def test_limits_count_what_is_unpacked(self):
-        self.assertRefused("-", "64 MiB", input=gzip.compress(b'["' + b"a" * 2**20) * 65)
+    def test_bomb_is_refused(self):
+        self.assertRefused("-", "400 times", input=bz2.compress((b"#" * 1023 + b"\n") * 1024) * 80)
         self.assertRefused("-", "2,048 levels", input=gzip.compress(b"[" * 3000))
 
     def test_file_past_the_limit_is_refused_unread(self):
@@ -95,32 +88,12 @@ class Packed(Source):
 class Fetched(Source):
     def setUp(self):
         super().setUp()
-        ip("link set lo up")
         self.requests = []
 
-    def serve(self, reply, tls=None, hang=False):
-        """Starts a server that gives every client @reply, and returns its URL."""
-        listener = socket.create_server(("127.0.0.1", 0))
-
-        def attend():
-            while True:
-                try:
-                    client = listener.accept()[0]
-                except OSError:
-                    return
-                with contextlib.suppress(OSError), \
-                        tls.wrap_socket(client, server_side=True) if tls else client as client:
-                    self.requests.append(client.recv(4096))
-                    client.sendall(reply)
-                    if hang:
-                        client.recv(1)
-
-        thread = threading.Thread(target=attend)
-        thread.start()
-        self.addCleanup(listener.close)
-        self.addCleanup(thread.join)
-        self.addCleanup(listener.shutdown, socket.SHUT_RDWR)
-        return f"http{'s' * bool(tls)}://127.0.0.1:{listener.getsockname()[1]}"
+    def serve(self, reply, **how):
+        server = Server(self, reply, **how)
+        server.requests = self.requests
+        return server.url
 
     def certificate(self):
         """A server's context, and the environment of a client that trusts it."""
@@ -134,9 +107,9 @@ class Fetched(Source):
 
     def test_https_needs_a_trusted_certificate_and_never_leads_to_http(self):
         tls, trusting = self.certificate()
-        secure = self.serve(answer(gzip.compress(LIST)), tls)
+        secure = self.serve(answer(gzip.compress(LIST)), tls=tls)
         self.assertRefused(secure, "certificate")
-        self.assertRefused(self.serve(redirect(self.serve(answer(LIST))), tls), "scheme",
+        self.assertRefused(self.serve(redirect(self.serve(answer(LIST))), tls=tls), "scheme",
                            env=trusting)
         self.assertLoads(self.serve(redirect(secure)), env=trusting)
 
@@ -150,8 +123,10 @@ class Fetched(Source):
         for reply, error in (
                 (answer(LIST, length=len(LIST) + 1), "cut short"), (chunked, "cut short"),
                 (answer(LIST[:-4], length=len(LIST)), "cut short"), (b"", "cut short"),
-                (answer(LIST, "404 Not Found"), "404"), (answer(LIST, "206 Partial"), "206"),
-                (answer(LIST, length=1 << 40), "16 GiB"), (redirect("/again"), "too many times")):
+                (answer(LIST, "404 Not Found"), "404"), (answer(status="429 No"), "--every"),
+                (b"HTTP/1.0 200 OK\r\n\r\n" + LIST[:-2], "cut off"),
+                (answer(LIST, "206 Partial"), "206"),
+                (answer(LIST, length=1 << 40), "1 GiB"), (redirect("/again"), "too many times")):
             self.assertRefused(self.serve(reply), error)
 
     @heavy
@@ -178,6 +153,41 @@ class Fetched(Source):
             said += self.ctl(command, status=2) + self.stderr
         self.assertEqual([line for line in said.splitlines() if "SECRET" in line], [])
 
-    def test_missing_curl_is_named(self):
-        (self.tmp / "cuckooctl").symlink_to(shutil.which("cuckooctl"))
-        self.assertRefused(self.serve(answer(LIST)), "cannot run curl", env={"PATH": str(self.tmp)})
+    def test_proxy_that_wants_a_password_is_named(self):
+        proxy = self.serve(answer(status="407 Who"))
+        self.assertRefused("https://127.0.0.1:1/", "proxy answered with HTTP status 407",
+                           env={"https_proxy": proxy, "no_proxy": ""})
+
+    def test_missing_helper_is_named(self):
+        shutil.copy(shutil.which("cuckooctl"), self.tmp)
+        self.assertRefused(self.serve(answer(LIST)), "cannot run", env={"PATH": str(self.tmp)})
+
+
+class Databases(Source):
+    DATABASE = mmdb.write([
+        ("192.0.2.0/24", {"country": {"iso_code": "DE"}, "autonomous_system_number": 64500}),
+        ("198.51.100.0/25", {"country": "FR", "asn": "AS64501"}),
+        ("2001:db8::/32", {"country_code": "DE", "traits": {"score": 7}})])
+
+    def keys(self, *options, database=DATABASE):
+        self.assertIn("format mmdb", self.ctl("load", "s", "-", *options, input=database))
+        return sorted(self.ctl("list s").split())
+
+    def test_networks_are_chosen_by_their_records_and_aliases_give_none(self):
+        self.assertEqual(self.keys(), ["192.0.2.0/24", "198.51.100.0/25", "2001:db8::/32"])
+        self.assertEqual(self.keys("--where", "country=DE"), ["192.0.2.0/24", "2001:db8::/32"])
+        self.assertEqual(self.keys("--where", "asn=64501"), ["198.51.100.0/25"])
+        self.assertEqual(self.keys("--where", "traits.score>=5"), ["2001:db8::/32"])
+        self.ctl("load s - --where country=DE,UK", input=self.DATABASE, error="'UK'")
+
+    def test_archive_as_maxmind_packs_it_is_read_and_checked(self):
+        with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
+            for name, text in ("d/LICENSE.txt", b"192.0.2.9\n"), ("d/a.mmdb", self.DATABASE):
+                archive.add(self.file(text), name)
+        self.assertEqual(len(self.keys(database=file.getvalue())), 3)
+        self.ctl("load s -", input=file.getvalue()[:-8] + bytes(8), error="damaged")
+
+    def test_damaged_database_changes_nothing(self):
+        for damaged in (self.DATABASE[:-9], self.DATABASE[:999],
+                        self.DATABASE[:8] + b"\0\0\0\1" * 2 + self.DATABASE[16:]):
+            self.assertRefused("-", "damaged", input=damaged)

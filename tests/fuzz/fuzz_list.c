@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Byte 0 chooses the kind of key, and bytes 1 and 2 the options. It may be packed. */
+/* Byte 0 chooses the kind of key, and bytes 1 and 2 the options. */
 #include "fuzz.h"
 #include "list/list.h"
-#include "io/stream.h"
 
 struct outcome {
 	const struct list_options *options;
@@ -19,10 +18,10 @@ static bool take(void *context, const struct entry *entry, uint64_t line)
 	check_entry(outcome->options->fields, outcome->options->prefixes,
 		    entry);
 	assert(outcome->options->attributes ||
-	       outcome->options->comment_column || !entry->comment);
+	       outcome->options->comment_column.start || !entry->comment);
 	assert(outcome->options->attributes || !entry->timeout);
-	assert(outcome->options->attributes || outcome->options->mark_column ||
-	       !entry->action.type);
+	assert(outcome->options->attributes ||
+	       outcome->options->mark_column.start || !entry->action.type);
 	memcpy(words, entry, sizeof(words));
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		outcome->digest = outcome->digest * 1000003 + words[i] + line;
@@ -33,16 +32,12 @@ static struct outcome load(const struct list_options *options, const void *data,
 			   size_t size)
 {
 	struct outcome outcome = { .options = options };
-	DECLARE_BUFFER(fault, LINES_ERROR_SIZE);
-	FILE *in = fuzz_open(data, size), *text = unpack_open(in, &fault);
+	FILE *in = fuzz_open(data, size);
 
-	if (text) {
-		outcome.loaded = list_read(text, "f", options, take, &outcome,
-					   &outcome.report);
-		fclose(text);
-	}
+	outcome.loaded =
+		list_read(in, "f", options, take, &outcome, &outcome.report);
 	fclose(in);
-	assert(outcome.loaded == (!fault.length && !outcome.report.error[0] &&
+	assert(outcome.loaded == (!outcome.report.error[0] &&
 				  outcome.report.entries < FUZZ_ENTRIES_MAX));
 	check_printable(outcome.report.warning);
 	check_printable(outcome.report.error);
@@ -74,37 +69,30 @@ static void choose_options(struct list_options *options, const uint8_t *choice)
 {
 	static const char *const words[] = {
 		"comment-column=2", "where=2=a,ZZ", "where=set=a",
-		"field=a,b",	    "all",
+		"field=a,b",	    "all",	    "where=a.b>=1",
+		"where=country!=a",
 	};
-	unsigned int mask, columns = choice[1] >> 6;
+	static const char *const columns[] = { "1", "2",   "3", "1-2",
+					       "a", "a/b", "4", "5" };
+	unsigned int first = choice[1] >> 5;
 	uint64_t seen = 0;
 
 	fuzz_fields(choice[0], options->fields);
-	mask = fields_mask(options->fields);
 	options->prefixes = !(choice[1] & 1);
 	options->skip_bad = choice[1] & 2;
 	options->strict = choice[1] & 4;
 	options->attributes = choice[1] & 8;
 	options->counters = options->attributes;
-	options->mark_column = choice[1] >> 4 & 3;
+	if (choice[1] & 16)
+		options->mark_column = span_of("3");
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (choice[2] >> i & 1)
 			assert(!options_read(list_option_table, options,
 					     words[i], &seen));
-
-	/* What follows keeps to the combinations that "load" takes. */
-	columns = columns ?: !!(mask & FIELD_BIT(DEV));
-	for (unsigned int i = 0; columns && i < fields_count(options->fields);
-	     i++) {
-		struct list_column *column = &options->columns[i];
-
-		column->first = columns == 3 ? 1 : columns + i;
-		if (choice[2] & 32 &&
-		    field_in(options->fields[i], ADDRESS_FIELDS | PORT_FIELDS))
-			column->last = column->first + 1;
-		options->member_count = 0;
-		options->all &= !i;
-	}
+	for (unsigned int i = 0; first && i < fields_count(options->fields);
+	     i++)
+		options->columns[i] =
+			span_of(columns[(first - 1 + i) % ARRAY_SIZE(columns)]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -115,11 +103,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size < 4)
 		return 0;
 	choose_options(&options, data);
+	if (list_options_check(&options))
+		return 0;
 	data += 3;
 	size -= 3;
 	outcome = load(&options, data, size);
-	if (*data < 0x80 && !strchr("\x1f(PB", *data) &&
-	    !memchr(data, '\r', size))
+	if (*data < 0x80 && *data && !memchr(data, '\r', size))
 		check_as_on_windows(&outcome, data, size);
 	return 0;
 }

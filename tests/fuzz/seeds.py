@@ -5,16 +5,12 @@ Writes well-formed inputs for a fuzzer to start from. Each fuzzer says what the
 first bytes of its input choose.
 """
 
-import bz2
-import gzip
-import io
 import json
-import lzma
 import pathlib
 import sys
-import zipfile
 
 import frames as f
+import mmdb
 
 KEYS = (
     "192.0.2.7", "198.51.100.0/255.255.255.0", "[fe80::1%eth0]:443", "2001:db8::/32",
@@ -33,7 +29,7 @@ LINES = (
 LISTS = (
     (0, 0, "2|nic|1|1|1|1|+0\nnic|ZZ|ipv4|192.0.2.0|192|1|assigned\nnic|ZZ|ipv6|2001:db8::|32|1|a"),
     (0, 16, "sshd: 198.51.100., 192.0.2.7 EXCEPT ::1\nA b:192.0.2.0-192.0.2.9\nDeny from 10."),
-    (64, 35, '"3221225984",a\n192.0.2.0,192.0.2.255,ZZ\nnet,len\n192.0.2.0,24 # why'),
+    (128, 3, '"3221225984",a\n192.0.2.0,192.0.2.255,ZZ\nnet,len\n192.0.2.0,24 # why'),
     (8, 0, "192.0.2.7 comment='a b' packets=1\n-A x ! -s ::1 -j ACCEPT\n0.0.0.0 a.example"),
     (0, 20, "set a {\nelements = { 192.0.2.1, ::/8 }\nchain c {\ntable <b> { ::1 }"),
     (2, 0, "Flags: X - disabled\n 0 X ::1\nadd address=::2 \\\n  list=a disabled=yes\n"),
@@ -41,6 +37,9 @@ LISTS = (
     (0, 0, '<?xml version="1.0"?><ipset><!-- a --><entry>192.0.2.7</entry></ipset>'),
     (0, 0, '{"a":["::1",{"ip":"192.0.2.0","len":24}],"::2":1,"allowed":[["::3",22]]}'),
     (0, 13, '[{"set":"a","a":"192.0.2.7","b":443,"enabled":true,"action":"allow"}]'),
+    (160, 64, 'Title\nb;a;country\n"x\n""y";192.0.2.0;DE\n;::1;\n'),
+    (0, 32, '[{"c":["::1"],"a":{"b":2}},{"a":{"b":0},"c":"::2"}]'),
+    (0, 0, "a b:192.0.2.0-192.0.2.9\nc:192.0.2.10-192.0.2.11\n"),
     (0, 8, '{"a":"192.0.2.7"}\n{"b":["::1"]}\n'),
 )
 NFT = {"nftables": [
@@ -106,18 +105,11 @@ def texts(lines, options):
     return (bytes([kind, *options]) + line.encode() for line in lines for kind in range(11))
 
 
-def zipped(text):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(zipfile.ZipInfo("a"), text)
-    return file.getvalue()
-
-
 def lists():
     yield from texts(KEYS + LINES, [0, 0])
     for *options, text in LISTS:
         yield from texts([text], options)
-    for pack in lambda text: gzip.compress(text, mtime=0), bz2.compress, lzma.compress, zipped:
-        yield bytes(3) + pack(b"192.0.2.7\n")
+    yield bytes([0, 0, 64]) + mmdb.write([("192.0.2.0/24", {"country": "b"}), ("2001:db8::/32", {})])
 
 
 SEEDS = {

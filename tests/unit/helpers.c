@@ -68,7 +68,7 @@ struct entry random_entry(const __u8 *fields)
 		} else if (fields[i] == CUCKOO_FIELD_VLAN) {
 			key->vlan = random_below(4096);
 		} else if (!(mask & FIELD_BIT(PROTO)) ||
-			   proto_has_ports(key->proto)) {
+			   cuckoo_proto_has_ports(key->proto)) {
 			key_set_port(key, fields[i],
 				     random_below(65536) >> random_below(17));
 		}

@@ -99,7 +99,7 @@ TEST(what_a_set_cannot_express_is_refused_by_name)
 {
 	IMPORTS("create s hash:ip\ncreate t hash:net,net\n",
 		"!f:2: set 't' is of type 'hash:net,net'");
-	IMPORTS("create s:1 hash:ip\n", "!'s:1'");
+	IMPORTS("create s:1 hash:ip\n", "s_1 key=ip action=drop;");
 	IMPORTS("create s hash:ip bitmask 255.255.0.255\n",
 		"!'bitmask 255.255.0.255' is no prefix mask");
 	IMPORTS("create s bitmap:ip,mac\nadd s 192.0.2.7\n", "!has no MAC");
@@ -159,12 +159,11 @@ TEST(one_run_names_every_fault_and_only_passes_them_by)
 	static char many[20 * DUMP_FAULTS_MAX];
 	char *at = stpcpy(many, "create s hash:ip\n");
 
-	IMPORTS(text, "!f:1: 'a:1' is not a set name");
-	IMPORTS(text, "!f:1: set 'a:1' is of type 'list:set'");
+	IMPORTS(text, "!f:1: set 'a_1' is of type 'list:set'");
 	IMPORTS(text, "!f:4: '::1'");
 	IMPORTS(text, "!f:6: 'x'");
 	IMPORTS(text, "!f:7: 'c' has no create line");
-	EXPECT(dump.faults == 5);
+	EXPECT(dump.faults == 4);
 	OUTCOME(text, import(text, "d"), "d key=mac action=drop;");
 	IMPORTS("192.0.2.7\n192.0.2.8\n", "!load reads plain lists");
 	EXPECT(dump.faults == 1);

@@ -46,24 +46,24 @@ static void loads_in_any_layout(const char *how, const char *text,
 	free(json);
 }
 
-TEST(every_string_of_a_document_is_read_as_a_line)
+TEST(a_string_that_is_wholly_a_key_is_taken)
 {
 	loads_in_any_layout("ip",
 			    "{'addresses':['" A "','" NET
 			    "'],'ipv6_addresses':['" NET6 "']}",
 			    A " " NET " " NET6);
 	loads_in_any_layout("ip",
-			    "['192.0.2.2-192.0.2.3','# " B "','" A " # " B
+			    "['192.0.2.2-192.0.2.3','# " B "','seen near " A
 			    "','x:" NET "']",
-			    "192.0.2.2/31 " A " " NET);
+			    "192.0.2.2/31 " NET);
 	loads_in_any_layout(
 		"ip",
 		"{'version':'1.0','at':'2026-03-11T13:07:19.123','about':'<p>a=b action=x</p>','where':[51.5,0.25],'domains':['*.example.org'],'hooks':['" NET
 		"']}",
 		NET);
 	loads_in_any_layout("ip", "{'" A "':{'n':1},'" NET "':5}", A " " NET);
-	loads_in_any_layout("ip all", "{'data':'# title\\n" A "\\n" B "\\n'}",
-			    A " " B);
+	loads_in_any_layout("ip", "{'error':'quota used up','ip':'" A "'}",
+			    "!reports an error");
 	loads_in_any_layout("ip", "['" A "','192.0.2.942']",
 			    "!'192.0.2.942' is not an IP address");
 	loads_as_written("ip", "[\n'" A "',\n'192.0.2.942']", "!f:3: ");
@@ -77,11 +77,10 @@ TEST(an_object_with_two_keys_needs_field_or_all)
 	static const char two[] = "[{'ip':'" A "','gateway':'" B
 				  "'},{'ip':'::1','same':'::1'}]";
 
-	loads_in_any_layout("ip", two,
-			    "!name its member with --field, or give --all");
+	loads_in_any_layout("ip", two, "!name one with --field, or give --all");
 	loads_in_any_layout("ip field=ip", two, A " ::1");
 	loads_in_any_layout("ip field=gateway field=same", two, B " ::1");
-	loads_in_any_layout("ip all", two, A " " B " ::1");
+	loads_in_any_layout("ip all", two, A " " B " ::1 ::1");
 	loads_in_any_layout("ip field=git,web",
 			    "{'git':['" A "'],'api':['" B
 			    "'],'web':{'v6':['" NET6 "']}}",
@@ -90,7 +89,7 @@ TEST(an_object_with_two_keys_needs_field_or_all)
 			 "{'ip':'" A "','by':'" B "'}\n{'ip':'::1'}\n",
 			 A " ::1");
 	loads_as_written("ip field=ip", "{'ip':'" A "'}\n{'ip':'::1'\n",
-			 "!f:2: ");
+			 "!cut off");
 }
 
 TEST(an_object_is_not_shrunk_to_a_host)
@@ -98,7 +97,7 @@ TEST(an_object_is_not_shrunk_to_a_host)
 	static const char ends[] =
 		"[{'cc':'ZZ','start':'198.51.100.0','end':'198.51.100.255'}]";
 
-	loads_in_any_layout("ip", ends, "!so give --columns 2-3");
+	loads_in_any_layout("ip", ends, "!give --columns 2-3");
 	loads_in_any_layout("ip columns=2-3", ends, NET);
 	loads_as_written(
 		"ip columns=1-2",
@@ -111,7 +110,7 @@ TEST(an_object_is_not_shrunk_to_a_host)
 	loads_in_any_layout("ip columns=1", "{'a':['" A "','" B "']}", A " " B);
 	loads_in_any_layout(
 		"ip",
-		"[{'len':24,'net':'198.51.100.0'},{'ip':'198.51.100.0','netmask':'255.255.255.0'},{'local':'" A
+		"[{'prefixlen':24,'net':'198.51.100.0'},{'ip':'198.51.100.0','netmask':'255.255.255.0'},{'local':'" A
 		"','prefixlen':24}]",
 		NET " " NET " " A);
 	loads_in_any_layout(
@@ -154,7 +153,7 @@ TEST(members_give_the_fields_of_a_key)
 	loads_in_any_layout("daddr,dport field=ip,port",
 			    "[{'port':443,'as':64496,'ip':'" A "'}]", A ",443");
 	loads_in_any_layout("daddr,dport field=ip,port", "[{'ip':'" A "'}]",
-			    "!no valid destination port");
+			    "!only a part of the key");
 }
 
 TEST(what_a_document_exempts_is_never_blocked)
@@ -162,8 +161,7 @@ TEST(what_a_document_exempts_is_never_blocked)
 	static const char both[] = "{'blocked':['" NET "'],'allowed':['" B
 				   "']}";
 
-	loads_in_any_layout("ip", both,
-			    "!'allowed' holds keys that seem to be exempt");
+	loads_in_any_layout("ip", both, "!cannot mix");
 	loads_in_any_layout("ip field=blocked", both, NET);
 	loads_in_any_layout("ip",
 			    "[{'ip':'" A "','action':'allow'},{'ip':'" B
@@ -193,16 +191,16 @@ TEST(a_document_that_is_cut_anywhere_is_refused)
 			 "!cut off");
 }
 
-TEST(what_is_no_document_is_read_by_lines)
+TEST(documents_may_follow_each_other_and_each_must_be_valid)
 {
 	loads_as_written("ip", "{'ip':'" A "'}\n{'ip':'" B "'}\n", A " " B);
 	loads_as_written("ip", "{\n'ip':'" A "'\n}\n{\n'ip':'" B "'\n}\n",
 			 A " " B);
-	EACH_LOADS("ip", "2001:db8::7", "[2001:db8::7]:443", "[1] 2001:db8::7",
+	EACH_LOADS("ip", "2001:db8::7", "[2001:db8::7]:443",
 		   "[hosts]\n2001:db8::7");
 	EXPECT(!*last_report.warning);
-	loads_as_written("ip", "[\n'" A "',\n'" B "',\n]\n", A " " B);
-	EXPECT(strstr(last_report.warning, "f:4: the file is not valid JSON"));
+	loads_as_written("ip", "[\n'" A "',\n'" B "',\n]\n",
+			 "!f:4: the file is not valid JSON");
 	loads_as_written("ip", "{'ips':['" A "','" B "',]}", "!not valid JSON");
 	loads_as_written("ip", "{'ip':'" A "','ip':'" B "'}",
 			 "!could be the key");
@@ -210,7 +208,7 @@ TEST(what_is_no_document_is_read_by_lines)
 
 TEST(a_document_past_a_limit_is_refused)
 {
-	const size_t largest = 64 << 20;
+	const size_t largest = 17 << 20;
 	char *text = malloc(largest + 2);
 
 	memset(text, '[', 3000);
@@ -221,6 +219,6 @@ TEST(a_document_past_a_limit_is_refused)
 	memcpy(text, "[\"::1\"", 6);
 	text[largest] = ']';
 	OUTCOME("large", load_bytes("ip", text, largest + 1),
-		"!limit of 64 MiB");
+		"!limit of 16 MiB");
 	free(text);
 }

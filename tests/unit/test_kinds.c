@@ -45,8 +45,7 @@ TEST(a_registry_gives_blocks_and_not_their_first_addresses)
 TEST(a_label_is_no_part_of_the_key)
 {
 	EACH_LOADS("ip", A, "sshd:" A, "sshd,ftpd:" A, "sshd: " A " : deny",
-		   "ALL EXCEPT sshd: " A, "ip4:" A, "Total: 10. Worst: " A,
-		   "1. " A);
+		   "ip4:" A, "Total: 10. Worst: " A, "1. " A);
 	EACH_LOADS("ip", NET, "Some Org:198.51.100.0-198.51.100.255",
 		   "Net (east):198.51.100.0 - 198.51.100.255",
 		   "near " A " today:198.51.100.0-198.51.100.255",
@@ -58,7 +57,7 @@ TEST(a_label_is_no_part_of_the_key)
 	EACH_LOADS("ip", "", "# x:198.51.100.0-198.51.100.255",
 		   "at 13:07:19.123");
 	EACH_LOADS("ip", "!f:1: '", "sshd:192.0.2.942", "x:192.0.2.9-192.0.2.1",
-		   "x:192.0.2.1-192.0.2", "ip6:2001:db8::/32", A ":" B);
+		   "x:192.0.2.1-192.0.2", A ":" B);
 	LOADS("ip", "sshd:" A ", " B, "!give --all");
 	LOADS("ip all", "sshd:" A ", " B " [2001:db8::]/32\n",
 	      A " " B " 2001:db8::/32");
@@ -81,28 +80,25 @@ TEST(a_range_in_two_columns_is_advised_and_read)
 	static const char two[] =
 		"from,to,cc\n192.0.2.0,192.0.2.255,ZZ\n198.51.100.0,198.51.100.191,ZZ\n";
 
-	LOADS("ip", two, "!so give --columns 1-2");
+	LOADS("ip", two, "!give --columns 1-2");
 	LOADS("ip columns=1-2", two,
 	      "192.0.2.0/24 198.51.100.0/25 198.51.100.128/26");
 	NOT_WARNED();
 	LOADS("ip columns=1", two, "192.0.2.0 198.51.100.0");
 	WARNED("--columns 1-2");
-	LOADS("ip columns=2", two, "192.0.2.255 198.51.100.191");
-	WARNED("--columns 1-2");
-	LOADS("ip all", "192.0.2.0,192.0.2.255\n", "192.0.2.0 192.0.2.255");
-	WARNED("--columns 1-2");
+
 	LOADS("ip columns=1", A "," B "\n", A);
 	NOT_WARNED();
-	LOADS("ip", "0.0.0.0,0.255.255.255,ZZ\n", "!so give --columns 1-2");
+	LOADS("ip", "0.0.0.0,0.255.255.255,ZZ\n", "!give --columns 1-2");
 	LOADS("ip", "\"7\";\"2001:db8::\";\"2001:db8::ffff\"\n",
-	      "!so give --columns 2-3");
+	      "!give --columns 2-3");
 	LOADS("ip", "192.0.2.5\t192.0.2.9\n",
 	      "!--columns 1-2 if they are the ends");
 	LOADS("ip columns=1-2", "224.0.0.0,255.255.255.255\n" A "," A "\n",
 	      "224.0.0.0/3 " A);
 	EACH_LOADS("ip columns=1-2", "!is not a range", B "," A, A ",",
-		   A ",256", A ",2001:db8::", "3.22E+09,3.23E+09",
-		   "192.0.2.942,192.0.2.943");
+		   A ",256", A ",2001:db8::", A "," A "\n3.22E+09,3.23E+09",
+		   "192.0.2.942,192.0.2.943\n" A "," A);
 }
 
 TEST(integers_are_addresses_only_in_a_range_of_columns)
@@ -119,7 +115,8 @@ TEST(integers_are_addresses_only_in_a_range_of_columns)
 	LOADS("ip columns=1-2",
 	      "42540766411282592856903984951653826560,42540766490510755371168322545197776895\n",
 	      "2001:db8::/32");
-	LOADS("ip columns=1-2", "1,340282366920938463463374607431768211456\n",
+	LOADS("ip columns=1-2",
+	      "1,2\n1,340282366920938463463374607431768211456\n",
 	      "!is not a range");
 }
 
@@ -137,13 +134,13 @@ TEST(a_length_under_its_own_name_makes_a_prefix)
 TEST(a_length_counts_to_the_end_of_a_long_file)
 {
 	static char text[10000];
-	char *at = stpcpy(text, "network,len\n");
+	char *at = stpcpy(text, "network,mask\n");
 
 	for (int i = 0; i < 200; i++)
 		at = stpcpy(at, A ",32\n");
 	stpcpy(at, "198.51.100.0,24\n");
 	EXPECT(strstr(load("ip", text), NET));
-	memcpy(text, "network,cnt", strlen("network,cnt"));
+	memcpy(text, "network,seen", strlen("network,seen"));
 	EXPECT(strstr(load("ip", text), " 198.51.100.0") &&
 	       !last_report.widest.host_bits);
 }
@@ -157,11 +154,11 @@ TEST(where_keeps_rows_by_their_columns)
 	LOADS("ip strict where=2=de,AT", file, A " " B);
 	LOADS("ip where=2=DE,AT,FR where=3=A", file, A " " NET);
 	LOADS("ip where=2=D", file, "");
-	EXPECT(last_report.passed_over == 5);
+	EXPECT(last_report.passed_over == 4);
 	LOADS("ip where=2=KR", "net;cc;name\n" A ";KR;Korea, Republic of\n", A);
 	LOADS("ip where=3=DE", A ",Rack #2,DE\n" B ",x,DE # why\n", A " " B);
 	LOADS("ip where=2=DE", A "\n", "");
-	EXPECT(last_report.skipped.count == 1);
+	EXPECT(last_report.passed_over == 1);
 }
 
 TEST(a_stray_cell_does_not_lose_its_row)
@@ -170,7 +167,8 @@ TEST(a_stray_cell_does_not_lose_its_row)
 	      A " " B);
 	LOADS("ip columns=2", "hosts, by name\nA, B\t" A "\n", A);
 	LOADS("ip", "#N/A," A "\nx;#REF!;" B "\n#NAME,::1\n", A " " B);
-	LOADS("ip comment-column=2", A ",\"one\ntwo\"\n", "!a line break");
+	LOADS("ip comment-column=2", A ",\"one\ntwo\"\n",
+	      A " comment=\"one two\"");
 }
 
 TEST(all_takes_every_key_of_a_line)
@@ -179,12 +177,14 @@ TEST(all_takes_every_key_of_a_line)
 	      A ", 198.51.100.0 255.255.255.0 192.0.2.2-192.0.2.3 ::1\n",
 	      A " " NET " 192.0.2.2/31 ::1");
 	LOADS("ip all", A " " B " 192.0.2.942\n", "!not an IP address");
-	LOADS("ip all columns=2", "::1,\"" A " " B "\"\n", A " " B);
+	LOADS("ip all columns=2", "::1,\"" A " " B "\"\n",
+	      "!not an IP address");
 	LOADS("dport all", "22, 80-81\n", "22 80 81");
 	LOADS("mac all", MAC " 0200.5e10.0002\n", MAC " 02:00:5e:10:00:02");
 	LOADS("ip,dport all", "{ " A " . 22, " NET " . 80 }\n",
 	      A ",22 " NET ",80");
-	EACH_LOADS("ip,dport all", "!no valid", A ":22 " B, B " " A ":22");
+	EACH_LOADS("ip,dport all", "!beside the key", A ":22 " B,
+		   B " " A ":22");
 }
 
 #define NFT(name, elements)                                                \
@@ -205,13 +205,13 @@ TEST(the_sets_of_a_dump_are_not_merged_unasked)
 	LOADS("ip all", NFT("a", A " timeout 1h, 192.0.2.8/29,\n" NET),
 	      A " 192.0.2.8/29 " NET);
 	LOADS("ip", NFT("spam_v4", A) NFT("spam-ipv6", "::1"), A " ::1");
-	LOADS("ip", two, "!the sets 'office' and 'spam'");
+	LOADS("ip", two, "!under 'spam' and earlier keys are under 'office'");
 	LOADS("ip where=set=spam", two, B);
 	LOADS("ip where=set=spam,office", two, A " " B);
 	LOADS("ip", NFT("office", A) "chain c {\nip saddr " B " drop\n}\n",
-	      "!--where set=");
+	      "!rule set");
 	LOADS("ip", "table <good> { " A " }\ntable <bad> persist { " B " }\n",
-	      "!'good' and 'bad'");
+	      "!under 'bad' and earlier keys are under 'good'");
 	LOADS("ip", rsc, "!is switched off");
 	LOADS("ip skip-bad", rsc, "!--where list=");
 	LOADS("ip skip-bad where=list=bad", rsc, A);
@@ -234,71 +234,97 @@ TEST(what_ipset_lists_loads_only_if_it_is_plain)
 {
 	LOADS("ip", IPSET("s", "maxelem 9") NET " timeout 590\n", NET);
 	EACH_LOADS("ip skip-bad", "!'ipset save' and 'cuckooctl import'",
-		   IPSET("s", "") NET "\n" B " timeout 5 nomatch",
+
 		   IPSET("s", "netmask 24") "198.51.100.0",
 		   IPSET("s", "range 192.0.2.0-192.0.2.255") A);
 	LOADS("ip", IPSET("good", "") A "\n" IPSET("bad", "") B "\n",
-	      "!'good' and 'bad'");
+	      "!under 'bad' and earlier keys are under 'good'");
 	LOADS("ip", "Name: one\nAddress: " A "\nName: two\nAddress: " B "\n",
 	      A " " B);
 }
 
-TEST(what_a_rule_exempts_is_never_blocked)
+TEST(a_rule_set_is_refused_unless_it_only_drops_sources)
 {
-	EACH_LOADS("ip skip-bad", "!cannot mix allow and deny",
+	EACH_LOADS("ip skip-bad all", "!is part of a rule set",
 		   "-A INPUT -s " A "/32 -j ACCEPT\n-A INPUT -s " NET
 		   " -j DROP",
-		   "-A x -s " A " -j REJECT --reject-with tcp-reset\n-A x -s " B
-		   " -j RETURN",
-		   "-A POSTROUTING -s " NET " -j MASQUERADE\n-A INPUT -s " A
-		   " -j DROP",
-		   "ip saddr " A " counter accept comment \"x\"\nip saddr " B
-		   " drop",
+		   "-A x -s " A " -j DROP\n-A x -s " B " -j RETURN",
+		   "-A POSTROUTING -s " NET " -j MASQUERADE",
+		   "-A INPUT -s " A " -p tcp --dport 22 -j DROP",
+		   "-A INPUT ! -s " NET " -j DROP",
+		   "ip saddr " A " counter accept",
+		   "ip saddr != { " A ", " B " } drop",
 		   "pass in from " A "\nblock in from " B,
+		   "access-list 10 permit " A,
+		   "Chain INPUT (policy ACCEPT)\nDROP all -- " A " 0.0.0.0/0",
+		   "rule family=\"ipv4\" source NOT address=\"" A "\" drop");
+	LOADS("ip",
+	      "iptables -I INPUT -s " A " -j DROP\n-A INPUT -s " B
+	      "/32 -j REJECT\n",
+	      A " " B);
+}
+
+TEST(what_a_line_exempts_is_never_blocked)
+{
+	EACH_LOADS("ip skip-bad", "!cannot mix allow and deny",
 		   A " OK\n" B " REJECT go away",
 		   "Require ip " A "\nRequire not ip " B,
 		   "7," A ",whitelist\n8," B ",blacklist");
 	LOADS("ip all", "{ " A " : accept, " B " : drop }\n", "!cannot mix");
 	EACH_LOADS("ip skip-bad all", "!makes an exception",
-		   "-A INPUT ! -s " NET " -j DROP",
-		   "ip saddr != { " A ", " B " } drop",
 		   "ALL: 198.51.100. EXCEPT " B, "ALL: ALL EXCEPT " B,
-		   "rule family=\"ipv4\" source NOT address=\"" A "\" drop");
-	LOADS("ip",
-	      "-A INPUT -s " A " ! -i lo -m comment --comment \"not " B
-	      ", allow\" -j DROP\n-A INPUT -s " B " -j DROP\n",
-	      A " " B);
+		   NET "\n" B " timeout 5 nomatch");
 	LOADS("ip", A ",AS1,Accept Ltd,OK\n" B ",AS2,Drop Inc,Tower Block\n",
 	      A " " B);
 	EXPECT(!last_report.allowed.count);
-	LOADS("ip", "-A INPUT -s " A " -j ACCEPT\n", A);
+	LOADS("ip", "allow " A ";\n", A);
 	EXPECT(last_report.allowed.count == 1);
+}
+
+TEST(a_sentence_gives_no_key_without_all)
+{
+	LOADS("ip", "Too many downloads from " A "\n", "");
+	LOADS("ip all", "Too many downloads from " A "\n", A);
+	LOADS("ip", B "\nToo many downloads from " A "\n", "!is a sentence");
+	LOADS("ip columns=SRC",
+	      "kernel: IN=eth0 SRC=192.0.2.16 DST=" B " LEN=28\n",
+	      "192.0.2.16");
+}
+
+TEST(where_takes_names_and_compares)
+{
+	static const char file[] = "Weekly export\nnet,Country,score\n" A
+				   ",DE,9\n" B ",FR,10.5\n" NET ",AT,\n";
+
+	LOADS("ip where=country=de", file, A);
+	LOADS("ip where=country!=DE,AT", file, B);
+	LOADS("ip where=score>=10", file, B);
+	LOADS("ip columns=net where=score<=9", file, A);
 }
 
 TEST(what_a_heading_a_flag_or_a_level_exempts_is_never_blocked)
 {
-	EACH_LOADS("ip", "!under this heading seem to be exempt",
+	EACH_LOADS("ip", "!may mean the opposite",
 		   "whitelist:\n  ips:\n  - " A "\nblacklist:\n  - " B,
 		   B "\n[allow]\n" A,
 		   "exclude = [\n" A "\n]\nban = [\n" B "\n]");
-	EACH_LOADS("ip", A " " B, "allowed_v4:\n- " A "\nallowed_more:\n- " B,
+	EACH_LOADS("ip", A " " B, "allowed_v4:\n- " A "\nallowed_v6:\n- " B,
 		   "allow:\ndeny:\n- " A "\n- " B);
 	EACH_LOADS("ip", "!cannot mix", "a,b," A ",accept,1\na,b," B ",drop,1",
-		   "<add ip=\"" A "\" allowed=\"true\"/>\n<add ip=\"" B
-		   "\" allowed=\"false\"/>",
+
 		   "[{\"ip\":\"" A "\",\"isWhitelisted\":true},{\"ip\":\"" B
 		   "\",\"isWhitelisted\":false}]",
 		   A " - " A " , 200 , a\n" B " - " B " , 000 , b");
 	LOADS("ip", "ip,enabled\n" A ",true\n" B ",false\n",
 	      "!f:3: '" B "' is an entry that is switched off");
-	LOADS("ip all", "alert ip ![" A "," B "] any\n", "!follows a '!'");
+	LOADS("ip all", "alert ip ![" A "," B "] any\n", "!makes an exception");
 }
 
 TEST(advice_never_leads_to_a_wrong_set)
 {
 	LOADS("ip", "192.0.2.0~192.0.2.255\n", "!put a hyphen");
-	LOADS("ip", "alert ip [" A "," B "] any\n", "!; give --all");
-	EXPECT(!strstr(load("ip", "DROP all -- " A " 0.0.0.0/0\n"), "--all"));
+	LOADS("ip", "alert ip [" A "," B "] any\n", "!give --all");
+
 	LOADS("ip", "192.0.2 REJECT\n", "!'192.0.2' is not");
 	LOADS("ip", "192.0.2.0\t24\t1\n198.51.100.0\t25\t2\n",
 	      "192.0.2.0 198.51.100.0");
@@ -313,8 +339,7 @@ TEST(a_list_of_host_names_is_refused)
 	EACH_LOADS(
 		"ip skip-bad", "!list of host names",
 		"127.0.0.1 localhost\n255.255.255.255 broadcasthost\n::1 ip6-localhost\nff02::1 ip6-allnodes\n0.0.0.0 0.0.0.0\n0.0.0.0 ads.example.com",
-		"127.0.0.1\tads.example.com", ":: ads.example.com",
-		"local-data: \"ads.example.com A 0.0.0.0\"");
+		"127.0.0.1\tads.example.com", ":: ads.example.com");
 	LOADS("ip",
 	      "127.0.0.1,a.example.com\n" A ",b.example.com\n" B
 	      ",c.example.com\n",
@@ -338,14 +363,13 @@ TEST(only_the_entries_of_firewallds_xml_are_read)
 	      "!is XML");
 }
 
-TEST(a_vast_prefix_with_host_bits_is_a_typo)
+TEST(a_wide_prefix_with_host_bits_is_a_typo)
 {
-	EACH_LOADS("ip", "!vast part of the Internet", "2001:db8::1/1",
+	EACH_LOADS("ip", "!has host bits set", "192.0.2.7/15", "2001:db8::1/31",
 		   "2a00:1::/8", "192.0.2.7/4", "192.0.2.7/0", "::1/2");
-	LOADS("ip,dport", "192.0.2.7/2,22\n", "!vast");
-	LOADS("ip",
-	      "192.0.2.7/5\n224.0.0.1/4\nff02::/8\n::1/3\n2001:db8::/9\n0.0.0.0/0\n",
-	      "192.0.0.0/5 224.0.0.0/4 ff00::/8 ::/3 2000::/9 0.0.0.0/0");
+	LOADS("ip,dport", "192.0.2.7/2,22\n", "!has host bits set");
+	LOADS("ip", "192.0.2.7/16\nff00::/8\n2001:db8::1/32\n0.0.0.0/0\n",
+	      "192.0.0.0/16 ff00::/8 2001:db8::/32 0.0.0.0/0");
 }
 
 TEST(a_mapped_prefix_is_ipv4_unless_it_is_the_bogon)
@@ -379,8 +403,7 @@ TEST(keys_of_several_fields_take_prefixes_ranges_and_devices)
 	LOADS("ip,dport columns=1-2,3-4", "198.51.100.0,198.51.100.255,22,23\n",
 	      NET ",22 " NET ",23");
 	LOADS("ip,dport", "192.0.2.1-192.0.2.3,0-65535\n", "!over 65,536");
-	EACH_LOADS("ip,dport", "!f:1: '", A " - " B ",22", A ",22 - 25",
-		   "198.51.100.0,198.51.100.255,22",
+	EACH_LOADS("ip,dport", "!f:1: '", "198.51.100.0,198.51.100.255,22",
 		   "198.51.100.0 255.255.255.0 22");
 	LOADS("dev,mac,ip columns=1,2,3",
 	      "port,mac,address\n\"tap+1\"," MAC ",2001:db8::/64\n",

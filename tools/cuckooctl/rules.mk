@@ -4,20 +4,22 @@ CUCKOOCTL_SOURCES := $(wildcard tools/cuckooctl/*/*.c)
 CUCKOOCTL_OBJECTS := $(CUCKOOCTL_SOURCES:tools/cuckooctl/%.c=build/tool/%.o)
 CUCKOOCTL_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DRELEASE='"$(RELEASE)"' -I. -Iinclude -Iinclude/uapi -Itools/cuckooctl
-CUCKOOCTL_LIBS = -ljansson -lmnl
-CUCKOOCTL_PACKAGES = libjansson-dev libmnl-dev
-CUCKOOCTL_HEADERS = jansson.h libmnl/libmnl.h
+CUCKOOCTL_LIBS = -ljansson -lmnl -lcsv -lyajl
+CUCKOOCTL_PACKAGES = libjansson-dev libmnl-dev libcsv-dev libyajl-dev libcurl4-openssl-dev
+CUCKOOCTL_HEADERS = jansson.h libmnl/libmnl.h csv.h yajl/yajl_parse.h curl/curl.h
+HELPERS = build/cuckoo-fetch
 
-# For a small router: SMALL=1 leaves out compressed lists, and their libraries.
+# For a small router: SMALL=1 leaves out packed lists and MaxMind's databases.
 ifdef SMALL
 CUCKOOCTL_FLAGS += -DSMALL
 else
-CUCKOOCTL_LIBS += -lz
-CUCKOOCTL_PACKAGES += libarchive-dev zlib1g-dev
-CUCKOOCTL_HEADERS += archive.h zlib.h
+CUCKOOCTL_LIBS += -lmaxminddb
+CUCKOOCTL_PACKAGES += libarchive-dev libmaxminddb-dev
+CUCKOOCTL_HEADERS += archive.h maxminddb.h
+HELPERS += build/cuckoo-unpack
 endif
 
-E2E_PACKAGES += curl strace $(CUCKOOCTL_PACKAGES)
+E2E_PACKAGES += strace zstd $(CUCKOOCTL_PACKAGES)
 
 # The tool links the library's objects, and so starts without looking for it.
 LIBRARY_OBJECTS := $(filter build/tool/lib/% build/tool/text/%,$(CUCKOOCTL_OBJECTS))
@@ -25,10 +27,16 @@ SONAME := libnfcuckoo.so.0
 
 .PHONY: cuckooctl library
 
-cuckooctl: build/cuckooctl build/crowdsec-bouncer ## build the tool, build/cuckooctl; SMALL=1 needs fewer libraries
+cuckooctl: build/cuckooctl $(HELPERS) build/crowdsec-bouncer ## build the tool, build/cuckooctl; SMALL=1 needs fewer libraries
 
 build/cuckooctl: $(CUCKOOCTL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(CUCKOOCTL_LIBS)
+
+build/cuckoo-fetch: HELPER_LIBS = -lcurl
+build/cuckoo-unpack: HELPER_LIBS = -larchive
+build/cuckoo-%: tools/helpers/%.c VERSION build/tool/libraries$(SMALL:%=-small)
+	$(CC) $(CUCKOOCTL_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -MMD -MP \
+		-MF build/tool/$*.d -o $@ $< $(HELPER_LIBS)
 
 library: build/$(SONAME) ## build libnfcuckoo
 
@@ -42,7 +50,7 @@ build/crowdsec-bouncer: packaging/crowdsec/crowdsec-bouncer.c $(LIBRARY_OBJECTS)
 $(LIBRARY_OBJECTS): CUCKOOCTL_FLAGS += -fPIC -fno-semantic-interposition
 
 # Says which library is missing, and installs nothing.
-build/tool/libraries$(SMALL:%=-small):
+build/tool/libraries$(SMALL:%=-small): tools/cuckooctl/rules.mk
 	@set -- $(CUCKOOCTL_PACKAGES); missing=; \
 	for header in $(CUCKOOCTL_HEADERS); do \
 		$(CC) $(CPPFLAGS) -E -include $$header -xc /dev/null >/dev/null 2>&1 || \
@@ -50,7 +58,7 @@ build/tool/libraries$(SMALL:%=-small):
 		shift; \
 	done; \
 	test -z "$$missing" || { echo "cuckooctl needs libraries that are missing:" \
-		"install$$missing.$(if $(SMALL),, With SMALL=1 it does without libarchive and zlib.)" >&2; \
+		"install$$missing.$(if $(SMALL),, With SMALL=1 it does without libarchive and libmaxminddb.)" >&2; \
 		exit 2; }
 	@mkdir -p $(@D) && rm -f $(@D)/libraries* && touch $@
 
@@ -58,7 +66,7 @@ build/tool/%.o: tools/cuckooctl/%.c VERSION build/tool/libraries$(SMALL:%=-small
 	@mkdir -p $(@D)
 	@$(CC) $(CUCKOOCTL_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
--include $(CUCKOOCTL_OBJECTS:.o=.d)
+-include $(CUCKOOCTL_OBJECTS:.o=.d) build/tool/fetch.d build/tool/unpack.d
 
 # Unpacked, since installing its package would start a server.
 e2e-ready: build/promtool

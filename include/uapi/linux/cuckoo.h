@@ -228,10 +228,13 @@ struct cuckoo_spec {
 #define CUCKOO_NOTE_DESCRIBED (1U << 0)
 /* That file gives its entries too, and may take them away. */
 #define CUCKOO_NOTE_FILLED (1U << 1)
+/* One of its sources failed at the last try. */
+#define CUCKOO_NOTE_STALE (1U << 2)
 
 /**
  * struct cuckoo_note - what a set remembers for its operator
- * @loaded: when it was last loaded, in seconds since 1970, or 0
+ * @loaded: the time of the oldest list that it was last loaded from, in seconds
+ *          since 1970, or 0
  * @flags: CUCKOO_NOTE_*
  * @file: a hash of the path of the file that describes it; 0 if that is not known
  * @source: a text: what it was loaded from

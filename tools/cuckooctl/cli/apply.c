@@ -48,8 +48,11 @@ static void report_entries(json_t *changes, const struct described_set *set)
 	const struct cuckoo_compare *difference = &set->wanted->difference;
 	const struct list_report *report = &set->loaded.report;
 	json_t *change = add_change(changes, "fill", wanted_name(set->wanted));
+	DECLARE_BUFFER(formats, TEXT_MAX);
 	DECLARE_BUFFER(more, BUFFER_LINE);
 
+	load_put_formats(&formats, &set->loaded);
+	json_put(change, "format", json_text(formats.text));
 	json_put(change, "came", json_integer(difference->came));
 	json_put(change, "went", json_integer(difference->went));
 	json_put(change, "altered", json_integer(difference->changed));
@@ -108,13 +111,12 @@ static void report(const struct apply *apply)
 	json_t *changes = json_array(), *failed = json_array();
 	const struct plan *plan = &apply->plan;
 
-	for_each_described(set, &apply->file)
-	{
+	for_each_described(set, &apply->file) {
 		if (wanted_redefines(set->wanted))
 			report_definition(changes, set->wanted);
 		if (wanted_refills(set->wanted))
 			report_entries(changes, set);
-		if (set->failed)
+		if (set->failed || set->loaded.stale)
 			json_add(failed, json_text(wanted_name(set->wanted)));
 	}
 	order_compare(&plan->live.attachments, &plan->after, report_difference,
@@ -143,9 +145,9 @@ static void warn(const struct args *args, const struct apply *apply)
 {
 	const struct plan *plan = &apply->plan;
 
-	for_each_described(set, &apply->file) if (wanted_refills(set->wanted) &&
-						  !set->failed)
-		load_warn(&set->loaded);
+	for_each_described(set, &apply->file)
+		if (wanted_refills(set->wanted) && !set->failed)
+			load_warn(&set->loaded);
 	order_compare(&plan->live.attachments, &plan->after, warn_of_device,
 		      NULL);
 	if (plan->changes && !plan->commit.dry_run)
@@ -235,6 +237,7 @@ static int run_apply(const struct args *args)
 	reply_put("changes", json_array());
 	status = converge(args, apply, &applying->trial);
 	trial_end(&applying->trial);
+	feeds_end(!(args->force && apply->plan.commit.dry_run));
 	message_set_place(NULL, 0);
 	description_free(&apply->file);
 	plan_free(&apply->plan);
@@ -276,8 +279,9 @@ const struct command command_apply = {
 		"last such line goes. One that never had any, or that packets write, keeps what\n"
 		"it holds. A set that leaves the file is detached.\n"
 		"\n"
-		"A fault in the file changes nothing. A list that fails leaves its set's entries\n"
-		"as they are; the rest is applied, and the exit status is 2.\n",
+		"A fault in the file changes nothing. If a URL fails, its last good copy stands\n"
+		"in. If a file does, its set keeps its entries. Either way the rest is applied,\n"
+		"and the exit status is 2.\n",
 	.max = 1,
 	.option_table = apply_options,
 	.values_size = sizeof(struct applying),

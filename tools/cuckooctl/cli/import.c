@@ -8,7 +8,8 @@
 #include "trace/guard.h"
 #include "io/json.h"
 #include "import/dump.h"
-#include "io/source.h"
+#include "io/feed.h"
+#include "io/url.h"
 
 struct import_values {
 	struct cuckoo_spec spec; /* its key and action, or zeros */
@@ -155,6 +156,21 @@ static int check_choices(struct import *import)
 		FIELDS_TEXT(values->spec.fields), file);
 }
 
+static int open_dump(struct import *import, const char *operand)
+{
+	struct source *source = &import->source;
+	struct feed *feed;
+
+	if (!is_url(operand))
+		return source_open(source, operand, NULL);
+	feed = feed_want(operand, NULL, NULL);
+	feeds_fetch();
+	if (feed->fault.length)
+		return fail("%s: %s", feed->name, feed->fault.text);
+	source_open_body(source, &feed->fresh, feed->name);
+	return source->text ? 0 : source_close(source, false, "");
+}
+
 static int stage_dump(struct import *import, const char *operand)
 {
 	static const struct dump_sink sink = { define_set, add_entry,
@@ -163,7 +179,7 @@ static int stage_dump(struct import *import, const char *operand)
 	struct dump *dump = &import->dump;
 	bool whole;
 
-	if (device_open() || source_open(source, operand, NULL))
+	if (device_open() || open_dump(import, operand))
 		return STATUS_ERROR;
 	dump->sink = &sink;
 	dump->context = import;
@@ -217,16 +233,16 @@ static void summarise(const struct import *import)
 /* Some listings of nft leave out the elements, and look like those of empty sets. */
 static int adjust_import(struct plan *plan)
 {
-	for_each_wanted(set, plan->state)
-	{
+	for_each_wanted(set, plan->state) {
 		const char *name = wanted_name(set);
 		uint64_t old = device_count(name, 0),
 			 fresh = device_count(name, CUCKOO_F_STAGED);
 
 		if (set->live)
-			set->edit.note =
-				(struct cuckoo_note){ 0, set->live->note.flags,
-						      set->live->note.file };
+			set->edit.note = (struct cuckoo_note){
+				0, set->live->note.flags & ~CUCKOO_NOTE_STALE,
+				set->live->note.file
+			};
 		if (plan->commit.force)
 			continue;
 		if (old && !fresh)
@@ -252,6 +268,7 @@ static int run_import(const struct args *args)
 							 plan_run(&import->plan);
 	if (!status)
 		summarise(import);
+	feeds_end(false);
 	plan_free(&import->plan);
 	free(import);
 	return status;

@@ -15,6 +15,7 @@ struct load {
 	const struct load_values *values;
 	struct cuckoo_info live; /* as it was at the start */
 	struct loaded loaded;
+	bool guarded; /* the lists have passed their guards */
 	uint64_t keys; /* that the set has, or for --append gains */
 	struct cuckoo_compare difference;
 };
@@ -22,7 +23,7 @@ struct load {
 static int adjust_load(struct plan *plan)
 {
 	struct wanted_set *set = plan->state->sets;
-	const struct load *load = plan->context;
+	struct load *load = plan->context;
 	const struct args *args = load->args;
 	bool append = load->values->append;
 
@@ -32,8 +33,9 @@ static int adjust_load(struct plan *plan)
 		return device_status(ESTALE, args->set);
 	set->edit.note = set->live->note;
 	load_note(&set->edit.note, &load->loaded);
-	if (!append && load_guard(args->set, &load->loaded, args->force))
+	if (load_guard(args->set, &load->loaded, append || args->force))
 		return STATUS_ERROR;
+	load->guarded = true;
 	/* It is compared only for someone who will read that. */
 	if (args->json || (append ? load->values->dry_run : !args->quiet))
 		return plan_compare(set);
@@ -48,8 +50,10 @@ static void summarise(const struct load *load)
 	const struct list_report *report = &load->loaded.report;
 	const struct cuckoo_compare *difference = &load->difference;
 	uint64_t duplicates = report->entries - load->keys;
+	DECLARE_BUFFER(formats, TEXT_MAX);
 	DECLARE_BUFFER(out, BUFFER_LINE);
 
+	load_put_formats(&formats, &load->loaded);
 	buffer_printf(&out, "%s %s key%s",
 		      verbs[load->values->dry_run][load->values->append],
 		      COUNT(load->keys), plural(load->keys));
@@ -65,14 +69,18 @@ static void summarise(const struct load *load)
 			      COUNT(difference->came), COUNT(difference->went));
 	if (difference->changed)
 		buffer_printf(&out, ", %s changed", COUNT(difference->changed));
-	summary("%s: %s", load->args->set, out.text);
+	summary("%s: %s; format %s", load->args->set, out.text, formats.text);
 }
 
 static void reply(const struct load *load)
 {
 	const struct list_report *report = &load->loaded.report;
 	const struct cuckoo_compare *difference = &load->difference;
+	DECLARE_BUFFER(formats, TEXT_MAX);
 
+	load_put_formats(&formats, &load->loaded);
+	reply_put("format", json_text(formats.text));
+	reply_put("stale", json_boolean(load->loaded.stale));
 	reply_put("set", json_text(load->args->set));
 	reply_put("keys", json_integer(load->keys));
 	reply_put("came", json_integer(difference->came));
@@ -103,44 +111,84 @@ static __u32 edit_flags(const struct args *args)
 	       (args_given(args, "comment") ? 0 : CUCKOO_F_KEEP_COMMENT);
 }
 
-static int run_load(const struct args *args)
+static int adjust_stale(struct plan *plan)
 {
-	struct load load = { .args = args, .values = args->values };
-	struct plan plan __cleanup(plan_free) = plan_new(args->force, &load);
+	struct wanted_set *set = plan->state->sets;
+
+	if (!set->live)
+		return device_status(ENOENT, wanted_name(set));
+	set->edit.spec = set->live->spec;
+	set->edit.note = set->live->note;
+	set->edit.note.flags |= CUCKOO_NOTE_STALE;
+	return 0;
+}
+
+/* The set keeps its entries. If they came from these URLs, it notes that those failed. */
+static int give_up(const struct load *load)
+{
+	struct plan plan __cleanup(plan_free) = plan_new(true, NULL);
+
+	feeds_judge(true);
+	plan.adjust = adjust_stale;
+	allocated(state_add(plan.state, load->args->set, CUCKOO_F_KEEP));
+	if (!load->values->dry_run &&
+	    !strcmp(load->live.note.source, load->loaded.source))
+		plan_run(&plan);
+	return STATUS_ERROR;
+}
+
+static int fill_set(struct load *load)
+{
+	const struct args *args = load->args;
+	struct plan plan __cleanup(plan_free) = plan_new(args->force, load);
 	struct wanted_set *set =
 		allocated(state_add(plan.state, args->set, edit_flags(args)));
-	const struct cuckoo_spec *spec = &load.live.spec;
-	bool append = load.values->append;
+	const struct cuckoo_spec *spec = &load->live.spec;
+	bool append = load->values->append;
 	int status;
 
-	if (device_spec(args->set, &load.live))
-		return STATUS_ERROR;
-	if (spec_is_meter(spec))
-		return fail(
-			"the keys of meter '%s' come from packets; load the list into another set",
-			args->set);
 	status = append ? load_stage_appendix(args->set, spec) :
 			  device_status(device_stage(args->set, CUCKOO_F_CARRY,
 						     spec),
 					args->set);
-	status = status ?: load_stage(args, NULL, &load.loaded);
-	load_free(&load.loaded);
+	status = status ?: load_stage(args, NULL, &load->loaded);
+	load_free(&load->loaded);
+	if (!status && load_is_lacking(args->set, &load->loaded))
+		return give_up(load);
 	set->edit.spec = *spec;
 	plan.adjust = adjust_load;
-	plan.commit.dry_run = load.values->dry_run;
-	if (status || plan_run(&plan))
-		return STATUS_ERROR;
-	load.difference = set->difference;
-	if (append && !load.values->dry_run)
-		load.difference.came = plan.commit.reply.added;
-	load.keys = append ? load.difference.came : load.loaded.keys;
+	plan.commit.dry_run = load->values->dry_run;
+	status = status ?: plan_run(&plan);
+	feeds_judge(load->guarded);
+	load->difference = set->difference;
+	if (append && !load->values->dry_run)
+		load->difference.came = plan.commit.reply.added;
+	load->keys = append ? load->difference.came : load->loaded.keys;
+	return status;
+}
 
+static int run_load(const struct args *args)
+{
+	struct load load = { .args = args, .values = args->values };
+	int status;
+
+	if (device_spec(args->set, &load.live))
+		return STATUS_ERROR;
+	if (spec_is_meter(&load.live.spec))
+		return fail(
+			"the keys of meter '%s' come from packets; load the list into another set",
+			args->set);
+	status = fill_set(&load);
+	/* A trial must not make the copy of what only --force lets through. */
+	feeds_end(!(args->force && load.values->dry_run));
+	if (status)
+		return status;
 	load_warn(&load.loaded);
 	summarise(&load);
 	reply(&load);
 	if (!load.values->dry_run)
 		command_warn(args, args->set);
-	return 0;
+	return load.loaded.stale ? STATUS_ERROR : 0;
 }
 
 #define IN_VALUES(member) OPTION_AT(struct load_values, member)
@@ -150,6 +198,7 @@ static const struct option_row load_options[] = {
 	  IN_VALUES(append) },
 	{ .from = entry_options, IN_VALUES(template) },
 	{ .from = list_option_table, IN_VALUES(list) },
+	{ .from = feed_option_table, IN_VALUES(feed) },
 	{ "allow-empty", NULL, "take a file that has no key", parse_switch,
 	  IN_VALUES(allow_empty) },
 	{ "dry-run", NULL, "say what would change, and change nothing",
@@ -162,13 +211,13 @@ const struct command command_load = {
 	.usage = "SET FILE...",
 	.purpose = "replace a set's contents with lists",
 	.help = "Reads lists as they are published, and replaces the set's contents in one step.\n"
-		"On any failure, or if killed, the old contents stay. A FILE may be - for\n"
-		"standard input, or an http or https URL, and packed by gzip, xz, zstd, bzip2 or\n"
-		"zip.\n"
+		"If a file fails, or the load is killed, the old contents stay. A FILE may be -\n"
+		"for standard input, or an http or https URL, and packed by gzip, xz, zstd, bzip2\n"
+		"or zip. If one URL of several fails, its last good copy stands in.\n"
 		"\n"
-		"The key is found in whatever column or JSON member it is. Comments, titles and\n"
-		"duplicates are fine. A broken key, a web page or a file with no key refuses the\n"
-		"whole load. Keys that stay keep their counters.\n",
+		"The key is the cell or JSON member that is wholly one. Comments, titles and\n"
+		"duplicates are fine. A broken key, a web page or a file with no key is a\n"
+		"failure. Keys that stay keep their counters.\n",
 	.takes_set = true,
 	.min = 2,
 	.max = INT_MAX,

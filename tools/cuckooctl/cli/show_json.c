@@ -115,6 +115,8 @@ static json_t *set_json(const struct cuckoo_info *info,
 			 json_pack("[ii]", spec->netmask[0], spec->netmask[1]) :
 			 json_null());
 	json_put(object, "loaded", optional(info->note.loaded));
+	json_put(object, "stale",
+		 json_boolean(info->note.flags & CUCKOO_NOTE_STALE));
 	json_put(object, "source", json_text(info->note.source));
 	json_put(object, "described",
 		 json_boolean(info->note.flags & CUCKOO_NOTE_DESCRIBED));

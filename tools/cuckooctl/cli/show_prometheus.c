@@ -24,8 +24,8 @@ static const struct set_metric {
 	{ "shared_memory_bytes", "gauge",
 	  "Of that memory, the set's share of the summary that spares packets lookups.",
 	  IN_INFO(summary_bytes) },
-	{ "loaded_timestamp_seconds", "gauge", "When the set was last loaded.",
-	  IN_INFO(note.loaded), true },
+	{ "loaded_timestamp_seconds", "gauge",
+	  "The time of the set's oldest source.", IN_INFO(note.loaded), true },
 	{ "keys_added_total", "counter", "Keys that packets added.",
 	  IN_INFO(added) },
 	{ "keys_evicted_total", "counter", "Keys that made way for others.",
@@ -107,6 +107,12 @@ int show_prometheus(const struct overview *overview)
 
 	for (size_t i = 0; i < ARRAY_SIZE(set_metrics); i++)
 		print_set_metric(overview, &set_metrics[i]);
+	declare("stale", "gauge",
+		"Whether a source of the set failed at the last try.");
+	for (size_t i = 0; i < overview->count; i++)
+		printf("cuckoo_stale{set=\"%s\"} %d\n",
+		       overview->sets[i].set.name,
+		       !!(overview->sets[i].note.flags & CUCKOO_NOTE_STALE));
 	declare("set_info", "gauge", "The set's definition and source.");
 	for (size_t i = 0; i < overview->count; i++)
 		print_set_info(&overview->sets[i]);

@@ -29,20 +29,31 @@ static const char *age_format(char *out, int64_t date)
 	return out;
 }
 
+static const char *loaded_format(struct buffer *out,
+				 const struct cuckoo_note *note)
+{
+	if (note->loaded)
+		buffer_add(out, age_format(TEXT_BUFFER, note->loaded));
+	if (note->flags & CUCKOO_NOTE_STALE)
+		buffer_add(out, note->loaded ? ", stale" : "stale");
+	return out->text;
+}
+
 static void print_sets(const struct overview *overview)
 {
 	struct grid grid = {};
-	char text[TEXT_MAX];
 	bool loads = false;
 
 	for (size_t i = 0; i < overview->count && !overview->named; i++)
-		loads |= overview->sets[i].note.loaded;
+		loads |= overview->sets[i].note.loaded ||
+			 overview->sets[i].note.flags & CUCKOO_NOTE_STALE;
 	grid.align = loads ? "lllrrrl" : "lllrrl";
 	grid_headings(&grid, "SET|KEY|ACTION|ENTRIES|MEMORY");
 	grid_headings(&grid, loads ? "LOADED|OPTIONS" : "OPTIONS");
 	for (size_t i = 0; i < overview->count; i++) {
 		const struct cuckoo_info *info = &overview->sets[i];
 		DECLARE_BUFFER(options, BUFFER_LINE);
+		DECLARE_BUFFER(loaded, TEXT_MAX);
 
 		grid_cell(&grid, STYLE_PLAIN, "%s", info->set.name);
 		grid_cell(&grid, STYLE_PLAIN, "%s",
@@ -53,9 +64,7 @@ static void print_sets(const struct overview *overview)
 		grid_cell(&grid, STYLE_PLAIN, "%s", SIZE(info->bytes));
 		if (loads)
 			grid_cell(&grid, STYLE_PLAIN, "%s",
-				  info->note.loaded ?
-					  age_format(text, info->note.loaded) :
-					  "");
+				  loaded_format(&loaded, &info->note));
 		options_format(&options, spec_options, &info->spec,
 			       OPTIONS_SHOWN);
 		grid_cell(&grid, STYLE_PLAIN, "%s", options.text);
@@ -123,6 +132,11 @@ static void print_history(const struct cuckoo_info *info)
 		grid_cell(&grid, STYLE_PLAIN, "%s, %s",
 			  date_format(TEXT_BUFFER, info->note.loaded),
 			  age_format(TEXT_BUFFER, info->note.loaded));
+	}
+	if (info->note.flags & CUCKOO_NOTE_STALE) {
+		grid_headings(&grid, "stale");
+		grid_cell(&grid, STYLE_PLAIN,
+			  "a source failed at the last try");
 	}
 	if (info->note.source[0]) {
 		text_show(&source, info->note.source);

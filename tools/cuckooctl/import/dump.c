@@ -124,20 +124,20 @@ const char *dump_proto(struct span text, __u8 *proto)
 
 bool dump_read(struct dump *dump, FILE *in, const char *name)
 {
-	enum document_kind kind;
 	struct span text;
-	json_t *root;
+	json_t *root = NULL;
 
 	dump->lines = lines_open(in, name, dump->error);
 	if (!dump->lines)
 		return false;
-	kind = document_read(dump->lines, 0, &text, &root);
-	if (kind == DOCUMENT_READ) {
-		nft_read(dump, root);
-		json_decref(root);
-	} else if (kind == DOCUMENT_NONE) {
+	if (lines_peek(dump->lines, LINES_LONGEST, &text) &&
+	    !starts_like_json(text))
 		ipset_read(dump);
-	}
+	else if (!*dump->error)
+		root = document_read(dump->lines);
+	if (root)
+		nft_read(dump, root);
+	json_decref(root);
 	lines_close(dump->lines);
 	return !dump->faults && !dump->stopped && !*dump->error;
 }

@@ -588,8 +588,8 @@ void nft_read(struct dump *dump, json_t *root)
 	size_t i;
 
 	json_array_foreach(items, i, item)
-		whole |= MEMBER(item, "table") || MEMBER(item, "add") ||
-			 MEMBER(item, "element") ||
+		whole |= MEMBER(item, "table") || MEMBER(item, "rule") ||
+			 MEMBER(item, "add") || MEMBER(item, "element") ||
 			 MEMBER(MEMBER(item, "set") ?: MEMBER(item, "map"),
 				"elem");
 	if (!whole && json_array_size(items) > 1) {

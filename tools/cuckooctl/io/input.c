@@ -6,6 +6,13 @@
 
 static bool stdin_taken;
 
+void input_path(struct buffer *out, const char *path, const char *directory)
+{
+	if (directory && *path != '/' && strcmp(path, "-"))
+		buffer_printf(out, "%s/", directory);
+	buffer_add(out, path);
+}
+
 int input_open(struct input *input, const char *path)
 {
 	struct stat status = {};

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include "text/buffer.h"
 
 struct input {
 	FILE *file;
@@ -14,6 +15,8 @@ struct input {
 	bool regular; /* a file, and no pipe or device */
 };
 
+/* Adds @path, which if it is relative starts in @directory, unless that is NULL. */
+void input_path(struct buffer *out, const char *path, const char *directory);
 /* Returns an exit status. Standard input has one reader at a time. */
 int input_open(struct input *input, const char *path);
 void input_close(struct input *input);

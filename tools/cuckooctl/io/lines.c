@@ -244,6 +244,14 @@ bool lines_peek(struct lines *lines, size_t size, struct span *text)
 	return true;
 }
 
+bool lines_take(struct lines *lines, struct span *block)
+{
+	if (!lines_peek(lines, 1, block))
+		return false;
+	lines->next = lines->end;
+	return !span_empty(*block);
+}
+
 static bool skip_bad_line(struct lines *lines)
 {
 	char *at;

@@ -52,6 +52,9 @@ bool lines_next(struct lines *lines, struct text_line *line);
  */
 bool lines_peek(struct lines *lines, size_t size, struct span *text);
 
+/* Takes the next block, for a file that has no lines. Returns false as lines_next() does. */
+bool lines_take(struct lines *lines, struct span *block);
+
 /* Writes a failure at the line last taken, and returns false. */
 __printf(2, 3) bool lines_fail(struct lines *lines, const char *format, ...);
 /* Likewise, for "'TOKEN' PHRASE". */

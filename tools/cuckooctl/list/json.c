@@ -1,460 +1,455 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * JSON as rows. A string in an array is a line. An object is a row too, with a
- * column for each member, so that all that holds for a line holds for it: one key,
- * a length beside an address, allow and deny, --columns.
+ * The format "json": one document or several, read as a stream. The plain members of an
+ * object are a row, and so are the values of an array that is in an array. Any other
+ * value of an array is a row by itself, as is a member whose name is a key.
  */
-#include "io/document.h"
+#include <stdlib.h>
+#include <sys/param.h>
+#include <yajl/yajl_parse.h>
 #include "list/reader.h"
 
-/* What an object hands down to all that is in it. */
-struct scope {
-	unsigned int met; /* a bit for each --where by name */
-	bool chosen; /* by --field */
-	bool disabled;
-	const char *exempting; /* the name of a member like "allowed" */
+#define DEPTH_MAX 2048
+#define VALUE_MAX (16 << 20) /* YAJL holds a value whole */
+#define TEXTS_MAX (1 << 20) /* of the members of all open objects */
+#define ROW_MAX 1024 /* cells; a larger object makes several rows */
+/* Keys that wait for a member of --where that comes after them. */
+#define WAITING_MAX 200000
+
+struct frame {
+	bool object, tuple;
+	bool wanted; /* it is in a member of --field */
+	bool off; /* it is switched off */
+	struct span name; /* of the member that it is, or is in */
+	size_t first_cell, first_waiting;
+	size_t own_text, first_text; /* where its name is, and its members */
+	uint64_t keyed; /* the reader's, when it began */
+	unsigned int seen, met; /* the conditions that its members bear on */
 };
 
-struct walk {
+struct waiting {
+	struct entry entry;
+	unsigned int undecided;
+};
+
+struct json {
 	struct reader *reader;
-	unsigned int needed; /* as @met */
-	const char *exempting; /* of a key so far */
-	bool listing; /* a key was under no such name */
-	struct buffer row;
+	yajl_handle parser;
+	struct span block;
+	const char *counted; /* lines, up to here in the block */
+	uint64_t line, quiet; /* the second: bytes since the last value */
+	unsigned int named, negated; /* conditions */
+	unsigned int undecided; /* of the row being read */
+	int deepest[LIST_CHOICES_MAX]; /* where each has been seen */
+	struct waiting *waiting;
+	size_t waiting_count;
+	int depth;
+	size_t cell_count, text_length;
+	struct span member;
+	struct frame frames[DEPTH_MAX + 1];
+	struct cell cells[CELLS_MAX];
+	char texts[TEXTS_MAX];
 };
 
-static bool is_scalar(const json_t *value)
+static struct json json;
+
+static void count_lines(const char *end)
 {
-	return !json_is_object(value) && !json_is_array(value);
-}
-
-/* @number is room for one. */
-static struct span scalar_text(const json_t *value, char *number)
-{
-	if (json_is_string(value))
-		return span_of(json_string_value(value));
-	if (json_is_real(value))
-		return span_between(number,
-				    number + snprintf(number, TEXT_MAX, "%.17g",
-						      json_real_value(value)));
-	return span_of(json_is_true(value)  ? "true" :
-		       json_is_false(value) ? "false" :
-					      "");
-}
-
-#define SCALAR(value) scalar_text(value, TEXT_BUFFER)
-
-/* Adds each line of @text, cleaned, and with nothing that would part columns. */
-static bool add_text(struct walk *walk, struct span text)
-{
-	struct buffer *row = &walk->row;
-	struct span rest;
-
-	if (row->length + span_length(text) + 2 > LINES_LONGEST)
-		return lines_fail(
-			walk->reader->lines,
-			"a JSON string or object is longer than the limit of 64 KiB; name the keys' member with --field");
-	for (bool more = true; more; text = rest) {
-		char *start = row->text + row->length;
-		struct span range;
-
-		more = span_cut(&text, '\n', &rest);
-		range = p2p_range(text);
-		text = span_empty(range) ? text : range;
-		buffer_put(row, text.start, span_length(text));
-		buffer_cut(row, line_clean(start, span_length(text)).end -
-					row->text);
-		for (; *start; start++)
-			if (*start == '\t' || *start == '\r' || *start == '"')
-				*start = ' ';
-		if (more)
-			buffer_char(row, ' ');
+	while (json.counted < end &&
+	       (json.counted =
+			memchr(json.counted, '\n', end - json.counted))) {
+		json.counted++;
+		json.line++;
 	}
-	return true;
+	json.counted = end;
+	lines_blame(json.reader->lines, json.line);
 }
 
-static bool meets_columns(const struct reader *reader, struct span text)
+/* A text that is too long for any key or comment is cut. */
+static struct span keep_text(const void *text, size_t length)
 {
-	for (unsigned int i = 0; i < reader->options->where_count; i++) {
-		const struct list_condition *condition =
-			&reader->options->where[i];
-		struct span cell;
+	char *copy = json.texts + json.text_length;
 
-		if (!condition->column)
-			continue;
-		cell = column_at(text, reader->separator, condition->column);
-		if (!cell.start || !condition_allows(condition, cell))
-			return false;
-	}
-	return true;
+	length = MIN(length, MIN(2 * TEXT_MAX,
+				 sizeof(json.texts) - json.text_length - 1));
+	memcpy(copy, text, length);
+	copy[length] = '\0';
+	json.text_length +=
+		length + (json.text_length + length + 1 < sizeof(json.texts));
+	return span_between(copy, copy + length);
 }
 
-static void start_row(struct walk *walk)
+static bool is_wanted(const struct frame *frame, struct span name)
 {
-	buffer_cut(&walk->row, 0);
-	walk->reader->extras.entry = (struct entry){};
-	walk->reader->extras.why = NULL;
-}
+	const struct list_options *options = json.reader->options;
 
-static bool end_row(struct walk *walk, const struct scope *scope,
-		    bool is_object)
-{
-	struct span text = { walk->row.text,
-			     walk->row.text + walk->row.length };
-	struct reader *reader = walk->reader;
-	uint64_t before = reader->report->entries;
-
-	if (line_is_blank(text))
-		return true;
-	reader->is_object = is_object;
-	reader->disabled = scope->disabled;
-	reader->separator = is_object ? '\t' : column_separator(text, ' ');
-	if (scope->met != walk->needed || !meets_columns(reader, text)) {
-		reader->report->passed_over++;
-		return true;
-	}
-	if (!row_read(reader, text))
-		return false;
-	if (reader->report->entries == before)
-		return true;
-	walk->listing |= !scope->exempting;
-	walk->exempting = walk->exempting ?: scope->exempting;
-	return !walk->listing || !walk->exempting ||
-	       row_refuse(
-		       reader, span_of(walk->exempting),
-		       "holds keys that seem to be exempt, beside others; choose the members to load with --field");
-}
-
-static bool add_cell(struct walk *walk, const json_t *value,
-		     unsigned int column)
-{
-	if (column == walk->reader->options->comment_column)
-		extras_set_comment(&walk->reader->extras, SCALAR(value), false);
-	if (column > 1)
-		buffer_char(&walk->row, '\t');
-	return add_text(walk, SCALAR(value));
-}
-
-static bool read_string(struct walk *walk, struct span text,
-			const struct scope *scope)
-{
-	struct span rest;
-
-	for (bool more = true; more; text = rest) {
-		more = span_cut(&text, '\n', &rest);
-		start_row(walk);
-		if (!add_text(walk, text) || !end_row(walk, scope, false))
-			return false;
-	}
-	return true;
-}
-
-static bool is_key(const struct reader *reader, struct span name)
-{
-	struct address address;
-	struct span rest;
-	__u8 mac[6];
-	int port;
-
-	if (reader->mask & MAC_FIELDS && mac_parse(name, mac))
-		return true;
-	span_cut(&name, '-', &rest);
-	return reader->mask & ADDRESS_FIELDS &&
-	       (!address_parse(name, &address, &port) ||
-		address_broken(name, false));
-}
-
-static bool is_chosen(const struct list_options *options, const char *name)
-{
 	for (unsigned int i = 0; i < options->member_count; i++)
-		if (span_is(options->members[i], name))
+		if (name_equal(options->members[i], name))
 			return true;
+	return frame->wanted;
+}
+
+/* "country.code" is the member "code" of a member "country". */
+static bool path_ends_in(struct span path, struct span name,
+			 const struct frame *frame)
+{
+	const char *dot = memrchr(path.start, '.', span_length(path));
+
+	if (name_equal(path, name))
+		return true;
+	while (frame > json.frames && !frame->object)
+		frame--;
+	return dot && frame > json.frames &&
+	       name_equal(span_between(dot + 1, path.end), name) &&
+	       path_ends_in(span_between(path.start, dot), frame->name,
+			    frame - 1);
+}
+
+/* A value in an array, such as one of several tags, bears on the object around that. */
+static void test_member(struct frame *frame, struct span name,
+			struct span value)
+{
+	const struct list_options *options = json.reader->options;
+
+	while (frame > json.frames && !frame->object)
+		frame--;
+	for (unsigned int i = 0; i < options->where_count; i++) {
+		unsigned int bit = 1U << i & json.named;
+		bool met;
+
+		if (!bit ||
+		    !path_ends_in(options->where[i].column, name, frame))
+			continue;
+		met = where_test(json.reader, i, value) > 0;
+		if (frame->seen & bit)
+			met = bit & json.negated ? met && frame->met & bit :
+						   met || frame->met & bit;
+		frame->seen |= bit;
+		frame->met = met ? frame->met | bit : frame->met & ~bit;
+		json.deepest[i] = MAX(json.deepest[i], frame - json.frames);
+	}
+}
+
+static bool defer_entry(struct reader *reader, const struct entry *entry)
+{
+	struct waiting *waiting = json.waiting + json.waiting_count;
+
+	if (!json.undecided)
+		return reader_emit(reader, entry);
+	if (json.waiting_count++ == WAITING_MAX) {
+		json.waiting_count--;
+		return lines_fail(
+			reader->lines,
+			"over 200,000 keys come before a member that --where names; check its name, or choose with jq");
+	}
+	*waiting = (struct waiting){ *entry, json.undecided };
+	waiting->entry.comment = entry->comment ? strdup(entry->comment) : NULL;
+	return true;
+}
+
+/* Settles the keys that wait within an object that has ended, or with depth 0 all. */
+static bool decide_waiting(const struct frame *frame)
+{
+	unsigned int absent = frame == json.frames ? json.named : 0;
+	size_t kept = frame->first_waiting;
+	bool good = true;
+
+	/* What other objects have at this depth will not come from further out. */
+	for (int i = 0; i < LIST_CHOICES_MAX; i++)
+		absent |= json.deepest[i] >= frame - json.frames ? 1U << i : 0;
+	absent &= ~frame->seen;
+	for (size_t i = kept; i < json.waiting_count; i++) {
+		struct waiting waiting = json.waiting[i];
+		bool fails = waiting.undecided & ((frame->seen & ~frame->met) |
+						  (absent & ~json.negated));
+
+		waiting.undecided &= ~(frame->seen | absent);
+		if (waiting.undecided && !fails) {
+			json.waiting[kept++] = waiting;
+			continue;
+		}
+		json.reader->report->passed_over += fails;
+		good = good &&
+		       (fails || reader_emit(json.reader, &waiting.entry));
+		free((char *)waiting.entry.comment);
+	}
+	json.waiting_count = kept;
+	return good;
+}
+
+/* Reads the cells from @first on as a row of @frame, and drops them. */
+static bool end_row(const struct frame *frame, size_t first)
+{
+	size_t count = json.cell_count - first;
+	struct row *row;
+
+	json.cell_count = first;
+	json.undecided = json.named;
+	for (const struct frame *at = frame; at > json.frames; at--) {
+		if (json.undecided & at->seen & ~at->met) {
+			json.reader->report->passed_over += !!count;
+			return true;
+		}
+		json.undecided &= ~at->seen;
+	}
+	if (!count)
+		return true;
+	row = row_start(json.reader, json.cells[first].text);
+	row->count = count;
+	row->filtered = true;
+	memcpy(row->cells, json.cells + first, count * sizeof(*row->cells));
+	for (const struct frame *at = frame;
+	     at > json.frames && !json.reader->options->member_count; at--)
+		if (span_empty(row->under) || signature_allows(at->name))
+			row->under = at->name;
+	if (frame->off)
+		row_add(row, span_of("true"), span_of("disabled"));
+	count_lines(json.block.start + yajl_get_bytes_consumed(json.parser));
+	return row_read(json.reader, row);
+}
+
+static void add_cell(struct span saved, struct span name, bool wanted)
+{
+	struct span text = keep_text(saved.start, span_length(saved));
+
+	text = clean_text((char *)text.start, span_length(text));
+	json.cells[json.cell_count++] =
+		(struct cell){ text, saved, name, !wanted };
+}
+
+static bool is_key(struct span name)
+{
+	return field_in(json.reader->anchor, ADDRESS_FIELDS | MAC_FIELDS) &&
+	       cell_holds(name, json.reader->anchor);
+}
+
+/* The answer of an API that has failed may well quote the caller's address. */
+static bool check_member(struct span name, struct span value)
+{
+	if (json.depth != 1)
+		return true;
+	if (span_is(name, "nftables"))
+		return lines_fail(
+			json.reader->lines,
+			"the JSON is from nft, which a list cannot stand for; use 'cuckooctl import'");
+	return !span_among(name, "error errors ") || span_empty(value) ||
+	       span_among(value, "false 0 ") ||
+	       lines_fail(
+		       json.reader->lines,
+		       "the JSON reports an error, and is no list; check the URL and its key");
+}
+
+static int take_value(const void *text, size_t length)
+{
+	struct frame *frame = &json.frames[json.depth];
+	struct span name = frame->object ? json.member : frame->name;
+	bool keyed = frame->object && is_key(name),
+	     single = keyed || (!frame->object && !frame->tuple);
+	size_t first = json.cell_count, mark = json.text_length;
+	struct span value = keep_text(text, length);
+	bool good;
+
+	json.quiet = 0;
+	if (frame->object && !check_member(name, value))
+		return false;
+	test_member(frame, name, value);
+	frame->off |= frame->object && signature_is_off(name, value);
+	if (keyed)
+		add_cell(name, frame->name, frame->wanted);
+	add_cell(value, name, !keyed && is_wanted(frame, name));
+	if (!single && json.cell_count - frame->first_cell < ROW_MAX &&
+	    json.cell_count + 4 < CELLS_MAX &&
+	    json.text_length < TEXTS_MAX - 8 * TEXT_MAX)
+		return true;
+	good = end_row(frame, single ? first : frame->first_cell);
+	json.text_length = !single ? frame->first_text :
+			   keyed   ? (size_t)(name.start - json.texts) :
+				     mark;
+	return good;
+}
+
+static int on_null(void *unused)
+{
+	return take_value("", 0);
+}
+
+static int on_boolean(void *unused, int value)
+{
+	return take_value(value ? "true" : "false", value ? 4 : 5);
+}
+
+static int on_number(void *unused, const char *text, size_t length)
+{
+	return take_value(text, length);
+}
+
+static int on_string(void *unused, const unsigned char *text, size_t length)
+{
+	return take_value(text, length);
+}
+
+static int on_name(void *unused, const unsigned char *text, size_t length)
+{
+	json.member = keep_text(text, length);
+	return true;
+}
+
+static int open_frame(bool object)
+{
+	struct frame *outer = &json.frames[json.depth], *frame = outer + 1;
+	struct span name = outer->object ? json.member : outer->name;
+
+	json.quiet = 0;
+	if (json.depth == DEPTH_MAX || json.cell_count + 8 >= CELLS_MAX)
+		return lines_fail(
+			json.reader->lines,
+			"the JSON is nested past the limit of 2,048 levels; check the download");
+	if (outer->object && !check_member(name, span_of(object ? "{" : "")))
+		return false;
+	json.depth++;
+	*frame = (struct frame){
+		.object = object,
+		.tuple = !object && !outer->object && outer > json.frames,
+		.wanted = is_wanted(outer, name),
+		.off = outer->off,
+		.name = name,
+		.first_cell = json.cell_count,
+		.first_waiting = json.waiting_count,
+		.keyed = json.reader->keyed,
+	};
+	if (outer->object && is_key(name)) {
+		frame->name = outer->name;
+		add_cell(name, outer->name, frame->wanted);
+	}
+	frame->first_text = json.text_length;
+	frame->own_text = outer->object ? (size_t)(name.start - json.texts) :
+					  json.text_length;
+	return true;
+}
+
+static int on_object(void *unused)
+{
+	return open_frame(true);
+}
+
+static int on_array(void *unused)
+{
+	return open_frame(false);
+}
+
+static int on_end(void *unused)
+{
+	struct frame *frame = &json.frames[json.depth], *outer = frame - 1;
+	bool good = end_row(frame, frame->first_cell) &&
+		    (!frame->object || decide_waiting(frame));
+
+	/* An object that has no key of its own describes the one around it. */
+	if (outer->object && json.reader->keyed == frame->keyed &&
+	    frame->first_waiting == json.waiting_count &&
+	    !is_key(span_of(json.texts + frame->own_text))) {
+		outer->met |= frame->met & ~outer->seen;
+		outer->seen |= frame->seen;
+		for (int i = 0; i < LIST_CHOICES_MAX; i++)
+			json.deepest[i] -= frame->seen >> i & 1 &&
+					   json.deepest[i] == json.depth;
+	}
+	json.text_length = frame->own_text;
+	json.depth--;
+	return good && (json.depth || decide_waiting(json.frames));
+}
+
+static bool refuse_syntax(bool cut_off)
+{
+	unsigned char *detail = yajl_get_error(json.parser, 0, NULL, 0);
+	struct span text = span_of((char *)detail ?: "");
+
+	text.end = span_find(text, '\n') ?: text.end;
+	if (cut_off)
+		lines_fail(
+			json.reader->lines,
+			"the JSON stops short, so the file looks cut off; download it again");
+	else
+		lines_fail(
+			json.reader->lines,
+			"the file is not valid JSON (%s); mend it, or download it again",
+			QUOTED(text));
+	yajl_free_error(json.parser, detail);
 	return false;
 }
 
-/* Members with keys for names are rows of their own, each with its value. */
-static bool read_members(struct walk *walk, json_t *object,
-			 const struct scope *scope)
+static bool parse_blocks(struct reader *reader)
 {
-	const struct reader *reader = walk->reader;
-	bool named = !reader->by_columns && !reader->options->fields[1];
-	unsigned int column = 0;
-	const char *name;
-	json_t *value;
+	yajl_status status;
 
-	json_object_foreach(object, name, value) {
-		if (!is_key(reader, span_of(name)))
-			continue;
-		start_row(walk);
-		if (!add_text(walk, span_of(name)) ||
-		    !add_cell(walk, value, 2) || !end_row(walk, scope, true))
-			return false;
+	while (lines_take(reader->lines, &json.block)) {
+		json.counted = json.block.start;
+		json.quiet += span_length(json.block);
+		if (json.quiet > VALUE_MAX)
+			return lines_fail(
+				reader->lines,
+				"a value of the JSON is longer than the limit of 16 MiB; check the download");
+		status = yajl_parse(json.parser,
+				    (const unsigned char *)json.block.start,
+				    span_length(json.block));
+		count_lines(status ? json.block.start + yajl_get_bytes_consumed(
+								json.parser) :
+				     json.block.end);
+		if (status)
+			return status == yajl_status_error &&
+			       refuse_syntax(false);
 	}
-	start_row(walk);
-	json_object_foreach(object, name, value) {
-		if (is_key(reader, span_of(name)))
-			continue;
-		if (named && walk->row.length > LINES_LONGEST / 2) {
-			if (!end_row(walk, scope, true))
-				return false;
-			start_row(walk);
-		}
-		if (named && is_scalar(value)) {
-			buffer_add(&walk->row, column++ ? "\t" : "");
-			if (!add_text(walk, span_of(name)))
-				return false;
-			buffer_char(&walk->row, ' ');
-			if (!add_text(walk, SCALAR(value)))
-				return false;
-		} else if (!add_cell(walk, value, ++column)) {
-			return false;
-		}
-	}
-	return end_row(walk, scope, true);
-}
-
-static json_t *member_named(json_t *object, struct span wanted)
-{
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(object, name, value)
-		if (span_is(wanted, name))
-			return value;
-	return NULL;
-}
-
-/* Starts the row of a member that --field names, with what its object says of it. */
-static void start_chosen(struct walk *walk, json_t *object)
-{
-	const struct list_options *options = walk->reader->options;
-	unsigned int column = 0;
-	const char *name;
-	json_t *value;
-
-	start_row(walk);
-	json_object_foreach(object, name, value) {
-		struct span text = SCALAR(value);
-
-		if (++column == options->comment_column)
-			extras_set_comment(&walk->reader->extras, text, false);
-		if (is_chosen(options, name) || span_empty(text))
-			continue;
-		if (span_among(
-			    text,
-			    "allow permit accept pass deny drop reject block "))
-			buffer_printf(&walk->row, "action %s\t", QUOTED(text));
-		else if (walk->reader->lone_address &&
-			 names_a_length(span_of(name)) &&
-			 (span_length(text) <= 3 || span_starts(text, "255.")))
-			buffer_printf(&walk->row, "len /%s\t", QUOTED(text));
-	}
-}
-
-/* For a key of several fields, the members are its fields in the order named. */
-static bool read_chosen(struct walk *walk, json_t *object,
-			const struct scope *scope)
-{
-	const struct list_options *options = walk->reader->options;
-	bool started = false;
-
-	for (unsigned int i = 0; i < options->member_count; i++) {
-		json_t *value = member_named(object, options->members[i]);
-
-		if (!value || !is_scalar(value))
-			continue;
-		if (started)
-			buffer_char(&walk->row, '\t');
-		else
-			start_chosen(walk, object);
-		started = options->fields[1];
-		if (!add_text(walk, SCALAR(value)) ||
-		    (!started && !end_row(walk, scope, true)))
-			return false;
-	}
-	return !started || end_row(walk, scope, true);
-}
-
-static bool value_meets(const struct list_condition *condition, json_t *value)
-{
-	json_t *item;
-	size_t i;
-
-	json_array_foreach(value, i, item)
-		if (condition_allows(condition, SCALAR(item)))
-			return true;
-	return is_scalar(value) && condition_allows(condition, SCALAR(value));
-}
-
-/* Returns false if --where rules the object out. */
-static bool enter_object(struct walk *walk, json_t *object, struct scope *scope)
-{
-	const struct list_options *options = walk->reader->options;
-	const char *name;
-	json_t *value;
-
-	json_object_foreach(object, name, value)
-		if (is_letter(*name) && !json_is_real(value))
-			scope->disabled |=
-				says_disabled(span_of(name), SCALAR(value));
-	for (unsigned int i = 0; i < options->where_count; i++) {
-		value = walk->needed & ~scope->met & 1U << i ?
-				member_named(object, options->where[i].name) :
-				NULL;
-		if (value && value_meets(&options->where[i], value))
-			scope->met |= 1U << i;
-		else if (value && !json_is_object(value))
-			return false;
-	}
-	return true;
-}
-
-static bool walk_value(struct walk *walk, json_t *value,
-		       const struct scope *scope);
-
-static bool walk_object(struct walk *walk, json_t *object, struct scope scope)
-{
-	const struct list_options *options = walk->reader->options;
-	const char *name;
-	json_t *value;
-
-	if (!enter_object(walk, object, &scope)) {
-		walk->reader->report->passed_over++;
-		return true;
-	}
-	if (!(scope.chosen ? read_members : read_chosen)(walk, object, &scope))
+	json.block = span_of(" ");
+	json.counted = json.block.end;
+	if (*reader->report->error)
 		return false;
-	json_object_foreach(object, name, value) {
-		struct scope inner = scope;
-
-		if (is_chosen(options, name))
-			inner = (struct scope){ scope.met, true, scope.disabled,
-						NULL };
-		else if (names_an_exemption(span_of(name)))
-			inner.exempting = name;
-		if (!is_scalar(value) && !walk_value(walk, value, &inner))
-			return false;
-	}
-	return true;
+	/* The last digits of a number would otherwise be taken as they stand. */
+	if (json.depth)
+		return refuse_syntax(true);
+	status = yajl_complete_parse(json.parser);
+	return !status || (status == yajl_status_error && refuse_syntax(true));
 }
 
-/* An array in an array is a row of a table, where columns or fields count. */
-static bool is_table_row(const struct reader *reader, json_t *array)
+bool json_read(struct reader *reader)
 {
-	json_t *first = json_array_get(array, 0);
-
-	if (!first || !is_scalar(first))
-		return false;
-	return reader->by_columns || reader->options->fields[1] ||
-	       (json_array_size(array) > 1 &&
-		ends_likeness(SCALAR(first),
-			      SCALAR(json_array_get(array, 1))) ==
-			ENDS_ALIGNED);
-}
-
-static bool read_table_row(struct walk *walk, json_t *array,
-			   const struct scope *scope)
-{
-	json_t *item;
-	size_t i;
-
-	start_row(walk);
-	json_array_foreach(array, i, item)
-		if (!add_cell(walk, item, i + 1))
-			return false;
-	if (!end_row(walk, scope, true))
-		return false;
-	json_array_foreach(array, i, item)
-		if (!is_scalar(item) && !walk_value(walk, item, scope))
-			return false;
-	return true;
-}
-
-static bool walk_value(struct walk *walk, json_t *value,
-		       const struct scope *scope)
-{
-	const struct reader *reader = walk->reader;
-	json_t *item;
-	size_t i;
-
-	if (json_is_object(value))
-		return walk_object(walk, value, *scope);
-	if (json_is_string(value) ||
-	    (json_is_real(value) &&
-	     !(reader->mask & (ADDRESS_FIELDS | MAC_FIELDS))))
-		return !scope->chosen ||
-		       read_string(walk, SCALAR(value), scope);
-	json_array_foreach(value, i, item)
-		if (!(scope->chosen && is_table_row(reader, item) ?
-			      read_table_row :
-			      walk_value)(walk, item, scope))
-			return false;
-	return true;
-}
-
-static enum json_outcome walk_root(struct reader *reader, json_t *root)
-{
+	static const yajl_callbacks callbacks = {
+		.yajl_null = on_null,
+		.yajl_boolean = on_boolean,
+		.yajl_number = on_number,
+		.yajl_string = on_string,
+		.yajl_start_map = on_object,
+		.yajl_map_key = on_name,
+		.yajl_end_map = on_end,
+		.yajl_start_array = on_array,
+		.yajl_end_array = on_end,
+	};
 	const struct list_options *options = reader->options;
-	struct walk walk = { reader, .row = buffer_on(reader->row,
-						      sizeof(reader->row)) };
-	struct scope scope = { .chosen = !options->member_count };
 	bool good;
 
-	for (unsigned int i = 0; i < options->where_count; i++)
-		walk.needed |= !options->where[i].column << i;
-	if (json_is_array(json_object_get(root, "nftables")))
-		good = row_refuse(reader, span_of("nftables"), FROM_NFT);
-	else
-		good = walk_value(&walk, root, &scope);
-	json_decref(root);
-	reader->is_object = false;
-	reader->disabled = false;
-	return good ? JSON_READ : JSON_STOPPED;
-}
-
-enum json_outcome json_read_document(struct reader *reader)
-{
-	struct buffer error = { reader->report->error, 0, LINES_ERROR_SIZE };
-	struct span text;
-	json_t *root;
-
-	switch (document_read(reader->lines, JSON_DECODE_INT_AS_REAL, &text,
-			      &root)) {
-	case DOCUMENT_READ:
-		reader->document = text;
-		return walk_root(reader, root);
-	case DOCUMENT_REFUSED:
-		return JSON_STOPPED;
-	case DOCUMENT_DOUBTFUL:
-		error.length = strlen(error.text);
-		if (reader->options->member_count) {
-			buffer_add(&error, "; mend it, or leave out --field");
-			return JSON_STOPPED;
-		}
-		buffer_add(&error,
-			   ", so it was read line by line; check the result");
-		doubt_demote(reader);
-		reader->bad_json = true;
-		break;
-	case DOCUMENT_NONE:
-		break;
+	memset(&json, 0, offsetof(struct json, frames[1]));
+	json.reader = reader;
+	json.line = 1;
+	json.frames->wanted = !options->member_count;
+	for (unsigned int i = 0; i < options->where_count; i++) {
+		json.named |= column_is_named(options->where[i].column) << i;
+		json.negated |= (options->where[i].test == LIST_IS_NOT) << i;
 	}
-	return JSON_NONE;
-}
-
-enum json_outcome json_read_line(struct reader *reader, struct span text)
-{
-	json_t *root;
-
-	if (!starts_like_json(text))
-		return JSON_NONE;
-	root = json_loadb(text.start, span_length(text),
-			  JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES,
-			  NULL);
-	if (root)
-		return walk_root(reader, root);
-	row_refuse(
-		reader, span_trim(text),
-		"is not a whole JSON value, which a line must be for --field or --where NAME; mend it, as with 'jq -c'");
-	return JSON_STOPPED;
+	/* Only the pages that are used take memory. */
+	json.waiting =
+		malloc((json.named ? WAITING_MAX : 1) * sizeof(*json.waiting));
+	json.parser = yajl_alloc(&callbacks, NULL, NULL);
+	good = json.waiting && json.parser;
+	if (good) {
+		reader->defer = defer_entry;
+		yajl_config(json.parser, yajl_allow_multiple_values, 1);
+		yajl_config(json.parser, yajl_dont_validate_strings, 1);
+		good = parse_blocks(reader);
+		yajl_free(json.parser);
+	} else {
+		lines_fail(reader->lines,
+			   "there is no memory to read the file");
+	}
+	while (json.waiting_count)
+		free((char *)json.waiting[--json.waiting_count].entry.comment);
+	free(json.waiting);
+	return good;
 }

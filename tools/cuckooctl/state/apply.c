@@ -94,8 +94,7 @@ static int survey_set(const struct apply *apply, struct described_set *set)
 static int survey_sets(struct apply *apply)
 {
 	apply->unloaded = false;
-	for_each_described(set, &apply->file)
-	{
+	for_each_described(set, &apply->file) {
 		const struct cuckoo_info *live = set->wanted->live;
 
 		apply->unloaded |= set->failed && !(live && live->note.loaded);
@@ -105,9 +104,9 @@ static int survey_sets(struct apply *apply)
 	}
 	find_writers(apply, false);
 	find_writers(apply, true);
-	for_each_described(
-		set,
-		&apply->file) if (survey_set(apply, set)) return STATUS_ERROR;
+	for_each_described(set, &apply->file)
+		if (survey_set(apply, set))
+			return STATUS_ERROR;
 	return 0;
 }
 
@@ -177,6 +176,7 @@ static int stage_lines(const struct apply *apply, struct described_set *set)
 
 static int stage_lists(const struct apply *apply, struct described_set *set)
 {
+	const char *name = wanted_name(set->wanted);
 	bool may_shrink = false;
 
 	for (size_t i = 0; i < set->load_count; i++) {
@@ -187,10 +187,29 @@ static int stage_lists(const struct apply *apply, struct described_set *set)
 			return STATUS_ERROR;
 		may_shrink |= load->force;
 	}
+	set->failed = load_is_lacking(name, &set->loaded);
 	/* Again, so that an add line can make an exception to a list. */
 	return send_adds(set) ?:
-				load_guard(wanted_name(set->wanted), &set->loaded,
-					   may_shrink);
+				load_guard(name, &set->loaded,
+					   may_shrink || set->failed);
+}
+
+/*
+ * Of a URL that has no copy, the set may hold entries. So it keeps all that it has, and
+ * gains those of its other lists. A filter cannot, as it would store keys twice.
+ */
+static int fill_set(struct apply *apply, struct described_set *set)
+{
+	const struct loaded *loaded = &set->loaded;
+	bool good = !stage_lists(apply, set);
+	bool gains = good && loaded->missing &&
+		     !(set->wanted->live && spec_is_filter(&set->spec));
+
+	feeds_judge(good);
+	set->failed |= !good;
+	if (set->failed || loaded->stale)
+		apply->plan.status = STATUS_ERROR;
+	return set->failed && !gains ? stage_adds(set) : 0;
 }
 
 /* Whether, being empty, it would shut out those whom it is meant to let in. */
@@ -274,10 +293,11 @@ static __u32 choose_entries(const struct apply *apply,
 		    (!set->staged || set->written || set->failed);
 
 	*note = kept ? live->note : (struct cuckoo_note){};
+	note->file = apply->file.id;
+	note->flags = CUCKOO_NOTE_DESCRIBED |
+		      (set->failed ? CUCKOO_NOTE_STALE : 0);
 	if (set->load_count && !set->failed)
 		load_note(note, &set->loaded);
-	note->file = apply->file.id;
-	note->flags = CUCKOO_NOTE_DESCRIBED;
 	if (set->staged ? !set->written : filled && !emptied)
 		note->flags |= CUCKOO_NOTE_FILLED;
 	return (kept ? CUCKOO_F_KEEP : 0) |
@@ -338,9 +358,9 @@ static int adjust_sets(struct plan *plan)
 
 	if (survey_sets(apply))
 		return STATUS_ERROR;
-	for_each_described(
-		set,
-		&apply->file) if (adjust_set(apply, set)) return STATUS_ERROR;
+	for_each_described(set, &apply->file)
+		if (adjust_set(apply, set))
+			return STATUS_ERROR;
 	blame(apply, 0);
 	return plan->state->set_count || plan->commit.force ?
 		       0 :
@@ -374,17 +394,15 @@ int apply_stage(struct apply *apply)
 	plan->commit.recover = leave_full_set;
 	if (plan_survey(plan) || survey_sets(apply))
 		return STATUS_ERROR;
-	for_each_described(
-		set,
-		&apply->file) if (stage_lines(apply, set)) return STATUS_ERROR;
 	for_each_described(set, &apply->file)
-	{
-		set->failed = set->load_count && stage_lists(apply, set);
-		if (set->failed) {
-			plan->status = STATUS_ERROR;
-			if (stage_adds(set))
-				return STATUS_ERROR;
-		}
+		if (stage_lines(apply, set))
+			return STATUS_ERROR;
+	for_each_described(set, &apply->file)
+		for (size_t i = 0; i < set->load_count; i++)
+			load_want(set->loads[i]->load, apply->file.directory);
+	for_each_described(set, &apply->file) {
+		if (set->load_count && fill_set(apply, set))
+			return STATUS_ERROR;
 		load_free(&set->loaded);
 	}
 	blame(apply, 0);

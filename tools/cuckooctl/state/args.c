@@ -114,8 +114,10 @@ static int refuse_option(const struct args *args, int code, const char *word)
 			QUOTE(word),
 			args->arguments[optopt - FIRST_CODE].option->name);
 	word = optopt ? letter : word;
+	/* Its value may be a secret. */
 	return fail("'%s' is not an option of %s; see 'cuckooctl %s --help'",
-		    QUOTE(word), command, command);
+		    text_quote(TEXT_BUFFER, word, strcspn(word, "=")), command,
+		    command);
 }
 
 static int take_words(struct args *args, int argc, char **argv)

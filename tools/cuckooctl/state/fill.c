@@ -8,7 +8,8 @@
 #include "state/fill.h"
 #include "trace/guard.h"
 #include "list/seen.h"
-#include "io/source.h"
+#include "io/url.h"
+#include "state/vet.h"
 #include "text/word.h"
 
 struct staging {
@@ -18,6 +19,7 @@ struct staging {
 	struct load_values values; /* fitted to the set */
 	struct source source;
 	struct queue queue;
+	uint64_t start; /* the entries of earlier lines */
 };
 
 static int fail_at(const struct staging *staging, uint64_t line,
@@ -33,15 +35,6 @@ static int fail_queue(const struct staging *staging)
 {
 	return fail_at(staging, staging->queue.error_line,
 		       device_reason(staging->queue.error, staging->args->set));
-}
-
-static bool is_vast_verdict(const struct cuckoo_spec *spec,
-			    const struct entry *entry)
-{
-	__u32 action = entry_action(entry, spec)->type;
-
-	return entry->key.host_bits && key_is_vast(&entry->key, spec->fields) &&
-	       action != CUCKOO_ACTION_PASS && action != CUCKOO_ACTION_MARK;
 }
 
 static bool stage_entry(void *context, const struct entry *found, uint64_t line)
@@ -104,104 +97,115 @@ static void note_source(struct loaded *loaded, const char *name)
 	}
 }
 
-static int refuse_empty(const struct staging *staging,
-			const struct list_report *before)
-{
-	const struct list_report *report = &staging->loaded->report;
-	const struct list_options *options = &staging->values.list;
-	const char *name = staging->source.input.name, *check = "the download";
-	const char *key = FIELDS_TEXT(options->fields);
-
-	if (report->passed_over > before->passed_over)
-		return fail(
-			"%s: --where leaves no row with a key of the kind '%s'; check its column and values, or use --allow-empty",
-			name, key);
-	if (options->member_count)
-		check = "--field and the download";
-	else if (options->columns[0].first)
-		check = "--columns and the download";
-	return fail(
-		"%s: no line has a%s key of the kind '%s'; check %s, or use --allow-empty",
-		name, report->bad.count > before->bad.count ? " good" : "", key,
-		check);
-}
-
-static int stage_list(struct staging *staging, const char *operand,
-		      const char *directory)
+/* The source is open, or has a fault to tell. */
+static int stage_source(struct staging *staging)
 {
 	struct list_report *report = &staging->loaded->report;
-	const struct list_report before = *report;
+	struct list_options *options = &staging->values.list;
+	uint64_t rows = report->entries + report->passed_over,
+		 allowed = report->allowed.count;
 	struct source *source = &staging->source;
 	__u32 action =
 		entry_action(&staging->values.template, &staging->spec)->type;
 	bool whole;
 
-	if (source_open(source, operand, directory))
-		return STATUS_ERROR;
-	whole = list_read(source->text, source->input.name,
-			  &staging->values.list, stage_entry, staging, report);
+	options->unmarked = source->unmarked;
+	whole = source->text &&
+		list_read(source->text, source->input.name, options,
+			  stage_entry, staging, report);
 	if (source_close(source, whole, report->error))
 		return STATUS_ERROR;
 	if (queue_flush(&staging->queue))
 		return fail_queue(staging);
-	if (report->entries == before.entries && !staging->values.allow_empty)
-		return refuse_empty(staging, &before);
-	if (report->allowed.count > before.allowed.count)
+	if (report->entries + report->passed_over == rows &&
+	    !staging->values.allow_empty)
+		return vet_empty(source->input.name, options,
+				 &(struct list_report){ .bad = report->bad });
+	if (report->allowed.count > allowed)
 		staging->loaded->drops |= cuckoo_action_drops(action);
-	note_source(staging->loaded, source->input.name);
 	return 0;
 }
 
-static int check_columns(const struct list_options *options)
+static int stage_feed(struct staging *staging, struct feed *feed)
 {
-	const char *key = FIELDS_TEXT(options->fields);
+	const struct load_values *values = &staging->values;
+	const struct args *args = staging->args;
+	const struct purpose purpose = {
+		args->set,	     &staging->spec,
+		&values->list,	     values->template.action,
+		args->force,	     args->force || values->append,
+		values->allow_empty,
+	};
+	struct loaded *loaded = staging->loaded;
+	int64_t time = feed->copy.stamp.time;
+	bool failed;
+	const struct body *body = vet_feed(feed, &purpose, &failed);
 
-	if (!options->columns[0].first &&
-	    fields_mask(options->fields) & FIELD_BIT(DEV))
-		return fail(
-			"any word could be a device, so the key '%s' needs --columns; name one column for each of its fields",
-			key);
-	for (int i = 0; options->columns[0].first && i < CUCKOO_FIELDS_MAX;
-	     i++) {
-		if (!options->columns[i].first != !options->fields[i])
-			return fail(
-				"--columns does not fit the key '%s'; name one column for each of its fields",
-				key);
-		if (options->columns[i].last &&
-		    !field_in(options->fields[i], ADDRESS_FIELDS | PORT_FIELDS))
-			return fail(
-				"--columns gives a range for '%s', but only addresses and ports have ranges; name one column",
-				field_name(options->fields[i]));
-	}
-	if (options->member_count && options->columns[0].first)
-		return fail(
-			"--field and --columns both say where the key is; give one of them");
-	if (options->all && options->columns[1].first)
-		return fail(
-			"--all cannot pair up the values of several columns; leave out --all or --columns");
-	return 0;
+	note_source(loaded, feed->name);
+	loaded->current += !failed;
+	loaded->stale += failed && body;
+	loaded->missing += !body;
+	if (!body)
+		return 0;
+	if (body != &feed->fresh && (!loaded->oldest || time < loaded->oldest))
+		loaded->oldest = time;
+	source_open_body(&staging->source, body, feed->name);
+	return stage_source(staging);
+}
+
+static int stage_list(struct staging *staging, const char *operand,
+		      const char *directory)
+{
+	if (is_url(operand))
+		return stage_feed(staging,
+				  feed_want(operand, &staging->values.feed,
+					    directory));
+	if (source_open(&staging->source, operand, directory))
+		return STATUS_ERROR;
+	note_source(staging->loaded, staging->source.input.name);
+	staging->loaded->current++;
+	return stage_source(staging);
+}
+
+/* One file may lack what --where asks for, but not all those of a line. */
+static int check_choice(const struct staging *staging)
+{
+	const struct list_report *report = &staging->loaded->report;
+	const struct list_options *options = &staging->values.list;
+	const char *name = staging->source.input.name;
+	DECLARE_BUFFER(lack, BUFFER_LINE);
+
+	if (!name || staging->values.allow_empty || staging->loaded->missing)
+		return 0;
+	if (list_lacks_value(&lack, options, report))
+		return fail("%s: %s", name, lack.text);
+	return report->entries == staging->start ?
+		       vet_empty(name, options, report) :
+		       0;
 }
 
 /* @live is the set that the entries will end up in. */
 static int fit_values(struct staging *staging, const struct cuckoo_spec *live)
 {
 	struct list_options *options = &staging->values.list;
-	const char *set = staging->args->set;
+	const char *set = staging->args->set, *fault;
 
 	memcpy(options->fields, live->fields, sizeof(options->fields));
 	options->prefixes = spec_takes_prefixes(live);
 	options->counters = live->flags & CUCKOO_SET_COUNTERS;
-	if (spec_is_filter(live) && options->comment_column)
+	if (spec_is_filter(live) && options->comment_column.start)
 		return fail(
 			"filter '%s' has no comments; leave out '--comment-column', or use an exact set",
 			set);
 	if (spec_is_filter(live) &&
-	    (options->mark_column || options->attributes))
+	    (options->mark_column.start || options->attributes))
 		return fail(
 			"filter '%s' has one action and no timeouts; leave out '%s', or use an exact set",
 			set,
 			options->attributes ? "--attributes" : "--mark-column");
-	return check_columns(options) ?:
+	fault = list_options_check(options) ?:
+			feed_options_check(&staging->values.feed);
+	return fault ? fail("%s", fault) :
 		       entry_check(set, live, &staging->values.template);
 }
 
@@ -226,6 +230,15 @@ static int prepare_staging(struct staging *staging)
 		       fail("cannot look for duplicates: %s", strerror(errno));
 }
 
+void load_want(const struct args *args, const char *directory)
+{
+	const struct load_values *values = args->values;
+
+	for (int i = 0; i < args->count; i++)
+		if (is_url(args->operands[i]))
+			feed_want(args->operands[i], &values->feed, directory);
+}
+
 int load_stage(const struct args *args, const char *directory,
 	       struct loaded *loaded)
 {
@@ -235,9 +248,16 @@ int load_stage(const struct args *args, const char *directory,
 	staging->args = args;
 	staging->loaded = loaded;
 	staging->values = *(const struct load_values *)args->values;
+	staging->start = loaded->report.entries;
+	memset(loaded->report.matches, 0, sizeof(loaded->report.matches));
 	status = prepare_staging(staging);
+	if (!status) {
+		load_want(args, directory);
+		feeds_fetch();
+	}
 	for (int i = 0; i < args->count && !status; i++)
 		status = stage_list(staging, args->operands[i], directory);
+	status = status ?: check_choice(staging);
 	loaded->keys += staging->queue.changed;
 	free(staging);
 	return status;
@@ -254,42 +274,27 @@ int load_stage_appendix(const char *set, const struct cuckoo_spec *spec)
 	return device_status(device_stage(set, 0, &exact), set);
 }
 
-struct vast_search {
-	const struct cuckoo_spec *spec;
-	bool found;
-};
-
-static int find_vast(void *context, const struct entry *entry)
+bool load_is_lacking(const char *set, const struct loaded *loaded)
 {
-	struct vast_search *search = context;
-
-	search->found = is_vast_verdict(search->spec, entry);
-	return search->found;
+	return loaded->missing || (!loaded->current && device_count(set, 0));
 }
 
 int load_guard(const char *set, const struct loaded *loaded, bool may_shrink)
 {
-	struct cuckoo_info live, staged;
-	struct vast_search search = { &live.spec };
+	struct cuckoo_info staged;
 
-	if (nfcuckoo_info(device, set, 0, &live) || !live.entries)
-		return 0;
 	if (device_info(set, CUCKOO_F_STAGED | CUCKOO_F_ROUGH, &staged) ||
-	    (!may_shrink && guard_shrink(set, live.entries, staged.entries)))
+	    (!may_shrink &&
+	     guard_shrink(set, device_count(set, 0), staged.entries)))
 		return STATUS_ERROR;
-	if (!loaded->vast.host_bits)
-		return 0;
-	if (live.prefixes &&
-	    device_list(set, CUCKOO_F_START, find_vast, &search))
-		return search.found ? 0 : STATUS_ERROR;
-	return fail(
-		"the list brings '%s', a vast part of the Internet, and set '%s' had no such prefix; check the list, or use --force",
-		KEY_TEXT(staged.spec.fields, &loaded->vast), set);
+	return vet_vast("the list", set, &staged.spec, &loaded->vast);
 }
 
 void load_note(struct cuckoo_note *note, const struct loaded *loaded)
 {
-	note->loaded = time(NULL);
+	note->loaded = loaded->oldest ?: time(NULL);
+	note->flags &= ~CUCKOO_NOTE_STALE;
+	note->flags |= loaded->stale ? CUCKOO_NOTE_STALE : 0;
 	memcpy(note->source, loaded->source, sizeof(note->source));
 }
 
@@ -307,6 +312,19 @@ void load_put_skipped(struct buffer *out, const struct loaded *loaded)
 {
 	put_tally(out, &loaded->report.skipped, "");
 	put_tally(out, &loaded->report.bad, "broken ");
+	if (loaded->stale)
+		buffer_printf(out, ", %u URL%s from the last good copy",
+			      loaded->stale, plural(loaded->stale));
+}
+
+void load_put_formats(struct buffer *out, const struct loaded *loaded)
+{
+	for (int format = 0; format < LIST_FORMATS; format++) {
+		if (loaded->report.formats & 1U << format) {
+			buffer_separate(out, ",");
+			buffer_add(out, list_format_names[format]);
+		}
+	}
 }
 
 void load_warn(const struct loaded *loaded)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include "io/device.h"
 #include "state/line.h"
+#include "text/field.h"
 #include "text/range.h"
 #include "trace/guard.h"
 #include "trace/route.h"
@@ -117,6 +118,8 @@ static int parse_operand(struct entries *list, const struct args *args,
 		return fail(
 			"'%s' has host bits and no newline after it, so the line looks cut off; end the line",
 			QUOTE(text));
+	if (cleared && key_is_wide(&range.first))
+		return fail("'%s' " WIDE_WITH_HOST_BITS, QUOTE(text));
 	if (cleared)
 		warn_cleared(text, spec, &range.first);
 	range_expand(&range, spec->fields, prefixes, take_key, list);

@@ -56,6 +56,7 @@ const struct option_row saved_note_words[] = {
 	  IN_NOTE(loaded) },
 	{ "source", "TEXT", NULL, parse_source, format_source, IN_NOTE(source),
 	  .traits = OPTION_QUOTED },
+	{ "stale", IN_NOTE(flags), .bit = CUCKOO_NOTE_STALE },
 	{ "described", IN_NOTE(flags), .bit = CUCKOO_NOTE_DESCRIBED },
 	{ "filled", IN_NOTE(flags), .bit = CUCKOO_NOTE_FILLED },
 	{ "file", "HASH", NULL, parse_file, format_file, IN_NOTE(file) },

@@ -90,6 +90,23 @@ const char *key_set_port(struct key *key, __u8 field, int port);
 /* For any field but an address. */
 const char *key_set_text(struct key *key, __u8 field, struct span text);
 
+static inline unsigned int key_length(const struct key *key)
+{
+	return (key->family == 4 ? 32 : 128) - key->host_bits;
+}
+
+/* Host bits in such a prefix are likelier a typo in its length than an interface's address. */
+static inline bool key_is_wide(const struct key *key)
+{
+	return key->host_bits && key_length(key) < (key->family == 4 ? 16 : 32);
+}
+
+#define WIDE_WITH_HOST_BITS \
+	"has host bits set, and would cover far more than that address; correct its length, or write the first address of the prefix"
+
+/* Whether the key's prefix covers so much of the Internet that it may be a mistake. */
+bool key_is_vast(const struct key *key, const __u8 *fields);
+
 /* Refuses a finished key that the set cannot hold or no packet can have. */
 const char *key_check(const struct key *key, unsigned int mask, bool prefixes);
 

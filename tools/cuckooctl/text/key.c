@@ -238,6 +238,24 @@ const char *key_set_text(struct key *key, __u8 field, struct span text)
 	}
 }
 
+bool key_is_vast(const struct key *key, const __u8 *fields)
+{
+	/* The first bytes of 2001::, 2400::, 2600:: and 2a00::. */
+	static const __u8 busy[] = { 0x20, 0x24, 0x26, 0x2a };
+	unsigned int length = key_length(key);
+	__u8 first;
+
+	if (!key->host_bits || length > 8)
+		return false;
+	first = key_address(key, fields_first_address(fields)).bytes[0];
+	if (key->family == 4)
+		return length <= 4 && first < 224;
+	for (size_t i = 0; i < ARRAY_SIZE(busy); i++)
+		if (!((first ^ busy[i]) >> (8 - length)))
+			return true;
+	return false;
+}
+
 const char *key_check(const struct key *key, unsigned int mask, bool prefixes)
 {
 	if (key->host_bits && !prefixes)

@@ -62,7 +62,8 @@ static inline bool span_empty(struct span text)
 
 static inline const char *span_find(struct span text, char c)
 {
-	return memchr(text.start, c, span_length(text));
+	return span_empty(text) ? NULL :
+				  memchr(text.start, c, span_length(text));
 }
 
 static inline const char *span_search(struct span text, const char *piece)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/guard.h"
 
-#define SHRINK_FROM 100
+#define SHRINK_FROM 10
 #define SHRINK_FACTOR 10
 
 int guard_miss(const struct cuckoo_attach *attach,
@@ -24,9 +24,14 @@ int guard_miss(const struct cuckoo_attach *attach,
 	return 0;
 }
 
+bool guard_shrinks(uint64_t old, uint64_t fresh)
+{
+	return old >= SHRINK_FROM && fresh * SHRINK_FACTOR < old;
+}
+
 int guard_shrink(const char *set, uint64_t old, uint64_t fresh)
 {
-	if (old < SHRINK_FROM || fresh * SHRINK_FACTOR >= old)
+	if (!guard_shrinks(old, fresh))
 		return 0;
 	return fail(
 		"set '%s' would shrink from %s entries to %s, under a tenth; check that the list is whole, or use --force",

@@ -18,7 +18,8 @@ int guard_session(const struct change *change);
 int guard_miss(const struct cuckoo_attach *attach,
 	       const struct cuckoo_spec *spec);
 
-/* Refuses to replace @old entries with far fewer. */
+/* Whether @fresh entries are far fewer than @old, and a refusal to put them in a set then. */
+bool guard_shrinks(uint64_t old, uint64_t fresh);
 int guard_shrink(const char *set, uint64_t old, uint64_t fresh);
 
 /* Warns of what @set, or with NULL any set, now drops that this host may need. */
