@@ -3,7 +3,7 @@
  * A daemon that bans. It makes and attaches the set "bans", and then reads lines:
  * "+192.0.2.7" bans that address for an hour, and "-192.0.2.7" lifts the ban.
  *
- *	cc -o ban ban.c $(pkg-config --cflags --libs libnfcuckoo)
+ *	cc ban.c -o ban $(pkg-config --cflags --libs libnfcuckoo)
  */
 #include <nfcuckoo.h>
 #include <stdio.h>

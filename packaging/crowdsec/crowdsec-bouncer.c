@@ -20,13 +20,15 @@
 #include <time.h>
 #include <unistd.h>
 
+struct ban {
+	struct cuckoo_key key;
+	time_t end;
+};
+
 /* Under --netmask, an entry stands for all the banned addresses that it covers. */
 struct network {
 	struct cuckoo_key key;
-	struct ban {
-		struct cuckoo_key key;
-		time_t end;
-	} * bans;
+	struct ban *bans;
 	size_t count;
 };
 

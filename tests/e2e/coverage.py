@@ -24,7 +24,8 @@ def save_counts():
         pathlib.Path(os.environ["OUT"], name).write_bytes(file.read_bytes())
     # The tool's are named after their paths, with '#' for '/'.
     for file in pathlib.Path("/run/gcov").rglob("*.gcda"):
-        path = pathlib.Path(str(file).removeprefix("/run/gcov").replace("#", "/").replace("//", "/"))
+        path = pathlib.Path(
+            str(file).removeprefix("/run/gcov").replace("#", "/").replace("//", "/"))
         copy = pathlib.Path(os.environ["OUT"], f"{path.parent.name}-{path.name}")
         copy.write_bytes(file.read_bytes())
         copy.with_suffix(".gcno").write_bytes(path.with_suffix(".gcno").read_bytes())

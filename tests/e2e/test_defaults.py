@@ -84,7 +84,8 @@ class Advice(TestCase):
         self.batch("create s", "add s 10.0.0.0/8")
         self.ctl(f"attach s --dev {peer.dev} --state new", warning="DHCP answers")
         self.batch("create dhcp --key proto,sport,dport --action accept", "add dhcp udp,67,68",
-                   f"attach dhcp --dev {peer.dev} --first", f"attach s --dev {peer.dev} --state new")
+                   f"attach dhcp --dev {peer.dev} --first",
+                   f"attach s --dev {peer.dev} --state new")
         self.assertEqual(self.stderr, "")
 
 

@@ -47,8 +47,8 @@ class Feeds(TestCase):
         first, second = (request.decode() for request in self.one.requests)
         self.assertIn("Accept-Encoding: gzip", first)
         self.assertIn(f'If-None-Match: "v1"\r\nIf-Modified-Since: {old}', second)
-        self.assertEqual([path.stat().st_mode & 0o77 for path in (self.cache, *self.cache.iterdir())],
-                         [0, 0])
+        self.assertEqual([path.stat().st_mode & 0o77
+                          for path in (self.cache, *self.cache.iterdir())], [0, 0])
 
     def test_urls_are_fetched_side_by_side(self):
         together = threading.Barrier(10, timeout=60)
@@ -155,7 +155,7 @@ class Feeds(TestCase):
         self.assertEqual(len(self.one.requests), 3)
 
     def test_header_reaches_its_origin_and_nothing_else(self):
-        self.one.reply = lambda request: [redirect("/on" if b"/on" not in request else self.two.url)]
+        self.one.reply = lambda request: [redirect(self.two.url if b"/on" in request else "/on")]
         self.file("\ufeff# ours\r\nKey: SECRET\r\n", "key")
         self.conf.write_text(f"create s\nload s {self.one.url} --header @key "
                              "--header 'Other: SECRET'\n")

@@ -96,7 +96,8 @@ class Load(TestCase):
     def test_dry_run_tells_the_difference_and_changes_nothing(self):
         text = f"{NEW}\n{BOTH}\n10.0.0.1\n"
         self.assertEqual(self.ctl("load s - --dry-run --action accept", input=text),
-                         "s: would load 3 keys, 0 duplicates; 2 came, 1 went, 1 changed; format words\n")
+                         "s: would load 3 keys, 0 duplicates; 2 came, 1 went, 1 changed; "
+                         "format words\n")
         self.assertEqual(self.ctl("load s - --dry-run --append", input=text),
                          "s: would add 2 keys, 1 duplicate\n")
         self.assertUnchanged()

@@ -159,7 +159,7 @@ class Target(Backend):
         self.assertPasses(self.path("input"), frame(OTHERS[0]))
         self.ctl("apply -", input=text)
         self.ctl("apply -", input=text + "load t list.txt\n", error="packets write")
-        self.ctl("apply - --prune", error="an iptables rule uses it")
+        self.ctl("apply - --prune --force", error="an iptables rule uses it")
         self.assertEqual(self.keys(), [LISTED[0], OTHERS[0]])
 
     def test_a_packet_without_the_key_writes_nothing(self):

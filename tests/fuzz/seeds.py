@@ -109,7 +109,8 @@ def lists():
     yield from texts(KEYS + LINES, [0, 0])
     for *options, text in LISTS:
         yield from texts([text], options)
-    yield bytes([0, 0, 64]) + mmdb.write([("192.0.2.0/24", {"country": "b"}), ("2001:db8::/32", {})])
+    yield bytes([0, 0, 64]) + mmdb.write(
+        [("192.0.2.0/24", {"country": "b"}), ("2001:db8::/32", {})])
 
 
 SEEDS = {

@@ -73,7 +73,7 @@ static const char *header(const char *name)
 
 static void keep_validator(char *to, size_t size, const char *value)
 {
-	strcpy(to, strlen(value) < size ? value : "");
+	snprintf(to, size, "%s", strlen(value) < size ? value : "");
 }
 
 static void take_headers(void)

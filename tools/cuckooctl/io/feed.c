@@ -152,7 +152,7 @@ static bool start(struct feed *feed)
 	    write(feed->exchange, &feed->fetch, sizeof(feed->fetch)) !=
 		    sizeof(feed->fetch))
 		buffer_printf(&feed->fault,
-			      "cannot start the download: %s; free some memory",
+			      "cannot begin the download: %s; free some memory",
 			      strerror(errno));
 	else if (helper_start(&feed->fetcher, words, feed->exchange,
 			      fileno(feed->fresh.file), &feed->fault))

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ bool helper_start(struct helper *helper, char *const *words, int in, int out,
 				readlink("/proc/self/exe", path, PATH_MAX) < 0 ?
 			errno :
 			0;
-	strcpy(strrchr(path, '/') + 1, *words);
+	snprintf(strrchr(path, '/') + 1, NAME_MAX, "%s", *words);
 	/* If our parent ignores it, the exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	posix_spawn_file_actions_init(&actions);

@@ -24,7 +24,8 @@ static const char *packing_of(struct span head)
 	return NULL;
 }
 
-static void unpack(struct source *source, const char *packing, struct span head)
+static void start_unpacker(struct source *source, const char *packing,
+			   struct span head)
 {
 #ifdef SMALL
 	buffer_printf(
@@ -66,7 +67,7 @@ static void open_text(struct source *source)
 		end += got;
 	packing = packing_of(span_between(head, end));
 	if (packing) {
-		unpack(source, packing, span_between(head, end));
+		start_unpacker(source, packing, span_between(head, end));
 		return;
 	}
 	while (end > head)

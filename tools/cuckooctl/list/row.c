@@ -78,13 +78,19 @@ static void take_named_mask(struct reader *reader, const struct row *row,
 	}
 }
 
+static bool ends_at(const struct network *prefix, const struct address *end)
+{
+	struct address last = address_last(prefix->first);
+
+	return !memcmp(&last, end, sizeof(last));
+}
+
 /* What follows a host may belong to it. Returns how many cells do. */
 static size_t take_following(const struct row *row, size_t at,
 			     struct network *network, struct found *found)
 {
 	struct span next = row->cells[at + 1].text;
 	struct network wider = *network, range;
-	struct address last;
 
 	if (span_among(next, "netmask mask prefixlen ") &&
 	    at + 2 < row->count &&
@@ -100,9 +106,7 @@ static size_t take_following(const struct row *row, size_t at,
 		}
 		if (at + 2 < row->count &&
 		    cell_mask(row->cells[at + 2].text, true, &wider) &&
-		    !wider.cleared &&
-		    (last = address_last(wider.first),
-		     !memcmp(&last, &range.last, sizeof(last)))) {
+		    !wider.cleared && ends_at(&wider, &range.last)) {
 			*network = wider;
 			return 2;
 		}

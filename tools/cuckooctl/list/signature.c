@@ -59,11 +59,13 @@ static const struct {
 /* Lists are published as such rules of iptables, which have no condition but a source. */
 static bool is_plain_drop(const char *line)
 {
-	const char *rule = strchr(line, '-');
-	int target = 0;
+	struct span rest = span_of(strchrnul(line, '-')), words[6];
 
-	return rule && !sscanf(rule, "-%*1[AI] %*s -s %*s -j %n", &target) &&
-	       target && span_among(span_of(rule + target), "drop reject ");
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = span_word(&rest);
+	return span_among(words[0], "-A -I ") && span_is(words[2], "-s") &&
+	       span_is(words[4], "-j") &&
+	       span_among(words[5], "drop reject ") && span_empty(rest);
 }
 
 const char *signature_of_line(struct span line)

@@ -304,8 +304,7 @@ void description_free(struct description *file)
 		free(file->lines[i].load);
 		free(file->lines[i].words);
 	}
-	for_each_described(set, file)
-	{
+	for_each_described(set, file) {
 		entries_free(&set->adds);
 		load_free(&set->loaded);
 		free(set->loads);

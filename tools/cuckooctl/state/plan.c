@@ -26,8 +26,7 @@ int plan_survey(struct plan *plan)
 	overview_free(&plan->live);
 	if (overview_read(&plan->live, NULL, CUCKOO_F_ROUGH))
 		return STATUS_ERROR;
-	for_each_wanted(set, plan->state)
-	{
+	for_each_wanted(set, plan->state) {
 		set->live = overview_find(&plan->live, wanted_name(set));
 		set->difference = (struct cuckoo_compare){ nfcuckoo_target(
 			wanted_name(set), 0) };
@@ -104,8 +103,7 @@ static int plan_change(struct commit *commit, void *context)
 		plan->changes = order_compare(&plan->live.attachments,
 					      &plan->after, NULL, NULL);
 	}
-	for_each_wanted(set, state)
-	{
+	for_each_wanted(set, state) {
 		commit_edit(commit, &set->edit);
 		plan->changes |= wanted_redefines(set) || wanted_refills(set);
 	}

@@ -135,11 +135,10 @@ struct undo *undo_record(const struct plan *tried)
 	device = NULL;
 	if (device_open())
 		return NULL;
-	for_each_wanted(wanted,
-			undo->plan.state) if (wanted->edit.set.flags ==
-						      CUCKOO_F_STAGED &&
-					      copy_set(undo,
-						       wanted)) return NULL;
+	for_each_wanted(wanted, undo->plan.state)
+		if (wanted->edit.set.flags == CUCKOO_F_STAGED &&
+		    copy_set(undo, wanted))
+			return NULL;
 	return undo;
 }
 
@@ -239,8 +238,7 @@ static int adjust_undo(struct plan *plan)
 	     at < now->at + now->count; at++)
 		if (is_others(undo, at->set.name) && !attachments_find(old, at))
 			keep_attachment(plan, at);
-	for_each_wanted(set, plan->state)
-	{
+	for_each_wanted(set, plan->state) {
 		struct cuckoo_spec *spec = &set->edit.spec;
 
 		if (set->edit.set.flags == CUCKOO_F_KEEP && !set->live)

@@ -66,11 +66,11 @@ static struct attributes attribute_find(struct attributes list, int type)
 {
 	const struct nlattr *attr;
 
-	mnl_attr_for_each_payload(
-		list.data, list.size) if (mnl_attr_get_type(attr) ==
-					  type) return (struct attributes){
-		mnl_attr_get_payload(attr), mnl_attr_get_payload_len(attr)
-	};
+	mnl_attr_for_each_payload(list.data, list.size)
+		if (mnl_attr_get_type(attr) == type)
+			return (struct attributes){ mnl_attr_get_payload(attr),
+						    mnl_attr_get_payload_len(
+							    attr) };
 	return (struct attributes){};
 }
 

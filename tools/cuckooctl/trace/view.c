@@ -19,8 +19,8 @@ int view_open(struct view *view, const char *set, const struct change *change)
 		view->change = change;
 	flags = edit ? edit->set.flags : CUCKOO_F_KEEP;
 	if (flags & CUCKOO_F_DESTROY)
-		return ENOENT;
-	if (flags)
+		error = ENOENT;
+	else if (flags)
 		error = device_find(set,
 				    flags & CUCKOO_F_KEEP ? 0 : CUCKOO_F_STAGED,
 				    &info);
