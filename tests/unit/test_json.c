@@ -198,7 +198,9 @@ TEST(documents_may_follow_each_other_and_each_must_be_valid)
 			 A " " B);
 	EACH_LOADS("ip", "2001:db8::7", "[2001:db8::7]:443",
 		   "[hosts]\n2001:db8::7");
-	EXPECT(!*last_report.warning);
+	loads_as_written("ip field=ip",
+			 "# feed\n// of today\n{\n'ip':'" A "',\n'by':'" B "'}",
+			 A);
 	loads_as_written("ip", "[\n'" A "',\n'" B "',\n]\n",
 			 "!f:4: the file is not valid JSON");
 	loads_as_written("ip", "{'ips':['" A "','" B "',]}", "!not valid JSON");

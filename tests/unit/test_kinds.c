@@ -153,6 +153,7 @@ TEST(where_keeps_rows_by_their_columns)
 
 	LOADS("ip strict where=2=de,AT", file, A " " B);
 	LOADS("ip where=2=DE,AT,FR where=3=A", file, A " " NET);
+	LOADS("ip where=2=DE", A ",DE.\n", A);
 	LOADS("ip where=2=D", file, "");
 	EXPECT(last_report.passed_over == 4);
 	LOADS("ip where=2=KR", "net;cc;name\n" A ";KR;Korea, Republic of\n", A);

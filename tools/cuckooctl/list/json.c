@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <yajl/yajl_parse.h>
+#include "io/document.h"
 #include "list/reader.h"
 
 #define DEPTH_MAX 2048
@@ -377,11 +378,29 @@ static bool refuse_syntax(bool cut_off)
 	return false;
 }
 
+static bool is_comment(struct span text)
+{
+	return span_starts(text, "#") || span_starts(text, "//");
+}
+
+/* Comments may come first. */
+bool json_test(struct reader *reader, struct span head)
+{
+	while (is_comment(head))
+		head.start = (span_find(head, '\n') ?: head.end - 1) + 1;
+	return starts_like_json(head);
+}
+
 static bool parse_blocks(struct reader *reader)
 {
+	struct text_line comment;
 	yajl_status status;
 
-	while (lines_take(reader->lines, &json.block)) {
+	while (lines_peek(reader->lines, 2, &json.block) &&
+	       is_comment(json.block) && lines_next(reader->lines, &comment))
+		json.line++;
+	while (!*reader->report->error &&
+	       lines_take(reader->lines, &json.block)) {
 		json.counted = json.block.start;
 		json.quiet += span_length(json.block);
 		if (json.quiet > VALUE_MAX)

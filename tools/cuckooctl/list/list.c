@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which format a file has, and what all of them report. */
-#include "io/document.h"
 #include "list/reader.h"
 
 const char *const list_format_names[] = {
@@ -10,11 +9,6 @@ const char *const list_format_names[] = {
 	[LIST_P2P] = "p2p",	      [LIST_FIREWALLD] = "firewalld",
 	[LIST_ROUTEROS] = "routeros",
 };
-
-static bool json_test(struct reader *reader, struct span head)
-{
-	return starts_like_json(head);
-}
 
 /* The first whose test passes. */
 static const struct format {

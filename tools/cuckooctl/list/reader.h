@@ -178,6 +178,7 @@ bool csv_read(struct reader *reader);
 bool registry_test(struct reader *reader, struct span head);
 bool registry_read_row(struct reader *reader, struct row *row);
 
+bool json_test(struct reader *reader, struct span head);
 bool json_read(struct reader *reader);
 
 bool mmdb_test(struct reader *reader, struct span head);

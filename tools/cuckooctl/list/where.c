@@ -77,10 +77,13 @@ static int where_compare(const struct list_condition *condition,
 
 static bool value_equal(struct span wanted, struct span value)
 {
-	/* A spreadsheet may have written 7 as 7.0. */
+	/* A spreadsheet may have written 7 as 7.0, and a person DE as "DE.". */
 	if (span_length(value) == span_length(wanted) + 2 &&
 	    !memcmp(value.end - 2, ".0", 2))
 		value.end -= 2;
+	if (span_length(value) == span_length(wanted) + 1 &&
+	    value.end[-1] == '.')
+		value.end--;
 	return name_equal(wanted, value);
 }
 
