@@ -5,6 +5,7 @@ import argparse
 import os
 import pathlib
 
+import attached
 import clients
 import many
 import measure
@@ -30,7 +31,7 @@ CASES = {
     "counters": ("with counters", "counters", MILLION, "miss hit"),
 }
 ROUTER = {"feeds": Router.feeds, "feed": Router.one_feed, "countries": Router.countries,
-          "upkeep": Router.upkeep}
+          "upkeep": Router.upkeep, "attached": attached.compare}
 PARTS = [*ROUTER, *CASES, "meter", "many", "clients", "load", "receive"]
 
 

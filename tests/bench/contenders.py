@@ -26,6 +26,8 @@ class Kind:
     ipset_flags: str
     nft: str
     nft_extra: str = ""
+    odd: bool = False  # its frame has IPv4 options, or an IPv6 extension header
+    icmp: bool = False  # or is ICMPv6
 
     @property
     def v6(self) -> bool:

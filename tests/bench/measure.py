@@ -100,12 +100,15 @@ def set_up(name: str, kind: Kind, count: int, weigh: bool = False) -> Contender:
 
 
 def frame(kind: Kind) -> bytes:
-    """A TCP SYN."""
+    """A TCP SYN, unless it is ICMP."""
     tcp = struct.pack("!2H2I2B3H", 40000, 443, 1, 0, 5 << 4, 2, 1024, 0, 0)
     if kind.v6:
-        ip = struct.pack("!HIH2B32x", 0x86dd, 6 << 28, len(tcp), 6, 64)
+        proto, tcp = (58, b"\x80" + bytes(19)) if kind.icmp else (6, tcp)
+        proto, tcp = (60, bytes([proto, 0, 1, 4, 0, 0, 0, 0]) + tcp) if kind.odd else (proto, tcp)
+        ip = struct.pack("!HIH2B32x", 0x86dd, 6 << 28, len(tcp), proto, 64)
     else:
-        ip = struct.pack("!H2B3H2B10x", 0x0800, 0x45, 0, 20 + len(tcp), 1, 0, 64, 6)
+        tcp = b"\1" * 4 * kind.odd + tcp
+        ip = struct.pack("!H2B3H2B10x", 0x0800, 0x45 + kind.odd, 0, 20 + len(tcp), 1, 0, 64, 6)
     return bytes.fromhex(HOST_MAC.replace(":", "") + "02005e100001") + ip + tcp
 
 
