@@ -156,7 +156,7 @@ static bool has_named_columns(const struct list_options *options,
 
 static bool names_columns(const struct list_options *options)
 {
-	static const struct row none;
+	static struct row none;
 
 	return !has_named_columns(options, &none);
 }
