@@ -57,9 +57,11 @@ static __always_inline int evaluate_usual(const struct cuckoo_rule *rule,
 	if (fields & CUCKOO_MACS)
 		usual = cuckoo_packet_macs(skb, &view);
 	else if (v6)
-		usual = cuckoo_packet_plain6(skb, &view);
+		usual = cuckoo_packet_plain6(skb, fields & CUCKOO_PORTS ? 4 : 0,
+					     &view);
 	else
-		usual = cuckoo_packet_plain4(skb, fields & CUCKOO_PORTS, &view);
+		usual = cuckoo_packet_plain4(skb, fields & CUCKOO_PORTS ? 4 : 0,
+					     &view);
 	if (unlikely(!usual || !READ_ONCE(contents->direct)))
 		return cuckoo_evaluate(rule, skb, state);
 	found = cuckoo_try(contents, &view, rule->swap, fields, &value);
@@ -125,9 +127,7 @@ static noinline int evaluate_meter(const struct cuckoo_rule *rule,
 	struct cuckoo_view view = {};
 	u32 cut, key[4] = {};
 
-	if (v6 ? !cuckoo_packet_plain6(skb, &view) :
-		 type != htons(ETH_P_IP) ||
-			    !cuckoo_packet_plain4(skb, false, &view))
+	if (!cuckoo_packet_plain(skb, type, 0, &view))
 		return cuckoo_evaluate(rule, skb, state);
 	cuckoo_put_address(key, rule->swap ? view.daddr : view.saddr, v6);
 	cut = cuckoo_key_cut_bits(&contents->layout, key, v6);
@@ -158,22 +158,51 @@ static __always_inline int evaluate_packet(const struct cuckoo_rule *rule,
 	return cuckoo_evaluate(rule, skb, state);
 }
 
-/* The lanes that may hold a packet's address. An unusual packet gets them all. */
-static __always_inline u32 packet_lanes(const struct cuckoo_rules *rules,
-					const struct cuckoo_rule *rule,
-					const struct sk_buff *skb, __be16 type)
+/* The lanes that may hold the addresses that a scope asks for. */
+static __always_inline u32 view_lanes(const struct cuckoo_rules *rules,
+				      const struct cuckoo_view *view,
+				      u16 fields)
 {
-	struct cuckoo_view view = {};
+	u32 lanes = 0;
 
-	if (type == htons(ETH_P_IP) && cuckoo_packet_plain4(skb, false, &view))
-		return cuckoo_summary_lanes(
-			rules->summary, rule->swap ? view.daddr : view.saddr,
-			false);
-	if (type == htons(ETH_P_IPV6) && cuckoo_packet_plain6(skb, &view))
-		return cuckoo_summary_lanes(
-			rules->summary, rule->swap ? view.daddr : view.saddr,
-			true);
-	return U32_MAX;
+	if (fields & CUCKOO_SADDR)
+		lanes = cuckoo_summary_lanes(rules->summary, view->saddr,
+					     view->v6);
+	if (fields & CUCKOO_DADDR)
+		lanes |= cuckoo_summary_lanes(rules->summary, view->daddr,
+					      view->v6);
+	return lanes;
+}
+
+#define RUN_SKIPS (-1LL)
+
+static noinline s64 run_ask_slowly(const struct cuckoo_rules *rules,
+				   const struct cuckoo_scope *scope,
+				   const struct sk_buff *skb,
+				   const struct nf_hook_state *state)
+{
+	struct cuckoo_packet packet __uninitialized;
+	int ret = cuckoo_packet_read(skb, state, scope, &packet);
+
+	if (ret)
+		return ret == CUCKOO_SKIPPED ? RUN_SKIPS : U32_MAX;
+	return view_lanes(rules, &packet.view, scope->fields);
+}
+
+/* Returns the lanes of a run that a packet must visit, or RUN_SKIPS. */
+static __always_inline s64 run_ask(const struct cuckoo_rules *rules,
+				   const struct cuckoo_rule *rule,
+				   const struct sk_buff *skb,
+				   const struct nf_hook_state *state,
+				   __be16 type)
+{
+	const struct cuckoo_scope *scope = &rule->at->scope;
+	struct cuckoo_view view = {};
+	int ret = cuckoo_packet_glance(skb, type, scope, &view);
+
+	if (unlikely(ret == CUCKOO_UNUSUAL))
+		return run_ask_slowly(rules, scope, skb, state);
+	return ret ? RUN_SKIPS : view_lanes(rules, &view, scope->fields);
 }
 
 static __always_inline void rules_pass(const struct cuckoo_rules *rules,
@@ -184,16 +213,18 @@ static __always_inline void rules_pass(const struct cuckoo_rules *rules,
 	put_cpu_ptr(rules->passed);
 }
 
-/* Counts a miss for each rule from @i that is not in @lanes, and returns the next. */
+/* Counts the packet for each rule from @i that is not in @lanes, and returns the next. */
 static __always_inline unsigned int run_pass(const struct cuckoo_rules *rules,
-					     unsigned int i, u32 lanes,
+					     unsigned int i, s64 lanes,
 					     u32 packets)
 {
 	const struct cuckoo_rule *rule = rules->rule;
 	unsigned int next = i;
 
-	if (!(lanes & rule[i].lanes)) {
-		rules_pass(rules, i, CUCKOO_ONWARD, packets);
+	if (lanes == RUN_SKIPS || !(lanes & rule[i].lanes)) {
+		rules_pass(rules, i,
+			   lanes == RUN_SKIPS ? CUCKOO_UNSEEN : CUCKOO_ONWARD,
+			   packets);
 		return rule[i].end;
 	}
 	while (!(lanes & rule[next].lane))
@@ -218,8 +249,8 @@ static __always_inline u16 first_rule_of(const struct cuckoo_rules *rules,
 }
 
 /*
- * One answer of the summary serves several runs. It is asked again after a visit,
- * so that a key that has meanwhile been moved to a later set is found there.
+ * The summary is asked again after a visit, so that a key that has meanwhile been
+ * moved to a later set is found there.
  */
 static __always_inline unsigned int
 rules_walk(const struct cuckoo_rules *rules, struct sk_buff *skb,
@@ -228,8 +259,8 @@ rules_walk(const struct cuckoo_rules *rules, struct sk_buff *skb,
 {
 	unsigned int next[] = { rules->any, first_rule_of(rules, position->dev),
 				first_rule_of(rules, position->vrf) };
-	u32 lanes = 0, packets = cuckoo_packet_size(skb).packets;
-	const struct cuckoo_rule *rule, *asked = NULL;
+	u32 packets = cuckoo_packet_size(skb).packets;
+	const struct cuckoo_rule *rule;
 	int verdict = CUCKOO_GO_ON;
 	unsigned int i, list;
 
@@ -241,10 +272,9 @@ rules_walk(const struct cuckoo_rules *rules, struct sk_buff *skb,
 			return NF_ACCEPT;
 		rule = &rules->rule[i];
 		if (rule->lane && !position->from_host && !probing) {
-			if (!asked || asked->swap != rule->swap)
-				lanes = packet_lanes(rules, rule, skb, type);
-			asked = rule;
-			i = run_pass(rules, i, lanes, packets);
+			i = run_pass(rules, i,
+				     run_ask(rules, rule, skb, state, type),
+				     packets);
 			if (i == rule->end) {
 				next[list] = rules->rule[i - 1].next;
 				continue;
@@ -252,7 +282,6 @@ rules_walk(const struct cuckoo_rules *rules, struct sk_buff *skb,
 			rule = &rules->rule[i];
 		}
 		next[list] = rule->next;
-		asked = NULL;
 		/* Published lists hold 127.0.0.0/8, so only a rule for the device sees that. */
 		if (unlikely(position->from_host) && list != LIST_DEV)
 			pass_on(rule, CUCKOO_SKIPPED, probing ? 0 : packets);
@@ -322,7 +351,14 @@ static __always_inline unsigned int chain_ask(const struct cuckoo_rules *rules,
 					      const struct net_device *dev,
 					      __be16 type)
 {
-	if (packet_lanes(rules, rules->rule, skb, type) & rules->rule->lanes) {
+	const struct cuckoo_rule *first = rules->rule;
+	struct cuckoo_view view = {};
+
+	if (!cuckoo_packet_plain(skb, type, 0, &view) ||
+	    cuckoo_summary_lanes(rules->summary,
+				 first->swap ? view.daddr : view.saddr,
+				 view.v6) &
+		    first->lanes) {
 		raw_cpu_inc(rules->passed->streak);
 		return chain_visit(rules, skb, state, dev, type);
 	}

@@ -43,13 +43,14 @@ static bool protos_valid(const struct cuckoo_attach *options)
 
 static bool ports_valid(const struct cuckoo_attach *options)
 {
-	unsigned int i;
+	int i, first_source = CUCKOO_PORT_RANGES_MAX - options->sport_count;
 
 	for (i = 0; i < CUCKOO_PORT_RANGES_MAX; i++)
 		if (options->dports[i].first > options->dports[i].last ||
-		    (i >= options->dport_count && options->dports[i].last))
+		    (i >= options->dport_count && i < first_source &&
+		     options->dports[i].last))
 			return false;
-	return options->dport_count <= CUCKOO_PORT_RANGES_MAX;
+	return options->dport_count <= first_source;
 }
 
 static int options_check(const struct cuckoo_attach *options)
@@ -62,7 +63,7 @@ static int options_check(const struct cuckoo_attach *options)
 	    (cuckoo_hook_needs_dev(options->hook) && !options->dev[0]) ||
 	    !optional_name_valid(options->name) || !cuckoo_log_valid(options) ||
 	    !optional_name_valid(options->add_to) ||
-	    !is_zero(options->reserved, sizeof(options->reserved)) ||
+	    options->icmp_types >> CUCKOO_ICMP_TYPES ||
 	    !is_zero(options->unused, sizeof(options->unused)))
 		return -EINVAL;
 	return cuckoo_hook_family(options->hook) ? 0 : -EPROTONOSUPPORT;
@@ -182,6 +183,7 @@ static void attachment_compile(struct cuckoo_attachment *at)
 	at->scope.neighbours = options->flags & CUCKOO_ATTACH_NEIGHBOURS;
 	if (cuckoo_attach_narrows(options))
 		cuckoo_scope_narrow(&at->scope, options);
+	cuckoo_scope_finish(&at->scope);
 	if (at->add_to)
 		scope_init(&at->add_to_scope, options,
 			   at->add_to->next->contents->layout.fields);
@@ -202,8 +204,8 @@ static void attachment_compile(struct cuckoo_attachment *at)
 	/* A key of one field has the same bytes as source and as destination. */
 	rule->swap = (options->match == CUCKOO_MATCH_DST) !=
 		     (fields == CUCKOO_DADDR || fields == CUCKOO_DMAC);
-	if (rule->quick == CUCKOO_QUICK_ADDRESS &&
-	    cuckoo_miss_only_counts(rule))
+	if (cuckoo_fields_one_address(fields) && !at->meters &&
+	    !at->scope.neighbours && cuckoo_miss_only_counts(rule))
 		rule->lane = U32_MAX;
 	if (!cuckoo_hook_needs_dev(options->hook))
 		memcpy(&rule->dev, options->dev, sizeof(rule->dev));

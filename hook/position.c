@@ -112,6 +112,11 @@ int cuckoo_packet_read(const struct sk_buff *skb,
 	struct cuckoo_position position;
 	int ret;
 
+	packet->view = (struct cuckoo_view){};
+	packet->announces = false;
+	ret = cuckoo_packet_glance(skb, type, scope, &packet->view);
+	if (ret != CUCKOO_UNUSUAL)
+		return ret;
 	ret = cuckoo_packet_parse(skb, type, scope, packet);
 	if (unlikely(packet->discovery) && stays_on_link(skb, state))
 		return CUCKOO_SKIPPED;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/log2.h>
 
-#include "hook/rules.h"
+#include "hook/ruleset.h"
 
 struct cuckoo_rules cuckoo_no_rules = { .any = CUCKOO_NO_RULE };
 
@@ -31,7 +31,9 @@ struct cuckoo_rules *cuckoo_rules_new(struct cuckoo_account *account, u16 count,
 
 static bool same_run(const struct cuckoo_rule *a, const struct cuckoo_rule *b)
 {
-	return a->lane && b->lane && a->swap == b->swap &&
+	return a->lane && b->lane &&
+	       a->at->scope.fields == b->at->scope.fields &&
+	       cuckoo_attach_narrows_alike(&a->at->options, &b->at->options) &&
 	       !memcmp(&a->dev, &b->dev, sizeof(a->dev));
 }
 
@@ -96,7 +98,8 @@ void cuckoo_rules_stand_alone(struct cuckoo_rules *rules)
 {
 	WRITE_ONCE(rules->previous, NULL);
 	WRITE_ONCE(rules->simple,
-		   rules->count && rules->rule->end == rules->count);
+		   rules->count && rules->rule->end == rules->count &&
+			   (rules->rule->quick || !rules->rule->lane));
 }
 
 static u64 stretch_read(const struct cuckoo_rules *rules, unsigned int i,
@@ -111,9 +114,9 @@ static u64 stretch_read(const struct cuckoo_rules *rules, unsigned int i,
 	return sum;
 }
 
-static void misses_add(const struct cuckoo_rule *rule, u64 misses)
+static void outcomes_add(const struct cuckoo_rule *rule, int outcome, u64 count)
 {
-	local64_add(misses, &get_cpu_ptr(rule->stats)->counts[CUCKOO_MISS]);
+	local64_add(count, &get_cpu_ptr(rule->stats)->counts[outcome]);
 	put_cpu_ptr(rule->stats);
 }
 
@@ -121,20 +124,25 @@ void cuckoo_rules_fold(struct cuckoo_rules *rules)
 {
 	struct cuckoo_rule *rule = rules->rule;
 	unsigned int i;
-	u64 sum = 0, own;
+	u64 sum = 0, unseen = 0, own;
 
 	for (i = 0; rules->passed && i < rules->count; i++) {
-		if (i == rule[i].start)
+		if (i == rule[i].start) {
 			sum = 0;
+			unseen = 0;
+		}
+		unseen += stretch_read(rules, i, CUCKOO_UNSEEN);
+		outcomes_add(&rule[i], CUCKOO_SKIPPED, unseen - rule[i].unseen);
+		rule[i].unseen = unseen;
 		sum += stretch_read(rules, i, CUCKOO_ONWARD);
 		own = sum + stretch_read(rules, i, CUCKOO_ALONE);
-		misses_add(&rule[i], own - rule[i].folded);
+		outcomes_add(&rule[i], CUCKOO_MISS, own - rule[i].folded);
 		rule[i].folded = own;
 	}
 	while (i--) {
 		if (i + 1 == rule[i].end)
 			sum = 0;
-		misses_add(&rule[i], sum);
+		outcomes_add(&rule[i], CUCKOO_MISS, sum);
 		rule[i].folded += sum;
 		sum += stretch_read(rules, i, CUCKOO_BEFORE);
 	}

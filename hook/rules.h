@@ -7,9 +7,9 @@
  * The rules of each device are linked, and so are those that name none. A packet
  * follows its own lists, and never sees the rules of other devices.
  *
- * A run is a stretch of rules that see the same packets, look up the same address,
- * and do nothing on a miss but count it. The summary says which of them a packet
- * need not visit, and one count stands for the misses of all that it passes over.
+ * A run is a stretch of rules that narrow alike, look up the same addresses, and do
+ * nothing on a miss but count it. A packet is read once for them all, and the summary
+ * says which it need not visit. One count stands for all that it passes over.
  */
 #ifndef CUCKOO_RULES_H
 #define CUCKOO_RULES_H
@@ -65,6 +65,7 @@ struct cuckoo_dev_name {
  * @add_to: the set that a hit adds to, or NULL
  * @dev: the device that it is for; empty for all that come to the chain
  * @folded: the misses of those that passed over it which are in @stats
+ * @unseen: likewise, the skipped ones
  */
 struct cuckoo_rule {
 	struct cuckoo_contents *contents;
@@ -82,7 +83,7 @@ struct cuckoo_rule {
 	struct cuckoo_attachment *at;
 	const struct cuckoo_definition *add_to;
 	struct cuckoo_dev_name dev;
-	u64 folded;
+	u64 folded, unseen;
 };
 
 /* Which rules of a run a packet has passed over, counted at one of them. */
@@ -90,6 +91,7 @@ enum cuckoo_stretch {
 	CUCKOO_ONWARD, /* this and all after it */
 	CUCKOO_BEFORE, /* all before this */
 	CUCKOO_ALONE, /* just this */
+	CUCKOO_UNSEEN, /* this and all after it, which skip it; the others are misses */
 	CUCKOO_STRETCHES,
 };
 
@@ -109,7 +111,7 @@ struct cuckoo_passes {
  * @slots: a power of two, or 0 if no rule names a device
  * @count: how many rules there are
  * @any: the first that names no device
- * @simple: there is one rule or one run, and no @previous
+ * @simple: there is one rule or one run, with a short cut if it is a run, and no @previous
  * @rule: in the order that they run
  */
 struct cuckoo_rules {
@@ -201,7 +203,7 @@ struct cuckoo_rules *cuckoo_rules_new(struct cuckoo_account *account, u16 count,
 int cuckoo_rules_link(struct cuckoo_rules *rules);
 /* Ends their time with @previous. */
 void cuckoo_rules_stand_alone(struct cuckoo_rules *rules);
-/* Adds to each rule's statistics the misses of packets that passed over it. */
+/* Adds to each rule's statistics the packets that passed over it. */
 void cuckoo_rules_fold(struct cuckoo_rules *rules);
 /* As cuckoo_uncharge() and cuckoo_free(). The second folds them first. */
 void cuckoo_rules_uncharge(struct cuckoo_account *account,

@@ -174,10 +174,29 @@ static inline void cuckoo_attach_add_proto(struct cuckoo_attach *attach,
 	attach->flags |= CUCKOO_ATTACH_PROTO;
 }
 
+static inline bool cuckoo_attach_has_ports(const struct cuckoo_attach *attach)
+{
+	return attach->dport_count || attach->sport_count;
+}
+
+#define CUCKOO_NARROWING_FLAGS (CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_SYN)
+
 static inline bool cuckoo_attach_narrows(const struct cuckoo_attach *attach)
 {
-	return attach->flags & (CUCKOO_ATTACH_PROTO | CUCKOO_ATTACH_SYN) ||
-	       attach->dport_count;
+	return attach->flags & CUCKOO_NARROWING_FLAGS ||
+	       cuckoo_attach_has_ports(attach) || attach->icmp_types;
+}
+
+/* Whether they take the very same packets. */
+static inline bool cuckoo_attach_narrows_alike(const struct cuckoo_attach *a,
+					       const struct cuckoo_attach *b)
+{
+	return !((a->flags ^ b->flags) & CUCKOO_NARROWING_FLAGS) &&
+	       a->proto == b->proto && a->dport_count == b->dport_count &&
+	       a->sport_count == b->sport_count &&
+	       a->icmp_types == b->icmp_types &&
+	       !memcmp(a->protos, b->protos, sizeof(a->protos)) &&
+	       !memcmp(a->dports, b->dports, sizeof(a->dports));
 }
 
 /* Whether any packet of this protocol gets past the narrowing. */
@@ -187,19 +206,61 @@ static inline bool cuckoo_attach_takes_proto(const struct cuckoo_attach *attach,
 	return (!(attach->flags & CUCKOO_ATTACH_PROTO) ||
 		cuckoo_attach_has_proto(attach, proto)) &&
 	       (!(attach->flags & CUCKOO_ATTACH_SYN) || proto == IPPROTO_TCP) &&
-	       (!attach->dport_count || cuckoo_proto_has_ports(proto));
+	       (!cuckoo_attach_has_ports(attach) ||
+		cuckoo_proto_has_ports(proto)) &&
+	       (!attach->icmp_types || proto == IPPROTO_ICMP ||
+		proto == IPPROTO_ICMPV6);
+}
+
+static inline unsigned int
+cuckoo_attach_range_count(const struct cuckoo_attach *attach, bool source)
+{
+	return source ? attach->sport_count : attach->dport_count;
+}
+
+/* Where in @dports a range of the @source ports is, or of the others. */
+static inline unsigned int cuckoo_range_index(bool source, unsigned int n)
+{
+	return source ? CUCKOO_PORT_RANGES_MAX - 1 - n : n;
 }
 
 static inline bool cuckoo_attach_takes_port(const struct cuckoo_attach *attach,
-					    __u16 dport)
+					    bool source, __u16 port)
 {
+	unsigned int i, count = cuckoo_attach_range_count(attach, source);
+	const struct cuckoo_port_range *range;
+
+	for (i = 0; i < count; i++) {
+		range = &attach->dports[cuckoo_range_index(source, i)];
+		if (port >= range->first && port <= range->last)
+			return true;
+	}
+	return !count;
+}
+
+/* @proto is ICMP or ICMPv6. The numbers are those of RFC 792, 1256, 4443 and 4861. */
+static inline bool cuckoo_attach_takes_icmp(const struct cuckoo_attach *attach,
+					    __u8 proto, __u8 type)
+{
+	static const short numbers[CUCKOO_ICMP_TYPES][2] = {
+		[CUCKOO_ICMP_ECHO_REQUEST] = { 8, 128 },
+		[CUCKOO_ICMP_ECHO_REPLY] = { 0, 129 },
+		[CUCKOO_ICMP_UNREACHABLE] = { 3, 1 },
+		[CUCKOO_ICMP_TOO_BIG] = { -1, 2 },
+		[CUCKOO_ICMP_TIME_EXCEEDED] = { 11, 3 },
+		[CUCKOO_ICMP_PARAMETER_PROBLEM] = { 12, 4 },
+		[CUCKOO_ICMP_REDIRECT] = { 5, 137 },
+		[CUCKOO_ICMP_ROUTER_SOLICITATION] = { 10, 133 },
+		[CUCKOO_ICMP_ROUTER_ADVERTISEMENT] = { 9, 134 },
+		[CUCKOO_ICMP_TIMESTAMP_REQUEST] = { 13, -1 },
+		[CUCKOO_ICMP_TIMESTAMP_REPLY] = { 14, -1 },
+	};
 	unsigned int i;
 
-	for (i = 0; i < attach->dport_count; i++)
-		if (dport >= attach->dports[i].first &&
-		    dport <= attach->dports[i].last)
-			return true;
-	return !attach->dport_count;
+	for (i = 0; i < CUCKOO_ICMP_TYPES; i++)
+		if (numbers[i][proto == IPPROTO_ICMPV6] == type)
+			return attach->icmp_types >> i & 1;
+	return false;
 }
 
 /* Options that cannot go together */
@@ -213,6 +274,7 @@ enum cuckoo_conflict {
 	CUCKOO_CONFLICT_STATE_HOOK, /* state new at a hook for frames */
 	CUCKOO_CONFLICT_STATE_PRIORITY, /* or ahead of reassembly */
 	CUCKOO_CONFLICT_SYN_PROTO, /* syn with a protocol that is not TCP */
+	CUCKOO_CONFLICT_ICMP, /* types, with ports, syn or another protocol */
 	CUCKOO_CONFLICT_NEIGHBOURS_HOOK, /* neighbours at an IP hook */
 	CUCKOO_CONFLICT_NEIGHBOURS_KEY, /* no saddr or smac; a proto or port */
 	CUCKOO_CONFLICT_NEIGHBOURS_OPTION, /* narrowed, not src, or writing */
@@ -292,12 +354,19 @@ cuckoo_proto_conflict(const struct cuckoo_attach *attach)
 {
 	unsigned int proto;
 
-	for (proto = 0; proto < 256; proto++)
-		if (cuckoo_attach_has_proto(attach, proto) &&
-		    !cuckoo_attach_takes_proto(attach, proto))
-			return attach->flags & CUCKOO_ATTACH_SYN ?
-				       CUCKOO_CONFLICT_SYN_PROTO :
-				       CUCKOO_CONFLICT_NO_PORTS;
+	if (attach->icmp_types && (cuckoo_attach_has_ports(attach) ||
+				   attach->flags & CUCKOO_ATTACH_SYN))
+		return CUCKOO_CONFLICT_ICMP;
+	for (proto = 0; proto < 256; proto++) {
+		if (!cuckoo_attach_has_proto(attach, proto) ||
+		    cuckoo_attach_takes_proto(attach, proto))
+			continue;
+		if (attach->icmp_types)
+			return CUCKOO_CONFLICT_ICMP;
+		return attach->flags & CUCKOO_ATTACH_SYN ?
+			       CUCKOO_CONFLICT_SYN_PROTO :
+			       CUCKOO_CONFLICT_NO_PORTS;
+	}
 	return CUCKOO_CONFLICT_NONE;
 }
 

@@ -269,18 +269,19 @@ static int read_ports(struct walk *walk)
 	return 0;
 }
 
-static int read_syn(struct walk *walk)
+/* Returns 0 with the byte at @offset of the transport header. */
+static int read_byte(struct walk *walk, unsigned int offset, u8 *byte)
 {
-	const u8 *flags;
-	u8 copy;
+	const u8 *found;
 
 	if (walk->later_fragment)
 		return CUCKOO_SKIPPED;
-	walk->offset += CUCKOO_TCP_FLAGS;
-	flags = peek(walk, 1, &copy);
-	if (!flags)
+	walk->offset += offset;
+	found = peek(walk, 1, byte);
+	if (!found)
 		return CUCKOO_MALFORMED;
-	return cuckoo_tcp_is_syn(*flags) ? 0 : CUCKOO_SKIPPED;
+	*byte = *found;
+	return 0;
 }
 
 /* Narrows a field at a time, so that a skipped packet is read no further. */
@@ -289,15 +290,25 @@ static int transport(struct walk *walk)
 	const struct cuckoo_attach *narrowing = walk->scope->narrowing;
 	struct cuckoo_view *view = &walk->packet->view;
 	int ret;
+	u8 byte;
 
 	if (narrowing && !cuckoo_attach_takes_proto(narrowing, view->proto))
 		return CUCKOO_SKIPPED;
 	ret = wants(walk, CUCKOO_PORTS) ? read_ports(walk) : 0;
 	if (ret || !narrowing)
 		return ret;
-	if (!cuckoo_attach_takes_port(narrowing, view->dport))
+	if (!cuckoo_view_has_ports_of(view, narrowing))
 		return CUCKOO_SKIPPED;
-	return narrowing->flags & CUCKOO_ATTACH_SYN ? read_syn(walk) : 0;
+	if (narrowing->flags & CUCKOO_ATTACH_SYN)
+		return read_byte(walk, CUCKOO_TCP_FLAGS, &byte) ?:
+			       (cuckoo_tcp_is_syn(byte) ? 0 : CUCKOO_SKIPPED);
+	if (narrowing->icmp_types)
+		return read_byte(walk, 0, &byte) ?:
+			       (cuckoo_attach_takes_icmp(narrowing, view->proto,
+							 byte) ?
+					0 :
+					CUCKOO_SKIPPED);
+	return 0;
 }
 
 /* A bridge learns its sender's MAC all the same, so --neighbours must judge it. */

@@ -35,6 +35,7 @@ struct cuckoo_scope {
 	u8 layer;
 	bool skip_discovery; /* neighbour discovery and MLD */
 	bool neighbours; /* read ARP, and what it and discovery announce */
+	bool glances; /* cuckoo_packet_glance() can serve it */
 	const struct cuckoo_attach *narrowing; /* or NULL */
 };
 
@@ -44,7 +45,16 @@ static inline void cuckoo_scope_narrow(struct cuckoo_scope *scope,
 {
 	scope->narrowing = attach;
 	scope->fields |= CUCKOO_PROTO |
-			 (attach->dport_count ? CUCKOO_DPORT : 0);
+			 (attach->dport_count ? CUCKOO_DPORT : 0) |
+			 (attach->sport_count ? CUCKOO_SPORT : 0);
+}
+
+static __always_inline bool
+cuckoo_view_has_ports_of(const struct cuckoo_view *view,
+			 const struct cuckoo_attach *narrowing)
+{
+	return cuckoo_attach_takes_port(narrowing, false, view->dport) &&
+	       cuckoo_attach_takes_port(narrowing, true, view->sport);
 }
 
 /* The view may point into the copies, so this is not to be moved. */
@@ -93,9 +103,8 @@ static __always_inline bool cuckoo_packet_macs(const struct sk_buff *skb,
 }
 
 /*
- * The next two are short cuts for the usual packet: a bare IP header at
- * skb->data, with what is wanted in the linear part. When they return false,
- * cuckoo_packet_parse() decides; when true, it would have found the same.
+ * The rest are short cuts for the usual packet: an IP header at skb->data, with what
+ * is wanted in the linear part. What they find, cuckoo_packet_parse() would have found.
  */
 
 static __always_inline bool cuckoo_packet_ports(const u8 *transport, u8 proto,
@@ -107,35 +116,91 @@ static __always_inline bool cuckoo_packet_ports(const u8 *transport, u8 proto,
 	return proto == IPPROTO_TCP || proto == IPPROTO_UDP;
 }
 
+/* @more is the bytes wanted of the TCP or UDP header, which start with its ports, or 0. */
 static __always_inline bool cuckoo_packet_plain4(const struct sk_buff *skb,
-						 bool ports,
+						 unsigned int more,
 						 struct cuckoo_view *view)
 {
 	const struct iphdr *ip = (const void *)skb->data;
-	unsigned int wanted = sizeof(*ip) + (ports ? 4 : 0);
+	unsigned int wanted = sizeof(*ip) + more;
 
-	if (skb_headlen(skb) < wanted || skb->data[0] != 0x45 ||
+	/* The first byte is the version and the length, which only the ports depend on. */
+	if (skb_headlen(skb) < wanted ||
+	    (u8)(skb->data[0] - 0x45) > (more ? 0 : 0xa) ||
 	    ntohs(ip->tot_len) < wanted)
 		return false;
 	view->saddr = (const u8 *)&ip->saddr;
 	view->daddr = (const u8 *)&ip->daddr;
-	return !ports ||
+	return !more ||
 	       (!(ip->frag_off & htons(IP_OFFSET)) &&
 		cuckoo_packet_ports((const u8 *)(ip + 1), ip->protocol, view));
 }
 
-/* Only TCP and UDP, ports wanted or not: the rest may be neighbour discovery. */
 static __always_inline bool cuckoo_packet_plain6(const struct sk_buff *skb,
+						 unsigned int more,
 						 struct cuckoo_view *view)
 {
 	const struct ipv6hdr *ip = (const void *)skb->data;
 
-	if (skb_headlen(skb) < sizeof(*ip) + 4 || skb->data[0] >> 4 != 6 ||
-	    ntohs(ip->payload_len) < 4)
+	if (skb_headlen(skb) < sizeof(*ip) + more || skb->data[0] >> 4 != 6 ||
+	    ntohs(ip->payload_len) < more)
 		return false;
 	view->saddr = (const u8 *)&ip->saddr;
 	view->daddr = (const u8 *)&ip->daddr;
-	return cuckoo_packet_ports((const u8 *)(ip + 1), ip->nexthdr, view);
+	if (more)
+		return cuckoo_packet_ports((const u8 *)(ip + 1), ip->nexthdr,
+					   view);
+	/* Discovery has one of these two limits. */
+	return likely(ip->hop_limit != 255 && ip->hop_limit != 1) ||
+	       ip->nexthdr == IPPROTO_TCP || ip->nexthdr == IPPROTO_UDP;
+}
+
+static __always_inline bool cuckoo_packet_plain(const struct sk_buff *skb,
+						__be16 type, unsigned int more,
+						struct cuckoo_view *view)
+{
+	view->v6 = type == htons(ETH_P_IPV6);
+	if (view->v6)
+		return cuckoo_packet_plain6(skb, more, view);
+	return type == htons(ETH_P_IP) && cuckoo_packet_plain4(skb, more, view);
+}
+
+#define CUCKOO_UNUSUAL (-1)
+
+/*
+ * Returns 0 or CUCKOO_SKIPPED, or CUCKOO_UNUSUAL if it takes cuckoo_packet_parse() to
+ * tell.
+ */
+static __always_inline int
+cuckoo_packet_glance(const struct sk_buff *skb, __be16 type,
+		     const struct cuckoo_scope *scope, struct cuckoo_view *view)
+{
+	const struct cuckoo_attach *narrowing = scope->narrowing;
+	bool syn = narrowing && narrowing->flags & CUCKOO_ATTACH_SYN;
+	unsigned int more = scope->fields & ~CUCKOO_ADDRS ? 4 : 0;
+
+	if (!scope->glances ||
+	    !cuckoo_packet_plain(skb, type, syn ? CUCKOO_TCP_FLAGS + 1 : more,
+				 view))
+		return CUCKOO_UNUSUAL;
+	if (!narrowing)
+		return 0;
+	if (!cuckoo_attach_takes_proto(narrowing, view->proto) ||
+	    !cuckoo_view_has_ports_of(view, narrowing))
+		return CUCKOO_SKIPPED;
+	more = view->v6 ? sizeof(struct ipv6hdr) : sizeof(struct iphdr);
+	return !syn || cuckoo_tcp_is_syn(skb->data[more + CUCKOO_TCP_FLAGS]) ?
+		       0 :
+		       CUCKOO_SKIPPED;
+}
+
+/* Call it once the rest of the scope is filled in. */
+static inline void cuckoo_scope_finish(struct cuckoo_scope *scope)
+{
+	scope->glances = scope->fields & CUCKOO_ADDRS &&
+			 !(scope->fields & ~CUCKOO_FLOW) &&
+			 !scope->neighbours &&
+			 scope->layer != CUCKOO_LAYER_FRAME_OUT;
 }
 
 #endif

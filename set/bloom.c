@@ -14,8 +14,8 @@
  * lanes share all the bits, so a small set takes no more than its part.
  *
  * Wider prefixes are few, and go in a bitmap of the address space for each family.
- * A set bit stands for all the lanes that have any. The two reads do not depend on
- * each other, and one that no lane needs is left out.
+ * A set bit stands for the lanes that have any in its district. The block and the bit
+ * do not depend on each other, and one that no lane needs is not read.
  */
 #include <linux/log2.h>
 #include <linux/math64.h>
@@ -40,6 +40,8 @@
 #define WIDE_BITS 512
 #define ORDER_MIN 9
 #define ORDER_MAX 20
+/* With several lanes, districts add a quarter to it. With one, it is one district. */
+#define DISTRICT_ORDER 7
 
 /* A prefix that spans more than an eighth of the bitmap is vast. */
 #define VAST_ORDER 3
@@ -79,7 +81,7 @@ static bool wide_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 	struct cuckoo_bloom_family *family = &bloom->families[v6];
 	int length = (v6 ? 128 : 32) - host_bits, order = family->order;
 	int span_order = max((v6 ? 32 : order) - length, 0);
-	u32 bit, span, *bitmap = bloom->words + family->start;
+	u32 bit, span, i, *bitmap = bloom->words + family->start;
 	u8 first[4];
 	bool new = false;
 
@@ -90,9 +92,14 @@ static bool wide_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 			   first);
 	bit = cuckoo_bloom_bit(bloom, first, v6);
 	span = 1U << span_order;
+	for (i = 0; i < span; i += 32)
+		new |= lane_mark(
+			cuckoo_bloom_district(bloom, family,
+					      (bit + i) & ((1U << order) - 1)),
+			lane);
 	if (span < 32)
-		new = word_mark(&bitmap[bit / 32], ((1U << span) - 1)
-							   << bit % 32);
+		new |= word_mark(&bitmap[bit / 32], ((1U << span) - 1)
+							    << bit % 32);
 	for (; span >= 32; span -= 32, bit += 32)
 		new |= word_mark(&bitmap[(bit & ((1U << order) - 1)) / 32],
 				 U32_MAX);
@@ -109,11 +116,17 @@ u32 cuckoo_bloom_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 	       bloom->wide_cost[v6];
 }
 
+static u32 family_words(const struct cuckoo_bloom_family *family)
+{
+	return (1U << family->order) / 32 +
+	       (1U << (family->order - family->district));
+}
+
 static size_t words_size(const struct cuckoo_bloom *bloom)
 {
 	const struct cuckoo_bloom_family *last = &bloom->families[1];
 
-	return (size_t)last->start * sizeof(u32) + (1U << last->order) / 8;
+	return ((size_t)last->start + family_words(last)) * sizeof(u32);
 }
 
 /*
@@ -124,6 +137,7 @@ static void bloom_lay_out(struct cuckoo_bloom *bloom,
 			  const struct cuckoo_census *census)
 {
 	unsigned long wide = census->wide[0] + census->wide[1];
+	bool shared = hweight32(census->lanes) > 1;
 	unsigned int v6, bits;
 	u64 left;
 	u32 start;
@@ -142,10 +156,12 @@ static void bloom_lay_out(struct cuckoo_bloom *bloom,
 		u64 size = min((u64)census->wide[v6] * WIDE_BITS, share) +
 			   bloom->keys / 2;
 
+		size -= shared ? div_u64(size, 5) : 0;
 		family->start = start;
 		family->order = ilog2(
 			clamp_t(u64, size, 1U << ORDER_MIN, 1U << ORDER_MAX));
-		start += (1U << family->order) / 32;
+		family->district = shared ? DISTRICT_ORDER : family->order;
+		start += family_words(family);
 		bloom->wide_cost[v6] = DIV_ROUND_UP(
 			bloom->credit,
 			census->wide[v6] / 4 +

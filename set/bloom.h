@@ -26,13 +26,15 @@
  * @vast: those with a prefix that would have filled too much of it
  * @start: the bitmap's first word
  * @order: the base 2 logarithm of its bits
+ * @district: likewise, of the bits that share a word of lanes. Those words follow it.
  */
 struct cuckoo_bloom_family {
 	u32 narrow;
 	u32 wide;
 	u32 vast;
 	u32 start;
-	u32 order;
+	u16 order;
+	u16 district;
 };
 
 /**
@@ -107,6 +109,15 @@ static __always_inline u32 cuckoo_bloom_bit(const struct cuckoo_bloom *bloom,
 	       ((1U << order) - 1);
 }
 
+/* The lanes that have a prefix near that bit. */
+static __always_inline u32 *
+cuckoo_bloom_district(const struct cuckoo_bloom *bloom,
+		      const struct cuckoo_bloom_family *family, u32 bit)
+{
+	return bloom->words + family->start + (1U << family->order) / 32 +
+	       (bit >> family->district);
+}
+
 static __always_inline u32 cuckoo_bloom_lanes(const struct cuckoo_bloom *bloom,
 					      const u8 *address, bool v6)
 {
@@ -117,9 +128,12 @@ static __always_inline u32 cuckoo_bloom_lanes(const struct cuckoo_bloom *bloom,
 
 	if (wide) {
 		u32 bit = cuckoo_bloom_bit(bloom, address, v6);
-		u32 word = READ_ONCE(bloom->words[family->start + bit / 32]);
 
-		lanes |= wide & -(word >> bit % 32 & 1);
+		if (READ_ONCE(bloom->words[family->start + bit / 32]) >>
+			    bit % 32 &
+		    1)
+			lanes |= READ_ONCE(
+				*cuckoo_bloom_district(bloom, family, bit));
 	}
 	if (narrow) {
 		u64 hash = cuckoo_bloom_hash(bloom, address, v6);

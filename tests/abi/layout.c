@@ -262,7 +262,8 @@ FIELD(attach, miss, 68, 12);
 FIELD(attach, match, 80, 1);
 FIELD(attach, proto, 81, 1);
 FIELD(attach, dport_count, 82, 1);
-FIELD(attach, reserved, 83, 5);
+FIELD(attach, sport_count, 83, 1);
+FIELD(attach, icmp_types, 84, 4);
 FIELD(attach, dports, 88, 128);
 FIELD(attach, packets, 216, 32);
 FIELD(attach, dropped, 248, 8);
@@ -316,6 +317,8 @@ IS(CUCKOO_F_EXTEND, 512);
 IS(CUCKOO_F_KEEP_COMMENT, 1024);
 IS(CUCKOO_NOTE_FILLED, 2);
 IS(CUCKOO_NOTE_STALE, 4);
+IS(CUCKOO_ICMP_TIMESTAMP_REPLY, 10);
+IS(CUCKOO_ICMP_TYPES, 11);
 IS(CUCKOO_APPLY_ATTACHMENTS, 1);
 
 CALL(CREATE, IN, 0x81, 96);

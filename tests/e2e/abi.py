@@ -67,8 +67,8 @@ Explain = struct("cuckoo_explain", set=Target, key=Key, plan=u32, shard=u32, buc
                  dev=c_char * 16, candidate_devs=c_char * 16 * 8 * 2, path_devs=c_char * 16 * 16)
 PortRange = struct("cuckoo_port_range", first=u16, last=u16)
 Attach = struct("cuckoo_attach", set=Target, dev=c_char * 16, hook=u32, priority=c_int32,
-                flags=u32, miss=Action, match=u8, proto=u8, dport_count=u8, reserved=u8 * 5,
-                dports=PortRange * PORT_RANGES_MAX, packets=u64 * 4, dropped=u64,
+                flags=u32, miss=Action, match=u8, proto=u8, dport_count=u8, sport_count=u8,
+                icmp_types=u32, dports=PortRange * PORT_RANGES_MAX, packets=u64 * 4, dropped=u64,
                 name=c_char * 32, protos=u8 * 32, log=Rate, log_group=u16, unused=u8 * 6,
                 add_to=c_char * 32)
 Detach = struct("cuckoo_detach", set=Target, dev=c_char * 16, hook=u32, flags=u32, name=c_char * 32)

@@ -30,6 +30,33 @@ class Narrowing(TestCase):
             self.assertDrops(path, frame(source, dport=0), frame(source, proto=frames.SCTP))
         self.assertEqual(self.dev.attachments()[0].packets[:], [0, 4, 6, 0])
 
+    def test_source_ports_narrow_beside_destination_ports(self):
+        path = self.path()
+        self.batch("create s", f"add s {SRC} {SRC6}", "attach s --sport 53,123-125 --dport 7")
+        for source in SRC, SRC6:
+            self.assertDrops(path, *(frame(source, sport=port, dport=7) for port in (53, 125)))
+            self.assertPasses(path, frame(source, sport=7, dport=53), frame(source, sport=53),
+                              frame(source, sport=126, dport=7))
+        self.assertIn("from port 53,123-125 to port 7", self.ctl(f"why {SRC}"))
+        self.ctl("attach s --dport 7 --sport " + ",".join(map(str, range(32))), error="32")
+
+    def test_an_icmp_type_means_its_number_in_each_family(self):
+        def icmp(source, kind):
+            proto = frames.ICMP6 if ":" in source else frames.ICMP
+            return frames.ether(frames.ip(source, frames.DST6 if ":" in source else frames.DST,
+                                          proto, bytes([kind]) + bytes(7)))
+
+        path = self.path()
+        self.batch("create s", f"add s {SRC} {SRC6}",
+                   "attach s --icmp-type echo-request --icmp-type packet-too-big")
+        self.assertDrops(path, icmp(SRC, 8), icmp(SRC6, 128), icmp(SRC6, 2))
+        self.assertPasses(path, icmp(SRC, 0), icmp(SRC, 2), icmp(SRC, 128), icmp(SRC6, 8),
+                          icmp(SRC6, 129), frame(SRC, sport=8 << 8))
+        self.assertIn("for ICMP echo-request,packet-too-big", self.ctl(f"why {SRC}"))
+        for options in "--proto tcp", "--dport 22", "--syn":
+            self.ctl(f"attach s --icmp-type echo-reply {options}", error="takes only ICMP")
+        self.ctl("attach s --icmp-type ping", error="echo-request")
+
 
 class Changes(TestCase):
     def test_attaching_many_again_keeps_their_counts_and_frees_their_set(self):

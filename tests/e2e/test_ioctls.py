@@ -125,7 +125,7 @@ class Arguments(Furnished):
                  if call not in (Call.VERSION, Call.ATTACHMENTS, Call.GENERATION, Call.APPLY)]
         self.refuses([
             *(self.case(call, EINVAL, about(call, **changes)) for call in named for changes in (
-                dict(reserved=1), *(dict(flags=1 << n) for n in (9, 10, 31)),
+                dict(reserved=1), *(dict(flags=1 << n) for n in (11, 12, 31)),
                 dict(name=b"x" * 32),
                 dict(name=b"-x" + b"x" * 10), dict(name=b"with a space"),
                 dict(name=b"escape\x1b[0m"), dict(name=b"caf\xc3\xa9-table"), dict(name=b""))),
@@ -216,7 +216,8 @@ class Arguments(Furnished):
             *(self.case(Call.ATTACH, EINVAL, changes) for changes in (
                 {"hook": 8}, {"hook": 2**32 - 1}, {"hook": 5}, {"hook": 6}, {"match": 3},
                 {"flags": 0}, {"flags": 4097}, {"flags": 1 | abi.ATTACH_FIRST | abi.ATTACH_LAST},
-                {"miss.type": abi.DEFAULT}, {"miss.type": 6}, {"miss.mask": 1}, {"reserved.4": 1},
+                {"miss.type": abi.DEFAULT}, {"miss.type": 6}, {"miss.mask": 1},
+                {"icmp_types": 1 << 11}, {"icmp_types": 1}, {"sport_count": 32},
                 {"dport_count": 33}, {"dport_count": 0}, {"dports.0.first": 23},
                 {"dports.31.last": 1}, {"dev": b"x" * 16}, {"dev": b"a/b"}, {"dev": b"a b"})),
             *(self.case(Call.DETACH, EINVAL, changes)

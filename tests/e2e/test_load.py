@@ -99,7 +99,7 @@ class Load(TestCase):
                          "s: would load 3 keys, 0 duplicates; 2 came, 1 went, 1 changed; "
                          "format words\n")
         self.assertEqual(self.ctl("load s - --dry-run --append", input=text),
-                         "s: would add 2 keys, 1 duplicate\n")
+                         "s: would add 2 keys, 1 duplicate; format words\n")
         self.assertUnchanged()
         self.assertIsNone(self.show("s")["loaded"])
 

@@ -134,7 +134,10 @@ class Stateless(Router, TestCase):
 
 
 class Conversations(TestCase):
-    """The attachment and nftables each mark the same packets, which are then dropped."""
+    """The attachment and nftables each mark the same packets, which are then dropped.
+
+    A bare SYN is new to us even on the ports of a connection, so nftables is told the same.
+    """
 
     OURS, THEIRS, INVALID = 1, 2, 4
     # Inside, what it is translated to, listed, not listed.
@@ -173,7 +176,8 @@ class Conversations(TestCase):
         nft("""table inet t {
             chain judge {
                 type filter hook prerouting priority -150
-                ct state established,related accept
+                meta l4proto != tcp ct state established,related accept
+                tcp flags & (syn | ack) != syn ct state established,related accept
                 ct state invalid meta mark set mark | 4
                 ip saddr 10.0.0.0/8 meta mark set mark | 2
                 ip6 saddr fc00::/7 meta mark set mark | 2

@@ -164,10 +164,11 @@ class SavedState(TestCase):
     def test_every_option_is_in_a_fixture_and_in_each_form_of_show(self):
         self.batch(f"restore {FIXTURE}", "attach office --name a --match dst --malformed pass")
         texts = [self.batch("save", "show", "show --prometheus"), self.ctl("show --json")]
-        with self.namespace():
-            self.ctl("restore", FIXTURE_2)
-            texts[0] += self.batch("save", "show", "show --prometheus")
-            texts[1] += self.ctl("show --json")
+        for fixture in FIXTURE_2, FIXTURE_2.with_name("state-v3.txt"):
+            with self.namespace():
+                self.ctl("restore", fixture)
+                texts[0] += self.batch("save", "show", "show --prometheus")
+                texts[1] += self.ctl("show --json")
         options = set(re.findall(r"^  --([a-z-]+)", self.batch("create --help", "attach --help"),
                                  re.M)) - {"first", "json", "force", "quiet", "help"}
         self.assertGreater(len(options), 25)
@@ -179,7 +180,8 @@ class SavedState(TestCase):
         for option in options:
             for form in [saved] if option in columns else [saved, metrics, shown]:
                 self.assertRegex("\n".join(form), rf"(?m)(^|[ \"]){option}\b")
-            name = {"dport": "dports", "malformed": "on_malformed"}.get(option, option)
+            name = {"dport": "dports", "sport": "sports",
+                    "malformed": "on_malformed"}.get(option, option)
             self.assertRegex(texts[1], '"type": "filter"' if option == "filter"
                              else f'"{name.replace("-", "_")}": (?!null|false)')
 

@@ -7,13 +7,24 @@ import ipaddress
 import os
 
 import abi
-from frames import TCP, UDP, ether, frame, ipv4, transport
+import frames
+from frames import TCP, UDP, frame
 from harness import TestCase, wait_until
 from netns import DROPPED
 
 ACTIONS = ["drop", "accept", "pass", "pass", "mark=1/1", "mark=2/2", "mark=4/5"]
 NETMASKS = [None] * 6 + [(30, 64), (24, 48)]
 OUTCOMES = "hit", "miss", "skipped", "dropped"
+SYN, ACK = 2, 16
+Packet = collections.namedtuple("Packet", "saddr daddr proto sport dport flags echo length")
+NARROWINGS = {
+    "": lambda packet: True,
+    "--proto tcp": lambda packet: packet.proto == TCP,
+    "--dport 22,80-90": lambda packet: packet.dport in (22, 85),
+    "--sport 22 --proto udp": lambda packet: packet.proto == UDP and packet.sport == 22,
+    "--syn": lambda packet: packet.proto == TCP and packet.flags == SYN,
+    "--icmp-type echo-request": lambda packet: packet.echo,
+}
 
 
 def network(address, length):
@@ -49,7 +60,7 @@ class Attachment:
     dev: str
     match: str = "src"
     miss: str = "pass"
-    tcp_only: bool = False
+    narrowing: str = ""
     dry_run: bool = False
     counts: collections.Counter = dataclasses.field(default_factory=collections.Counter)
 
@@ -60,20 +71,23 @@ class Attachment:
     def command(self):
         return (f"attach {self.set.name} --match {self.match} --miss {self.miss}"
                 + f" --dev {self.dev}" * bool(self.dev)
-                + " --proto tcp" * self.tcp_only + " --dry-run" * self.dry_run)
+                + f" {self.narrowing}" + " --dry-run" * self.dry_run)
 
-    def action(self, saddr, daddr, proto, length):
+    def action(self, packet):
         if self.dev == "eth1":
             return "pass"
-        if self.tcp_only and proto != TCP:
+        if not NARROWINGS[self.narrowing](packet):
             self.counts["skipped"] += 1
             return "pass"
-        key = self.set.entry(saddr if (self.match == "src") == (self.set.field == "saddr")
-                             else daddr)
-        action = self.set.entries[key] or self.set.action if key else self.miss
-        self.counts["hit" if key else "miss"] += 1
+        ends = [packet.saddr, packet.daddr][::1 if self.set.field == "saddr" else -1]
+        ends = {"src": ends[:1], "dst": ends[1:], "both": ends}[self.match]
+        keys = [key for key in dict.fromkeys(map(self.set.entry, ends)) if key]
+        actions = [self.set.entries[key] or self.set.action for key in keys] or [self.miss]
+        action = "drop" if "drop" in actions else actions[0]
+        self.counts["hit" if keys else "miss"] += 1
         self.counts["dropped"] += action == "drop"
-        self.set.lengths.setdefault(key, []).append(length)
+        for key in keys:
+            self.set.lengths.setdefault(key, []).append(packet.length)
         return "pass" if self.dry_run else action
 
 
@@ -81,7 +95,7 @@ class Model:
     """Each change returns the commands that make it."""
 
     def __init__(self, test, random, sets):
-        self.test, self.random, self.chain = test, random, []
+        self.test, self.random, self.chain, self.manner = test, random, [], ("src", "")
         self.addresses = {version: [kind(stem ^ random.getrandbits(random.randrange(bits - 8)))
                                     for stem in [top << bits - 8 | random.getrandbits(bits - 8)
                                                  for top in tops] for _ in range(12)]
@@ -132,9 +146,13 @@ class Model:
         def rarely():
             return self.random.random() < 0.06
 
+        # Neighbours mostly take the same packets, and so make runs.
+        if self.random.random() < 0.25:
+            self.manner = (self.random.choice(["src", "src", "dst", "both"]),
+                           self.random.choice(["", "", *NARROWINGS]))
         new = Attachment(s, self.random.choice(["eth0", "eth1"]) if rarely() else "",
-                         "dst" if rarely() else "src", "mark=8/8" if rarely() else "pass",
-                         rarely(), rarely())
+                         self.manner[0], "mark=8/8" if rarely() else "pass", self.manner[1],
+                         rarely())
         old = next((at for at in self.chain if at.identity == new.identity), None)
         first, place = self.random.random() < 0.2, len(self.chain)
         if old:
@@ -155,15 +173,28 @@ class Model:
 
     def packet(self):
         """A frame, and what becomes of it."""
-        version, proto, mark = self.random.choice([4, 6]), self.random.choice([TCP, UDP]), 0
+        version, mark = self.random.choice([4, 6]), 0
+        icmp, echo = (frames.ICMP, 8) if version == 4 else (frames.ICMP6, 128)
+        proto, flags = self.random.choice([TCP, UDP, icmp]), self.random.choice([SYN, SYN | ACK])
         saddr, daddr = self.random.choices(self.addresses[version], k=2)
         if self.random.random() < 0.3:
             saddr += self.random.getrandbits(saddr.max_prefixlen - 10)
-        built = frame(str(saddr), str(daddr), proto, payload=bytes(self.random.randrange(500)))
-        if version == 4 and self.random.random() < 0.1:  # no short cut takes this one
-            built = ether(ipv4(str(saddr), str(daddr), proto, transport(proto), options=b"\1" * 4))
+        ports, kind = self.random.choices([22, 85, 443], k=2), self.random.choice([echo, 3])
+        body = {TCP: frames.tcp(str(saddr), str(daddr), flags, *ports)[-20:],
+                UDP: frames.transport(UDP, *ports), icmp: bytes([kind]) + bytes(7)}[proto]
+        body += bytes(self.random.randrange(500))
+        odd, ends = self.random.random() < 0.2, (str(saddr), str(daddr))
+        if version == 4:
+            built = frames.ipv4(*ends, proto, body, options=b"\1" * 4 * odd)
+        else:
+            built = frames.ipv6(*ends, frames.DESTINATION if odd else proto,
+                                frames.extension(proto) * odd + body,
+                                ttl=self.random.choice([1, 64, 255]))
+        packet = Packet(saddr, daddr, proto, *([None] * 2 if proto == icmp else ports), flags,
+                        proto == icmp and kind == echo, len(built))
+        built = frames.ether(built)
         for at in self.chain:
-            action = at.action(saddr, daddr, proto, len(built) - 14)
+            action = at.action(packet)
             if action in ("drop", "accept"):
                 return built, DROPPED if action == "drop" else mark
             if action != "pass":

@@ -61,17 +61,14 @@ static void check_short_cuts(const struct trial *trial,
 			     const struct sk_buff *skb, __be16 type,
 			     struct result walked)
 {
-	u8 fields = trial->scope.fields;
-	struct cuckoo_view view = { .v6 = type == htons(ETH_P_IPV6) };
+	struct cuckoo_scope scope = trial->scope;
+	struct cuckoo_view view = {};
+	int outcome;
 
-	if (trial->scope.layer != CUCKOO_LAYER_IP || fields & ~CUCKOO_FLOW ||
-	    trial->flags & ONE_PROTO)
-		return;
-	if (view.v6 ? cuckoo_packet_plain6(skb, &view) :
-		      type == htons(ETH_P_IP) &&
-			      cuckoo_packet_plain4(skb, fields & ~CUCKOO_ADDRS,
-						   &view))
-		assert(same(walked, result_of(0, trial->compared, &view)));
+	cuckoo_scope_finish(&scope);
+	outcome = cuckoo_packet_glance(skb, type, &scope, &view);
+	assert(outcome == CUCKOO_UNUSUAL ||
+	       same(walked, result_of(outcome, trial->compared, &view)));
 }
 
 static struct result walk(struct trial trial)

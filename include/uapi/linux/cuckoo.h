@@ -536,6 +536,23 @@ enum cuckoo_outcome {
 #define CUCKOO_ATTACH_LEARN (1U << 10) /* add absent keys; renew the others */
 #define CUCKOO_ATTACH_REFRESH (1U << 11) /* a hit restarts its timeout */
 
+/* Types of ICMP, each of which stands for its number in both families. */
+enum cuckoo_icmp {
+	CUCKOO_ICMP_ECHO_REQUEST,
+	CUCKOO_ICMP_ECHO_REPLY,
+	CUCKOO_ICMP_UNREACHABLE,
+	CUCKOO_ICMP_TOO_BIG, /* IPv6 only */
+	CUCKOO_ICMP_TIME_EXCEEDED,
+	CUCKOO_ICMP_PARAMETER_PROBLEM,
+	CUCKOO_ICMP_REDIRECT,
+	CUCKOO_ICMP_ROUTER_SOLICITATION,
+	CUCKOO_ICMP_ROUTER_ADVERTISEMENT,
+	CUCKOO_ICMP_TIMESTAMP_REQUEST, /* IPv4 only, as is the next */
+	CUCKOO_ICMP_TIMESTAMP_REPLY,
+};
+
+#define CUCKOO_ICMP_TYPES 11
+
 struct cuckoo_port_range {
 	__u16 first;
 	__u16 last;
@@ -552,8 +569,9 @@ struct cuckoo_port_range {
  * @match: an &enum cuckoo_match
  * @proto: see CUCKOO_ATTACH_PROTO; zero without it. Of several, the lowest.
  * @dport_count: ranges in @dports; with none, ports do not narrow
- * @reserved: zero
- * @dports: only packets to these ports, whatever @match is; the rest are zero
+ * @sport_count: likewise, for source ports. Their ranges fill @dports from its end.
+ * @icmp_types: unless 0, only ICMP and ICMPv6 whose &enum cuckoo_icmp has its bit here
+ * @dports: only packets to these ports, whatever @match is; unused ones are zero
  * @packets: out: packets by &enum cuckoo_outcome; ignored going in
  * @dropped: out: those dropped or rejected, or that a dry run would have; likewise
  * @name: empty, or as a set's
@@ -573,7 +591,8 @@ struct cuckoo_attach {
 	__u8 match;
 	__u8 proto;
 	__u8 dport_count;
-	__u8 reserved[5];
+	__u8 sport_count;
+	__u32 icmp_types;
 	struct cuckoo_port_range dports[CUCKOO_PORT_RANGES_MAX];
 	__aligned_u64 packets[CUCKOO_OUTCOMES];
 	__aligned_u64 dropped;

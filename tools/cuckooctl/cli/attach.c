@@ -9,6 +9,18 @@
 #include "trace/route.h"
 #include "io/json.h"
 
+static bool keeps_ports(const struct cuckoo_attach *old,
+			const struct cuckoo_attach *fresh, bool source)
+{
+	if (!cuckoo_attach_range_count(old, source))
+		return true;
+	for (int port = 0; port <= UINT16_MAX; port++)
+		if (cuckoo_attach_takes_port(old, source, port) &&
+		    !cuckoo_attach_takes_port(fresh, source, port))
+			return false;
+	return cuckoo_attach_range_count(fresh, source);
+}
+
 /* Whether @fresh is as narrow in every way, but for more protocols and ports. */
 static bool keeps_narrowing(const struct cuckoo_attach *old,
 			    const struct cuckoo_attach *fresh)
@@ -20,12 +32,10 @@ static bool keeps_narrowing(const struct cuckoo_attach *old,
 		if (cuckoo_attach_has_proto(old, proto) &&
 		    !cuckoo_attach_has_proto(fresh, proto))
 			return false;
-	for (int i = 0; i < old->dport_count; i++)
-		for (int port = old->dports[i].first;
-		     port <= old->dports[i].last; port++)
-			if (!cuckoo_attach_takes_port(fresh, port))
-				return false;
-	return !old->dport_count || fresh->dport_count;
+	for (int source = 0; source < 2; source++)
+		if (!keeps_ports(old, fresh, source))
+			return false;
+	return !(old->icmp_types & ~fresh->icmp_types);
 }
 
 static void tell_replaced(const struct cuckoo_attach *old,

@@ -14,15 +14,25 @@ static const struct {
 	{ "refresh", CUCKOO_ATTACH_REFRESH },
 };
 
+static json_t *ports_json(const struct cuckoo_attach *attach, bool source)
+{
+	json_t *ranges = json_array();
+
+	for (unsigned int i = 0; i < cuckoo_attach_range_count(attach, source);
+	     i++) {
+		const struct cuckoo_port_range *range =
+			&attach->dports[cuckoo_range_index(source, i)];
+
+		json_add(ranges, json_pack("[ii]", range->first, range->last));
+	}
+	return ranges;
+}
+
 json_t *attach_json(const struct cuckoo_attach *attach)
 {
-	json_t *object = json_object(), *dports = json_array();
+	json_t *object = json_object();
 	char text[ATTACH_TEXT_MAX];
 	__u32 flags = attach->flags;
-
-	for (int i = 0; i < attach->dport_count; i++)
-		json_add(dports, json_pack("[ii]", attach->dports[i].first,
-					   attach->dports[i].last));
 
 	json_put(object, "hook", json_text(hook_names[attach->hook]));
 	json_put(object, "dev", json_text(DEV(attach->dev)));
@@ -34,7 +44,10 @@ json_t *attach_json(const struct cuckoo_attach *attach)
 		 flags & CUCKOO_ATTACH_PROTO ?
 			 json_string(protos_format(text, attach)) :
 			 json_null());
-	json_put(object, "dports", dports);
+	json_put(object, "dports", ports_json(attach, false));
+	json_put(object, "sports", ports_json(attach, true));
+	json_put(object, "icmp_type",
+		 json_text(icmp_types_format(text, attach)));
 	json_put(object, "state",
 		 json_text(flags & CUCKOO_ATTACH_STATE_NEW ? "new" : NULL));
 	json_put(object, "add_to", json_text(attach->add_to));

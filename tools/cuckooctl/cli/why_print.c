@@ -44,9 +44,15 @@ static void add_conditions(struct buffer *out, const struct step *step)
 	if (ifs & IF_PROTO)
 		buffer_printf(out, " for %s",
 			      protos_format(text, step->attach));
+	if (ifs & IF_ICMP)
+		buffer_printf(out, " for ICMP %s",
+			      icmp_types_format(text, step->attach));
+	if (ifs & IF_SOURCE_PORT)
+		buffer_printf(out, " from port %s",
+			      ports_format(text, step->attach, true));
 	if (ifs & IF_PORT)
 		buffer_printf(out, " to port %s",
-			      dports_format(text, step->attach));
+			      ports_format(text, step->attach, false));
 	buffer_add(out, ifs & IF_SYN ? " if a SYN" : "");
 	buffer_add(out, ifs & IF_NEW ? " if new" : "");
 	if (ifs & IF_OTHER_END_MISSES)

@@ -2,12 +2,13 @@
 #include <strings.h>
 #include "text/attach.h"
 #include "text/model.h"
+#include "text/span.h"
 #include "util.h"
 
 #define NOT_HOOK \
 	"is not a hook; write prerouting, input, forward, output, postrouting, ingress, egress or bridge"
 #define TOO_MANY_PORTS \
-	"has over 32 ports and ranges; join some into ranges such as 8000-8080"
+	"makes over 32 ports and ranges in all; join some into ranges such as 8000-8080"
 
 #define LOG_DEFAULT "5/s"
 
@@ -132,20 +133,67 @@ static bool parse_port_range(const char *text, size_t length,
 	return true;
 }
 
-static const char *parse_dport(void *object, const char *text)
+static const char *parse_ports(struct cuckoo_attach *attach, bool source,
+			       const char *text)
 {
-	struct cuckoo_attach *attach = object;
+	__u8 *count = source ? &attach->sport_count : &attach->dport_count;
 
 	do {
 		size_t length = strcspn(text, ",");
 
-		if (attach->dport_count == CUCKOO_PORT_RANGES_MAX)
+		if (attach->dport_count + attach->sport_count ==
+		    CUCKOO_PORT_RANGES_MAX)
 			return TOO_MANY_PORTS;
 		if (!parse_port_range(text, length,
-				      &attach->dports[attach->dport_count++]))
+				      &attach->dports[cuckoo_range_index(
+					      source, (*count)++)]))
 			return "is not a list of ports; write 22 or 80,443,8000-8080";
 		text += length;
 	} while (*text++);
+	return NULL;
+}
+
+static const char *parse_dport(void *attach, const char *text)
+{
+	return parse_ports(attach, false, text);
+}
+
+static const char *parse_sport(void *attach, const char *text)
+{
+	return parse_ports(attach, true, text);
+}
+
+/* As nftables spells them. */
+static const char *const icmp_names[CUCKOO_ICMP_TYPES] = {
+	[CUCKOO_ICMP_ECHO_REQUEST] = "echo-request",
+	[CUCKOO_ICMP_ECHO_REPLY] = "echo-reply",
+	[CUCKOO_ICMP_UNREACHABLE] = "destination-unreachable",
+	[CUCKOO_ICMP_TOO_BIG] = "packet-too-big",
+	[CUCKOO_ICMP_TIME_EXCEEDED] = "time-exceeded",
+	[CUCKOO_ICMP_PARAMETER_PROBLEM] = "parameter-problem",
+	[CUCKOO_ICMP_REDIRECT] = "redirect",
+	[CUCKOO_ICMP_ROUTER_SOLICITATION] = "router-solicitation",
+	[CUCKOO_ICMP_ROUTER_ADVERTISEMENT] = "router-advertisement",
+	[CUCKOO_ICMP_TIMESTAMP_REQUEST] = "timestamp-request",
+	[CUCKOO_ICMP_TIMESTAMP_REPLY] = "timestamp-reply",
+};
+
+static const char *parse_icmp(void *object, const char *text)
+{
+	struct cuckoo_attach *attach = object;
+	struct span name = span_of(text), rest;
+
+	for (bool more = true; more; name = rest) {
+		unsigned int type = 0;
+
+		more = span_cut(&name, ',', &rest);
+		while (type < CUCKOO_ICMP_TYPES &&
+		       !span_is(name, icmp_names[type]))
+			type++;
+		if (type == CUCKOO_ICMP_TYPES)
+			return "is not a list of ICMP types; write names such as echo-request, which 'man cuckooctl' lists";
+		attach->icmp_types |= 1U << type;
+	}
 	return NULL;
 }
 
@@ -252,18 +300,42 @@ static bool format_proto(const void *object, struct buffer *out)
 	return out->length;
 }
 
-static bool format_dport(const void *object, struct buffer *out)
+static bool format_ports(const struct cuckoo_attach *attach, bool source,
+			 struct buffer *out)
 {
-	const struct cuckoo_attach *attach = object;
-
-	for (int i = 0; i < attach->dport_count; i++) {
-		const struct cuckoo_port_range *range = &attach->dports[i];
+	for (unsigned int i = 0; i < cuckoo_attach_range_count(attach, source);
+	     i++) {
+		const struct cuckoo_port_range *range =
+			&attach->dports[cuckoo_range_index(source, i)];
 
 		buffer_separate(out, ",");
 		buffer_printf(out, range->first == range->last ? "%u" : "%u-%u",
 			      range->first, range->last);
 	}
-	return attach->dport_count;
+	return out->length;
+}
+
+static bool format_dport(const void *attach, struct buffer *out)
+{
+	return format_ports(attach, false, out);
+}
+
+static bool format_sport(const void *attach, struct buffer *out)
+{
+	return format_ports(attach, true, out);
+}
+
+static bool format_icmp(const void *object, struct buffer *out)
+{
+	const struct cuckoo_attach *attach = object;
+
+	for (int type = 0; type < CUCKOO_ICMP_TYPES; type++) {
+		if (attach->icmp_types >> type & 1) {
+			buffer_separate(out, ",");
+			buffer_add(out, icmp_names[type]);
+		}
+	}
+	return out->length;
 }
 
 static bool format_state(const void *flags, struct buffer *out)
@@ -319,6 +391,11 @@ const struct option_row attach_options[] = {
 	{ "dport", "PORT,...",
 	  "only packets to these ports, or FIRST-LAST ranges", parse_dport,
 	  format_dport, .traits = OPTION_REPEATS },
+	{ "sport", "PORT,...", "only packets from these ports, or ranges",
+	  parse_sport, format_sport, .traits = OPTION_REPEATS },
+	{ "icmp-type", "TYPE,...",
+	  "only ICMP and ICMPv6 of these types, by name", parse_icmp,
+	  format_icmp, .traits = OPTION_REPEATS },
 	{ "syn", NULL, "only TCP packets with SYN and without ACK",
 	  IN_ATTACH(flags), .bit = CUCKOO_ATTACH_SYN },
 	{ "state", "new", "spare replies and answered connections", parse_state,
@@ -358,12 +435,14 @@ static const char *const conflicts[] = {
 		"--state new cannot tell the fragments of a reply until they are reassembled, at priority -400; use a --priority of -399 or more",
 	[CUCKOO_CONFLICT_SYN_PROTO] =
 		"--syn takes only TCP, and --proto names another protocol; use --state new, or leave that protocol out",
+	[CUCKOO_CONFLICT_ICMP] =
+		"--icmp-type takes only ICMP, and --proto, a port or --syn asks for something else; attach again with another --name",
 	[CUCKOO_CONFLICT_NEIGHBOURS_HOOK] =
 		"--neighbours reads ARP, which the IP hooks do not see; use --hook ingress, egress or bridge",
 	[CUCKOO_CONFLICT_NEIGHBOURS_KEY] =
 		"--neighbours needs a key with saddr or smac, and no protocol or port; use one such as dev,smac,saddr",
 	[CUCKOO_CONFLICT_NEIGHBOURS_OPTION] =
-		"--neighbours judges every sender and writes nothing; leave out --match, --proto, --dport, --syn, --learn, --refresh and --add-to, and use no meter",
+		"--neighbours judges every sender and writes nothing; leave out --match, --proto, --dport, --sport, --icmp-type, --syn, --learn, --refresh and --add-to, and use no meter",
 	[CUCKOO_CONFLICT_BOTH_WRITES] =
 		"--match both gives two keys, and --learn, --refresh, --add-to and meters write one; use --match src or dst",
 	[CUCKOO_CONFLICT_ADD_TO_SELF] =
@@ -395,7 +474,7 @@ const char *attach_mistake(const struct cuckoo_attach *attach)
 {
 	if (cuckoo_proto_conflict(attach) != CUCKOO_CONFLICT_NO_PORTS)
 		return NULL;
-	return "a protocol in --proto has no ports, so none of its packets would match; leave out --dport, or attach again with another --name";
+	return "a protocol in --proto has no ports, so none of its packets would match; leave out --dport and --sport, or attach again with another --name";
 }
 
 bool attach_equal(const struct cuckoo_attach *a, const struct cuckoo_attach *b)
@@ -414,11 +493,20 @@ const char *protos_format(char *out, const struct cuckoo_attach *attach)
 	return out;
 }
 
-const char *dports_format(char *out, const struct cuckoo_attach *attach)
+const char *ports_format(char *out, const struct cuckoo_attach *attach,
+			 bool source)
 {
 	struct buffer text = buffer_on(out, ATTACH_TEXT_MAX);
 
-	format_dport(attach, &text);
+	format_ports(attach, source, &text);
+	return out;
+}
+
+const char *icmp_types_format(char *out, const struct cuckoo_attach *attach)
+{
+	struct buffer text = buffer_on(out, ATTACH_TEXT_MAX);
+
+	format_icmp(attach, &text);
 	return out;
 }
 

@@ -38,9 +38,11 @@ bool attach_equal(const struct cuckoo_attach *a, const struct cuckoo_attach *b);
 /* Every protocol and 32 ranges of ports fit. */
 #define ATTACH_TEXT_MAX 2048
 
-/* "tcp,udp" and "22,8000-8080". All three fill ATTACH_TEXT_MAX and return @out. */
+/* "tcp,udp" and "22,8000-8080". All these fill ATTACH_TEXT_MAX and return @out. */
 const char *protos_format(char *out, const struct cuckoo_attach *attach);
-const char *dports_format(char *out, const struct cuckoo_attach *attach);
+const char *ports_format(char *out, const struct cuckoo_attach *attach,
+			 bool source);
+const char *icmp_types_format(char *out, const struct cuckoo_attach *attach);
 
 /* "match=dst miss=drop": all that is no default, but for the place it is in. */
 const char *attach_format(char *out, const struct cuckoo_attach *attach);

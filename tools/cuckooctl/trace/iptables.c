@@ -126,5 +126,5 @@ bool iptables_rule_takes(const struct iptables_rule *rule,
 	       (!(packet->known & FIELD_BIT(PROTO)) ||
 		cuckoo_attach_takes_proto(&rule->narrowing, key->proto)) &&
 	       (!(packet->known & FIELD_BIT(DPORT)) ||
-		cuckoo_attach_takes_port(&rule->narrowing, key->dport));
+		cuckoo_attach_takes_port(&rule->narrowing, false, key->dport));
 }

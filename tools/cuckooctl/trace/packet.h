@@ -3,6 +3,7 @@
 #ifndef CUCKOOCTL_PACKET_H
 #define CUCKOOCTL_PACKET_H
 
+#include <netinet/icmp6.h>
 #include "text/field.h"
 
 #define HOOK_BIT(name) (1U << CUCKOO_HOOK_##name)
@@ -44,6 +45,7 @@ struct packet {
 	unsigned int known; /* FIELD_BIT() bits */
 	unsigned int hooks; /* HOOK_BIT() bits: those on its way */
 	enum packet_kind kind;
+	__u8 icmp_type; /* 0 if unknown */
 	unsigned int pace; /* how many such come in a second; 0 for a lone one */
 	struct stack stack;
 };

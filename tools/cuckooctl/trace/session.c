@@ -104,6 +104,7 @@ static struct packet trial_packet(const struct trial *trial,
 		return packet;
 	memcpy(packet.key.saddr, session->stack.hop, sizeof(packet.key.saddr));
 	packet.key.proto = IPPROTO_ICMPV6;
+	packet.icmp_type = ND_NEIGHBOR_ADVERT;
 	packet.key.sport = 0;
 	packet.key.dport = 0;
 	return packet;

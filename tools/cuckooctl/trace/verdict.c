@@ -125,11 +125,22 @@ static bool takes_packet(struct step *step, const struct packet *packet)
 		step->conditions |= IF_PROTO;
 	}
 	if (packet->known & FIELD_BIT(DPORT)) {
-		if (!cuckoo_attach_takes_port(attach, key->dport))
+		if (!cuckoo_attach_takes_port(attach, false, key->dport))
 			return false;
 	} else if (attach->dport_count) {
 		step->conditions |= IF_PORT;
 	}
+	if (packet->known & FIELD_BIT(SPORT)) {
+		if (!cuckoo_attach_takes_port(attach, true, key->sport))
+			return false;
+	} else if (attach->sport_count) {
+		step->conditions |= IF_SOURCE_PORT;
+	}
+	if (attach->icmp_types && packet->icmp_type &&
+	    !cuckoo_attach_takes_icmp(attach, key->proto, packet->icmp_type))
+		return false;
+	step->conditions |= attach->icmp_types && !packet->icmp_type ? IF_ICMP :
+								       0;
 
 	kinds |= attach->flags & CUCKOO_ATTACH_SYN ? IF_SYN : 0;
 	kinds |= attach->flags & CUCKOO_ATTACH_STATE_NEW ? IF_NEW : 0;
@@ -297,8 +308,9 @@ static bool is_as_wide(const struct step *earlier, const struct step *later)
 		if (cuckoo_attach_has_proto(b, proto) &&
 		    !cuckoo_attach_has_proto(a, proto))
 			return false;
-	return !(ifs & IF_PORT) ||
-	       !memcmp(a->dports, b->dports, sizeof(b->dports));
+	return (!(ifs & IF_ICMP) || !(b->icmp_types & ~a->icmp_types)) &&
+	       (!(ifs & (IF_PORT | IF_SOURCE_PORT)) ||
+		!memcmp(a->dports, b->dports, sizeof(b->dports)));
 }
 
 /* Whether all packets at @later came by @hook, of those that pass only @hooks. */

@@ -35,6 +35,8 @@ enum {
 	IF_NEW = 1 << 4,
 	IF_OTHER_END_MISSES = 1 << 5,
 	IF_NOT_ACCEPTED = 1 << 6,
+	IF_SOURCE_PORT = 1 << 7,
+	IF_ICMP = 1 << 8,
 };
 
 /* What one attachment does. */

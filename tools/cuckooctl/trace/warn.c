@@ -125,10 +125,11 @@ static void warn_of_networks(struct review *review,
 	freeifaddrs(addresses);
 }
 
-#define SERVICE(way, flow_kind, ...)                             \
-	{                                                        \
-		.key = { __VA_ARGS__ }, .known = FLOW_FIELDS,    \
-		.hooks = way##_HOOKS, .kind = PACKET_##flow_kind \
+#define SERVICE(way, flow_kind, icmp, ...)                        \
+	{                                                         \
+		.key = { __VA_ARGS__ }, .known = FLOW_FIELDS,     \
+		.hooks = way##_HOOKS, .kind = PACKET_##flow_kind, \
+		.icmp_type = icmp                                 \
 	}
 #define LINK_LOCAL                                      \
 	.family = 6, .saddr = { 0xfe, 0x80, [15] = 1 }, \
@@ -142,25 +143,28 @@ static const struct service {
 	struct packet packet;
 } services[] = {
 	{ "DHCP discovery", "0.0.0.0", true,
-	  SERVICE(INCOMING, FIRST, .family = 4, .daddr = { 255, 255, 255, 255 },
-		  .proto = IPPROTO_UDP, .sport = 68, .dport = 67) },
+	  SERVICE(INCOMING, FIRST, 0, .family = 4,
+		  .daddr = { 255, 255, 255, 255 }, .proto = IPPROTO_UDP,
+		  .sport = 68, .dport = 67) },
 	{ "DHCP answers from private servers", "DHCP's ports", false,
-	  SERVICE(INCOMING, FIRST, .family = 4, .saddr = { 10, 0, 0, 1 },
+	  SERVICE(INCOMING, FIRST, 0, .family = 4, .saddr = { 10, 0, 0, 1 },
 		  .daddr = { 255, 255, 255, 255 }, .proto = IPPROTO_UDP,
 		  .sport = 67, .dport = 68) },
 	{ "DHCPv6", "fe80::/10", false,
-	  SERVICE(INCOMING, FIRST, LINK_LOCAL, .proto = IPPROTO_UDP,
+	  SERVICE(INCOMING, FIRST, 0, LINK_LOCAL, .proto = IPPROTO_UDP,
 		  .sport = 547, .dport = 546) },
 	{ "DHCPv6 requests", "ff02::/16", false,
-	  SERVICE(OUTGOING, FIRST, .family = 6,
+	  SERVICE(OUTGOING, FIRST, 0, .family = 6,
 		  .saddr = { 0xfe, 0x80, [15] = 2 },
 		  .daddr = { 0xff, 0x02, [13] = 1, [15] = 2 },
 		  .proto = IPPROTO_UDP, .sport = 546, .dport = 547) },
 	{ "neighbour discovery", "fe80::/10", false,
-	  SERVICE(INCOMING, DISCOVERY, LINK_LOCAL, .proto = IPPROTO_ICMPV6) },
+	  SERVICE(INCOMING, DISCOVERY, ND_NEIGHBOR_ADVERT, LINK_LOCAL,
+		  .proto = IPPROTO_ICMPV6) },
 	{ "ICMP \"packet too big\"", NULL, false,
-	  SERVICE(INCOMING, ANSWERED, .family = 6, .saddr = { 1, [15] = 1 },
-		  .daddr = { 1, [15] = 2 }, .proto = IPPROTO_ICMPV6) },
+	  SERVICE(INCOMING, ANSWERED, ICMP6_PACKET_TOO_BIG, .family = 6,
+		  .saddr = { 1, [15] = 1 }, .daddr = { 1, [15] = 2 },
+		  .proto = IPPROTO_ICMPV6) },
 };
 
 static bool warn_of_services(struct review *review,
