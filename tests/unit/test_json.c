@@ -62,6 +62,15 @@ TEST(a_string_that_is_wholly_a_key_is_taken)
 		"']}",
 		NET);
 	loads_in_any_layout("ip", "{'" A "':{'n':1},'" NET "':5}", A " " NET);
+	loads_in_any_layout("ip", "{'errors':[{'ip':'" A "'}]}",
+			    "!reports an error");
+	loads_in_any_layout("ip", "{'ip':'" A "','success':false}",
+			    "!reports an error");
+	loads_in_any_layout(
+		"ip", "{'errors':[],'ips':['" A "'],'version':'0.4.8.10'}", A);
+	loads_as_written("ip",
+			 "{'ip':'" A "','error':'refused'}\n{'ip':'" B "'}",
+			 A " " B);
 	loads_in_any_layout("ip", "{'error':'quota used up','ip':'" A "'}",
 			    "!reports an error");
 	loads_in_any_layout("ip", "['" A "','192.0.2.942']",

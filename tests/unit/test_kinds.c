@@ -285,6 +285,11 @@ TEST(what_a_line_exempts_is_never_blocked)
 TEST(a_sentence_gives_no_key_without_all)
 {
 	LOADS("ip", "Too many downloads from " A "\n", "");
+	LOADS("ip", "Rate limit exceeded (" A "). Try again later.\n", "");
+	EACH_LOADS("ip", "!is an error message", "Error: " A " blocked",
+		   "403\nYour IP: " A);
+	LOADS("ip", NET " Net " NET " is listed\n", NET);
+	LOADS("ip", "||" A "^\n@@||" B "^\n", "!exception");
 	LOADS("ip all", "Too many downloads from " A "\n", A);
 	LOADS("ip", B "\nToo many downloads from " A "\n", "!is a sentence");
 	LOADS("ip columns=SRC",

@@ -45,6 +45,8 @@ struct json {
 	struct waiting *waiting;
 	size_t waiting_count;
 	int depth;
+	uint64_t documents; /* that have ended */
+	bool failed; /* one reports an error, as a row of JSON lines may without harm */
 	size_t cell_count, text_length;
 	struct span member;
 	struct frame frames[DEPTH_MAX + 1];
@@ -224,20 +226,25 @@ static bool is_key(struct span name)
 	       cell_holds(name, json.reader->anchor);
 }
 
+static bool reports_error(struct span name, struct span value)
+{
+	if (span_among(name, "error errors "))
+		return !span_empty(value) && !span_among(value, "false 0 ");
+	return (span_among(name, "success ok ") && span_is(value, "false")) ||
+	       (span_is(name, "status") &&
+		span_among(value, "error fail failed "));
+}
+
 /* The answer of an API that has failed may well quote the caller's address. */
 static bool check_member(struct span name, struct span value)
 {
-	if (json.depth != 1)
-		return true;
-	if (span_is(name, "nftables"))
+	if (json.depth == 1 && span_is(name, "nftables"))
 		return lines_fail(
 			json.reader->lines,
 			"the JSON is from nft, which a list cannot stand for; use 'cuckooctl import'");
-	return !span_among(name, "error errors ") || span_empty(value) ||
-	       span_among(value, "false 0 ") ||
-	       lines_fail(
-		       json.reader->lines,
-		       "the JSON reports an error, and is no list; check the URL and its key");
+	if (json.depth == 1)
+		json.failed |= reports_error(name, value);
+	return true;
 }
 
 static int take_value(const void *text, size_t length)
@@ -251,6 +258,7 @@ static int take_value(const void *text, size_t length)
 	bool good;
 
 	json.quiet = 0;
+	json.failed |= json.depth == 2 && span_is(frame->name, "errors");
 	if (frame->object && !check_member(name, value))
 		return false;
 	test_member(frame, name, value);
@@ -305,6 +313,7 @@ static int open_frame(bool object)
 		return lines_fail(
 			json.reader->lines,
 			"the JSON is nested past the limit of 2,048 levels; check the download");
+	json.failed |= json.depth == 2 && span_is(outer->name, "errors");
 	if (outer->object && !check_member(name, span_of(object ? "{" : "")))
 		return false;
 	json.depth++;
@@ -355,7 +364,7 @@ static int on_end(void *unused)
 					   json.deepest[i] == json.depth;
 	}
 	json.text_length = frame->own_text;
-	json.depth--;
+	json.documents += !--json.depth;
 	return good && (json.depth || decide_waiting(json.frames));
 }
 
@@ -424,6 +433,10 @@ static bool parse_blocks(struct reader *reader)
 	/* The last digits of a number would otherwise be taken as they stand. */
 	if (json.depth)
 		return refuse_syntax(true);
+	if (json.failed && json.documents == 1)
+		return lines_fail(
+			reader->lines,
+			"the JSON reports an error, and is no list; check the URL and its key");
 	status = yajl_complete_parse(json.parser);
 	return !status || (status == yajl_status_error && refuse_syntax(true));
 }

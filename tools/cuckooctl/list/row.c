@@ -570,6 +570,6 @@ bool row_read(struct reader *reader, struct row *row)
 	for (struct cell *cell = row->cells; cell < row->cells + row->count;
 	     cell++)
 		cell->hidden |= cell == mark || cell == comment ||
-				span_among(cell->name, MASK_NAMES);
+				span_among(cell->name, MASK_NAMES "version ");
 	return read_unaided(reader, row);
 }

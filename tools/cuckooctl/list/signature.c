@@ -4,6 +4,7 @@
 #include "list/reader.h"
 
 #define PAGE "is part of a web page, not of a list; check the URL"
+#define ERROR "is an error message, not a list; check the URL"
 #define RULES \
 	"is part of a rule set, whose addresses may be allowed, denied or mere conditions; write those to load as a plain list"
 #define ROUTES \
@@ -24,6 +25,9 @@ static const struct {
 	  "is XML, and of that only firewalld's sets are read; check the URL" },
 	{ "<*=\"*",
 	  "is XML, and of that only firewalld's sets are read; check the URL" },
+	{ "error[: ]*[0-9][.:][0-9a-f]*", ERROR },
+	{ "forbidden*[0-9][.:][0-9a-f]*", ERROR },
+	{ "your ip*[0-9][.:][0-9a-f]*", ERROR },
 	{ "cuckoo-state [0-9]*",
 	  "starts a saved state; use 'cuckooctl restore'" },
 	{ "create * [hbl]*:*", IPSET },
@@ -131,6 +135,8 @@ const char *signature_of_row(struct reader *reader, const struct row *row)
 	if (row->count > 1 && reader->format != LIST_JSON &&
 	    is_hosts_line(reader, row))
 		return "is from a list of host names, which has no address to block; give it to a DNS blocker";
+	if (span_starts(row->line, "@@"))
+		return "is an ad blocker's exception, which a list cannot make; put it in a set that accepts";
 	if (!reader->keyed)
 		memcpy(reader->keyed_section, reader->section,
 		       sizeof(reader->section));

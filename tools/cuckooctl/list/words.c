@@ -128,13 +128,15 @@ static bool is_plain_word(struct span text)
 	return !span_empty(text);
 }
 
-/* Whether cell @at is a word, with only blanks between it and the cell at @next. */
+/* Whether cell @at is a word, with only blanks and punctuation between it and the cell at @next. */
 static bool continues_run(const struct row *row, size_t at, size_t next)
 {
 	struct span gap = { row->cells[MIN(at, next)].text.end,
 			    row->cells[MAX(at, next)].text.start };
 
-	return is_plain_word(row->cells[at].text) && span_empty(span_trim(gap));
+	while (!span_empty(gap) && strchr(" \t()',", *gap.start))
+		gap.start++;
+	return is_plain_word(row->cells[at].text) && span_empty(gap);
 }
 
 /* Between words, "::" is an ornament. "1.2.3." is a version or a date, but for hosts.deny. */
@@ -181,7 +183,8 @@ static bool read_context(struct reader *reader, struct row *row)
 		if (span_starts(row->line, "require not ip "))
 			return true;
 		row->sentence = first < at && last - first >= SENTENCE_WORDS &&
-				field_in(reader->anchor, ADDRESS_FIELDS);
+				field_in(reader->anchor, ADDRESS_FIELDS) &&
+				!cell_holds(row->cells->text, reader->anchor);
 		for (size_t i = 0; i < row->count; i++)
 			if (span_among(row->cells[i].text,
 				       i < at ? "except not " : "nomatch ") &&
