@@ -332,7 +332,8 @@ class Refusals(WriteCase):
 
     def test_restore_names_the_set_whose_writers_need_more(self):
         saved = self.tmp / "saved"
-        self.batch(f"save {saved}", "change plain --limit 5", "attach plain --learn")
+        self.batch(f"save {saved}", "change plain --limit 5", "create other",
+                   "attach other --add-to plain")
         self.ctl(f"restore {saved}", error=["'plain'", "limit"])
 
     def test_a_set_keeps_what_its_writers_need(self):

@@ -42,6 +42,9 @@ TEST(the_longest_line_is_read_and_a_longer_one_is_refused)
 	LOADS("ip", text, "192.0.2.7 ::1");
 	sprintf(text, "\n%*s", LINES_LONGEST + 1, "192.0.2.7");
 	LOADS("ip", text, "!f:2: the line is longer than the limit of 64 KiB");
+	for (int i = 0; i <= 8192; i++)
+		memcpy(text + 2 * i, "1 ", 3);
+	LOADS("dport all", text, "!limit of 8,192 cells");
 }
 
 static ssize_t endless(void *given, char *buffer, size_t size)

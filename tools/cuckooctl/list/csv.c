@@ -156,9 +156,13 @@ static bool has_named_columns(const struct list_options *options,
 
 static bool names_columns(const struct list_options *options)
 {
-	static struct row none;
+	bool any = false;
 
-	return !has_named_columns(options, &none);
+	for (int i = 0; i < CUCKOO_FIELDS_MAX; i++)
+		any |= column_is_named(options->columns[i]);
+	for (unsigned int i = 0; i < options->where_count; i++)
+		any |= column_is_named(options->where[i].column);
+	return any;
 }
 
 /* With semicolons, a row may start with an empty cell. It is then as wide as the last. */

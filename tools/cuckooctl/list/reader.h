@@ -10,8 +10,8 @@
 #include "text/field.h"
 #include "text/range.h"
 
-/* The most that a line can have. A format that needs more makes several rows. */
-#define CELLS_MAX (LINES_LONGEST / 2 + 2)
+/* As many addresses as the longest line can have. */
+#define CELLS_MAX 8192
 
 struct cell {
 	struct span text; /* trimmed, and through clean_text() */
@@ -27,6 +27,7 @@ struct row {
 	struct entry entry; /* what the line says of its keys */
 	bool sentence; /* its address is in the middle of one */
 	bool names_hosts; /* as one of hosts.deny does, where "10." is a network */
+	bool overfull; /* it has lost cells */
 	bool filtered; /* the format has seen to the named columns of --where */
 	struct span
 		under; /* the name of the section or member that it stands in */
@@ -145,7 +146,8 @@ static inline struct row *row_start(struct reader *reader, struct span line)
 static inline struct cell *row_add(struct row *row, struct span text,
 				   struct span name)
 {
-	row->count -= row->count == CELLS_MAX;
+	row->overfull = row->count == CELLS_MAX;
+	row->count -= row->overfull;
 	row->cells[row->count] = (struct cell){ text, text, name };
 	return &row->cells[row->count++];
 }

@@ -555,6 +555,10 @@ bool row_read(struct reader *reader, struct row *row)
 	int passes = where_passes(reader, row);
 	const struct cell *mark, *comment;
 
+	if (row->overfull)
+		return lines_fail(
+			reader->lines,
+			"the line has more than the limit of 8,192 cells; put each entry on a line of its own");
 	if (passes < 0 && words_hold(row->line, reader->anchor))
 		return reader_break(
 			reader, row->line,
