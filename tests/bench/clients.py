@@ -35,8 +35,7 @@ def compare(effort: Effort, report: Report) -> None:
         {"duration": "3h59m59.5s", "id": 1, "origin": "CAPI", "scenario": "crowdsecurity/ssh-bf",
          "scope": "Ip", "type": "ban", "value": key, "action": "add"}) for key in keys])
     contender = Contender(OURS)
-    shell("""build/installed/ban </dev/null; ip link add eth0 up type veth
-             ip address add 192.0.2.1/24 dev eth0""")
+    shell("build/installed/ban </dev/null; ip address add 192.0.2.1/24 dev eth0")
     race(f"{len(keys):,} bans", {
         "batch": f"cuckooctl batch {adds}",
         "batch over SSH": f"SSH_CONNECTION='192.0.2.7 40000 192.0.2.1 22' cuckooctl batch {adds}",
