@@ -55,7 +55,7 @@ needs_debug_kernel = unittest.skipUnless(KERNEL == "uml-debug", "needs the uml-d
 
 
 def heavy(test):
-    """Marks a test or class that is too slow under KASAN: "run.py --heavy" runs those."""
+    """Marks a test or class that is too slow or large under a sanitizer: see "run.py --heavy"."""
     test.heavy = True
     return test
 

@@ -67,6 +67,7 @@ class Load(TestCase):
         self.assertDrops(path, frame(OLD))
         self.assertPasses(path, frame(NEW), frame(BOTH), mark=3)
 
+    @heavy
     def test_append_needs_neither_a_file_nor_memory_for_its_keys(self):
         with running("load s - --append", "prlimit", "--as=16000000", "--fsize=0") as process:
             for block in address_blocks(300_000):
