@@ -15,7 +15,8 @@ PORTS = "22,80,443"
 NARROWINGS = {
     "plainly": ("", "", ""),
     "--match both": ("--match both", "", ""),
-    "--dport": (f"--proto tcp --dport {PORTS}", "-p tcp --dport 22:443", f"tcp dport {{ {PORTS} }}"),
+    "--dport": (f"--proto tcp --dport {PORTS}", "-p tcp --dport 22:443",
+                f"tcp dport {{ {PORTS} }}"),
     "--syn": ("--syn", "-p tcp --syn", "tcp flags & (syn | ack) == syn"),
 }
 # An accept set, a trap and its bans, in the same three.
@@ -55,14 +56,18 @@ def attach(contender: Contender, case: str, front: bool = False) -> None:
 def odd_packets(router: Router, ours: Contender, every: Blocks) -> None:
     effort, chance = router.effort.many, router.chance
     count = effort.warm_up + effort.packets
-    keys = {"ip4": lambda: b"".join(map(every.pack, router.misses(every)(count))),
-            "ip6": lambda: b"".join(b"\x20" + chance.randbytes(15) for _ in range(count))}
+
+    def keys(v6: bool) -> bytes:
+        if v6:
+            return b"".join(b"\x20" + chance.randbytes(15) for _ in range(count))
+        return b"".join(map(every.pack, router.misses(every)(count)))
+
     for title, name, odd, icmp in (
             ("IPv4", "ip4", False, False), ("IPv4 with options", "ip4", True, False),
             ("IPv6", "ip6", False, False), ("IPv6 with an extension header", "ip6", True, False),
             ("ICMPv6", "ip6", False, True)):
         kind = dataclasses.replace(KINDS[name], odd=odd, icmp=icmp)
-        rounds = [(keys[name](), 0) for _ in range(effort.rounds)]
+        rounds = [(keys(kind.v6), 0) for _ in range(effort.rounds)]
         router.report.add(TABLE, title, measure.take_turns([ours], kind, rounds, effort))
 
 
