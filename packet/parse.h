@@ -151,7 +151,7 @@ static __always_inline bool cuckoo_packet_plain6(const struct sk_buff *skb,
 		return cuckoo_packet_ports((const u8 *)(ip + 1), ip->nexthdr,
 					   view);
 	/* Discovery has one of these two limits. */
-	return likely(ip->hop_limit != 255 && ip->hop_limit != 1) ||
+	return (ip->hop_limit != 255 && ip->hop_limit != 1) ||
 	       ip->nexthdr == IPPROTO_TCP || ip->nexthdr == IPPROTO_UDP;
 }
 

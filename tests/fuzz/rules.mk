@@ -4,11 +4,11 @@ include tests/unit/parsers.mk
 
 FUZZERS ?= key list dump saved packet
 FUZZ_FLAGS = $(PARSER_FLAGS) -fsanitize=address,undefined
-FUZZ_PARSERS = $(patsubst %.c,build/fuzz/%.o,$(PARSERS) tests/fuzz/fuzz.c)
+FUZZ_PARSERS = $(patsubst %.c,build/fuzz/objects/%.o,$(PARSERS) tests/fuzz/fuzz.c)
 # The walker's kernel headers that user space lacks. kernel.h stands for them all.
 FUZZ_STUBS := $(addprefix build/fuzz/include/,linux/skbuff.h linux/unaligned.h \
 	net/ip.h net/ipv6.h net/ndisc.h)
-FUZZ_WALKER := build/fuzz/packet/parse.o build/fuzz/tests/fuzz/fuzz_packet.o
+FUZZ_WALKER := $(addprefix build/fuzz/objects/,packet/parse.o tests/fuzz/fuzz_packet.o)
 
 .PHONY: fuzz fuzz-tools
 .SECONDARY: $(FUZZ_STUBS)
@@ -20,7 +20,7 @@ fuzz-tools:
 	@$(NEED) clang libclang-rt-dev python3 $(CUCKOOCTL_PACKAGES)
 
 $(addprefix build/fuzz/,key list dump saved): build/fuzz/%: \
-		build/fuzz/tests/fuzz/fuzz_%.o $(FUZZ_PARSERS)
+		build/fuzz/objects/tests/fuzz/fuzz_%.o $(FUZZ_PARSERS)
 	clang -fsanitize=fuzzer,address,undefined -o $@ $^ $(PARSER_LIBS)
 
 build/fuzz/packet: $(FUZZ_WALKER)
@@ -35,8 +35,8 @@ $(FUZZ_WALKER): $(FUZZ_STUBS)
 $(FUZZ_STUBS):
 	@mkdir -p $(@D) && touch $@
 
-build/fuzz/%.o: %.c | fuzz-tools
+build/fuzz/objects/%.o: %.c | fuzz-tools
 	@mkdir -p $(@D)
 	clang $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -c -o $@ $<
 
--include $(wildcard build/fuzz/*/*.d build/fuzz/*/*/*.d build/fuzz/*/*/*/*.d)
+-include $(wildcard $(addprefix build/fuzz/objects/,*/*.d */*/*.d */*/*/*.d))

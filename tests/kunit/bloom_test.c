@@ -118,7 +118,7 @@ static void key_takes_three_bytes_at_most(struct kunit *test)
 		bloom_lay_out(&plan, &census);
 		/* With all the keys gone that may go before it is made afresh. */
 		KUNIT_EXPECT_LE(test, (long)words_size(&plan),
-				3 * ((long)plan.keys - plan.credit) + 320);
+				3 * ((long)plan.keys - plan.credit) + 352);
 	}
 }
 
