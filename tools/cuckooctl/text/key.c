@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lists of fields, and keys written as those fields joined by commas. */
+#include <endian.h>
 #include <arpa/inet.h>
 #include "set/netmask.h"
 #include "text/field.h"
