@@ -138,6 +138,20 @@ static noinline int evaluate_meter(const struct cuckoo_rule *rule,
 	return pass_on(rule, CUCKOO_MISS, 1);
 }
 
+/* Most packets are not those that it asks for. */
+static noinline int evaluate_narrowed(const struct cuckoo_rule *rule,
+				      struct sk_buff *skb,
+				      const struct nf_hook_state *state,
+				      __be16 type)
+{
+	struct cuckoo_view view = {};
+
+	if (cuckoo_packet_glance(skb, type, &rule->at->scope, &view) ==
+	    CUCKOO_SKIPPED)
+		return pass_on(rule, CUCKOO_SKIPPED, 1);
+	return cuckoo_evaluate(rule, skb, state);
+}
+
 static __always_inline int evaluate_packet(const struct cuckoo_rule *rule,
 					   struct sk_buff *skb,
 					   const struct nf_hook_state *state,
@@ -155,6 +169,8 @@ static __always_inline int evaluate_packet(const struct cuckoo_rule *rule,
 		return evaluate_mac(rule, skb, state);
 	if (rule->quick == CUCKOO_QUICK_METER)
 		return evaluate_meter(rule, skb, state, type);
+	if (rule->quick == CUCKOO_QUICK_NARROWED)
+		return evaluate_narrowed(rule, skb, state, type);
 	return cuckoo_evaluate(rule, skb, state);
 }
 
@@ -229,11 +245,11 @@ static __always_inline unsigned int run_pass(const struct cuckoo_rules *rules,
 	}
 	while (!(lanes & rule[next].lane))
 		next++;
-	if (next > i && i == rule[i].start)
-		rules_pass(rules, next, CUCKOO_BEFORE, packets);
-	else
-		for (; i < next; i++)
-			rules_pass(rules, i, CUCKOO_ALONE, packets);
+	if (next > i) {
+		rules_pass(rules, next, CUCKOO_STOPPED, packets);
+		smp_wmb(); /* pairs with the barrier in cuckoo_rules_fold() */
+		rules_pass(rules, i, CUCKOO_ONWARD, packets);
+	}
 	return next;
 }
 

@@ -97,7 +97,7 @@ static void victim_consider(struct victim *victim, struct cuckoo_table *table,
 static void victim_erase(const struct victim *victim)
 {
 	if (victim->deadline >= victim->now)
-		atomic64_inc(&victim->table->dynamic->evicted);
+		cuckoo_dynamic_count(victim->table->dynamic, CUCKOO_EVICTED);
 	cuckoo_shard_erase(victim->table, victim->shard, victim->index);
 	slot_retire(victim->table, victim->shard, victim->index);
 }
@@ -291,7 +291,8 @@ int cuckoo_update_add(struct cuckoo_update *update,
 		if (table->dynamic->retire)
 			table->dynamic->retire(table->dynamic, &old);
 	}
-	atomic64_inc(err ? &table->dynamic->refused : &table->dynamic->added);
+	cuckoo_dynamic_count(table->dynamic,
+			     err ? CUCKOO_REFUSED : CUCKOO_ADDED);
 	return err;
 }
 
@@ -347,7 +348,7 @@ void cuckoo_cursor_keep_renewal(struct cuckoo_cursor *cursor)
 int cuckoo_update_erase(struct cuckoo_update *update)
 {
 	if (update_is_pinned(update)) {
-		atomic64_inc(&update->table->dynamic->refused);
+		cuckoo_dynamic_count(update->table->dynamic, CUCKOO_REFUSED);
 		return -EBUSY;
 	}
 	cuckoo_shard_erase(update->table, update->shard, update->index);
@@ -395,12 +396,34 @@ int cuckoo_dynamic_open(struct cuckoo_dynamic *dynamic, unsigned int number,
 	unsigned int shard;
 	int err = 0;
 
+	if (!dynamic->stats) /* Pairs with the acquire in cuckoo_dynamic_read(). */
+		smp_store_release(&dynamic->stats,
+				  alloc_percpu_gfp(struct cuckoo_dynamic_stats,
+						   GFP_CUCKOO_CALL));
+	if (!dynamic->stats)
+		return -ENOMEM;
 	WRITE_ONCE(table->dynamic, dynamic);
 	for (shard = 0; shard < CUCKOO_SHARDS && !err; shard++)
 		err = cuckoo_table_provide(table, shard);
 	if (!err) /* Pairs with the acquires of those who go through the tables. */
 		smp_store_release(&dynamic->tables[number], table);
 	return err;
+}
+
+u64 cuckoo_dynamic_read(const struct cuckoo_dynamic *dynamic,
+			enum cuckoo_writes what)
+{
+	/* Pairs with the release in cuckoo_dynamic_open(). */
+	struct cuckoo_dynamic_stats __percpu *stats =
+		smp_load_acquire(&dynamic->stats);
+	u64 sum = atomic64_read(&dynamic->others[what]);
+	unsigned int cpu;
+
+	if (stats)
+		for_each_possible_cpu(cpu)
+			sum += local64_read(
+				&per_cpu_ptr(stats, cpu)->counts[what]);
+	return sum;
 }
 
 void cuckoo_dynamic_init(struct cuckoo_dynamic *dynamic)
@@ -411,4 +434,5 @@ void cuckoo_dynamic_init(struct cuckoo_dynamic *dynamic)
 void cuckoo_dynamic_destroy(struct cuckoo_dynamic *dynamic)
 {
 	cancel_delayed_work_sync(&dynamic->grower);
+	free_percpu(dynamic->stats);
 }

@@ -14,6 +14,8 @@
 #ifndef CUCKOO_DYNAMIC_H
 #define CUCKOO_DYNAMIC_H
 
+#include <asm/local64.h>
+#include <linux/percpu.h>
 #include <linux/workqueue.h>
 
 #include "core/shard.h"
@@ -21,6 +23,18 @@
 #define CUCKOO_NO_DEADLINE U64_MAX
 /* The lowest bit of a long deadline: until then, no newcomer evicts the entry. */
 #define CUCKOO_PROTECTED 1ULL
+
+enum cuckoo_writes {
+	CUCKOO_ADDED, /* keys that packets added */
+	CUCKOO_EVICTED, /* entries that made way before their deadline */
+	CUCKOO_REFUSED, /* keys that packets could not add, or could not erase */
+	CUCKOO_WRITES,
+};
+
+/* One for each CPU, or a flood on several would fight over them. */
+struct cuckoo_dynamic_stats {
+	local64_t counts[CUCKOO_WRITES];
+};
 
 /**
  * struct cuckoo_dynamic - the terms on which packets write the tables of one set
@@ -33,10 +47,9 @@
  *	If not, it is the first word, when that is positive as an s32.
  * @retire: if set, is shown each value that an update takes out, under a spinlock
  * @tables: those that are open
+ * @stats: what packets have done; NULL until a table is open
  * @grower: makes room in crowded shards
- * @added: keys that packets added
- * @evicted: entries that made way before their deadline
- * @refused: keys that packets could not add, or could not erase
+ * @others: what is to be added to @stats
  */
 struct cuckoo_dynamic {
 	atomic_long_t *count;
@@ -47,9 +60,10 @@ struct cuckoo_dynamic {
 	void (*retire)(struct cuckoo_dynamic *dynamic,
 		       const struct cuckoo_value *value);
 	struct cuckoo_table *tables[2];
+	struct cuckoo_dynamic_stats __percpu *stats;
 
 	struct delayed_work grower;
-	atomic64_t added, evicted, refused;
+	atomic64_t others[CUCKOO_WRITES];
 };
 
 /* A packet's hold on the place of one key. */
@@ -69,6 +83,17 @@ static inline u64 cuckoo_dynamic_deadline(const struct cuckoo_dynamic *dynamic,
 		return (u64)value[0] << 32 | value[1];
 	return (s32)value[0] > 0 ? value[0] : CUCKOO_NO_DEADLINE;
 }
+
+/* For packets. */
+static inline void cuckoo_dynamic_count(struct cuckoo_dynamic *dynamic,
+					enum cuckoo_writes what)
+{
+	local64_inc(&get_cpu_ptr(dynamic->stats)->counts[what]);
+	put_cpu_ptr(dynamic->stats);
+}
+
+u64 cuckoo_dynamic_read(const struct cuckoo_dynamic *dynamic,
+			enum cuckoo_writes what);
 
 /* Takes a place in the set's count, if the limit leaves one. */
 static inline bool cuckoo_dynamic_admit(struct cuckoo_dynamic *dynamic)

@@ -147,8 +147,9 @@ static enum cuckoo_quick short_cut_for(const struct cuckoo_attachment *at,
 {
 	const struct cuckoo_attach *options = &at->options;
 
-	if (cuckoo_attach_narrows(options) ||
-	    options->match == CUCKOO_MATCH_BOTH ||
+	if (cuckoo_attach_narrows(options))
+		return CUCKOO_QUICK_NARROWED;
+	if (options->match == CUCKOO_MATCH_BOTH ||
 	    options->flags & (CUCKOO_ATTACH_NEIGHBOURS | CUCKOO_ATTACH_LEARN) ||
 	    at->scope.layer == CUCKOO_LAYER_FRAME_OUT)
 		return CUCKOO_QUICK_NONE;

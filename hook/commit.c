@@ -256,13 +256,12 @@ static int commit_prepare(struct cuckoo_commit *commit)
 	return fatal_signal_pending(current) ? -EINTR : err;
 }
 
-/* The summary follows a set of addresses, unless packets add to it. */
+/* The summary follows an exact set of addresses. */
 static struct cuckoo_contents *set_followable(const struct cuckoo_set *set)
 {
 	struct cuckoo_contents *contents = contents_of(set->next);
 
-	return contents && set->member.lane && contents->layout.prefixes &&
-			       !contents->open ?
+	return contents && set->member.lane && contents->layout.prefixes ?
 		       contents :
 		       NULL;
 }
@@ -432,7 +431,6 @@ struct cuckoo_set *cuckoo_ruleset_use(struct net *net, const char *name,
 		err = uses_check(uses | set->users.uses, &set->next->spec) ?:
 			      uses_provide(uses, set->next);
 	if (!err) {
-		set_blind(set);
 		refcount_inc(&set->ref);
 		cuckoo_set_count_rule(set, uses, 1);
 	}

@@ -99,7 +99,8 @@ void cuckoo_rules_stand_alone(struct cuckoo_rules *rules)
 	WRITE_ONCE(rules->previous, NULL);
 	WRITE_ONCE(rules->simple,
 		   rules->count && rules->rule->end == rules->count &&
-			   (rules->rule->quick || !rules->rule->lane));
+			   (rules->rule->quick == CUCKOO_QUICK_ADDRESS ||
+			    !rules->rule->lane));
 }
 
 static u64 stretch_read(const struct cuckoo_rules *rules, unsigned int i,
@@ -120,31 +121,31 @@ static void outcomes_add(const struct cuckoo_rule *rule, int outcome, u64 count)
 	put_cpu_ptr(rule->stats);
 }
 
+/*
+ * A packet counts where it stops before it counts where it set out, and this reads them
+ * the other way round. So beside packets a sum can only fall short, until the next time.
+ */
 void cuckoo_rules_fold(struct cuckoo_rules *rules)
 {
 	struct cuckoo_rule *rule = rules->rule;
+	u64 misses = 0, unseen = 0, onward;
 	unsigned int i;
-	u64 sum = 0, unseen = 0, own;
 
 	for (i = 0; rules->passed && i < rules->count; i++) {
 		if (i == rule[i].start) {
-			sum = 0;
+			misses = 0;
 			unseen = 0;
 		}
 		unseen += stretch_read(rules, i, CUCKOO_UNSEEN);
 		outcomes_add(&rule[i], CUCKOO_SKIPPED, unseen - rule[i].unseen);
 		rule[i].unseen = unseen;
-		sum += stretch_read(rules, i, CUCKOO_ONWARD);
-		own = sum + stretch_read(rules, i, CUCKOO_ALONE);
-		outcomes_add(&rule[i], CUCKOO_MISS, own - rule[i].folded);
-		rule[i].folded = own;
-	}
-	while (i--) {
-		if (i + 1 == rule[i].end)
-			sum = 0;
-		outcomes_add(&rule[i], CUCKOO_MISS, sum);
-		rule[i].folded += sum;
-		sum += stretch_read(rules, i, CUCKOO_BEFORE);
+		onward = stretch_read(rules, i, CUCKOO_ONWARD);
+		smp_rmb(); /* pairs with the barrier in run_pass() */
+		misses += onward - stretch_read(rules, i, CUCKOO_STOPPED);
+		if ((s64)(misses - rule[i].folded) <= 0)
+			continue;
+		outcomes_add(&rule[i], CUCKOO_MISS, misses - rule[i].folded);
+		rule[i].folded = misses;
 	}
 }
 

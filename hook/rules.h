@@ -9,7 +9,7 @@
  *
  * A run is a stretch of rules that narrow alike, look up the same addresses, and do
  * nothing on a miss but count it. A packet is read once for them all, and the summary
- * says which it need not visit. One count stands for all that it passes over.
+ * says which it need not visit. At most two counts stand for all that it passes over.
  */
 #ifndef CUCKOO_RULES_H
 #define CUCKOO_RULES_H
@@ -38,6 +38,7 @@ enum cuckoo_quick {
 	CUCKOO_QUICK_MAC,
 	CUCKOO_QUICK_FLOW,
 	CUCKOO_QUICK_METER, /* of one address */
+	CUCKOO_QUICK_NARROWED, /* any key: it only skips */
 };
 
 /* A device's name, padded with zeros. */
@@ -88,10 +89,9 @@ struct cuckoo_rule {
 
 /* Which rules of a run a packet has passed over, counted at one of them. */
 enum cuckoo_stretch {
-	CUCKOO_ONWARD, /* this and all after it */
-	CUCKOO_BEFORE, /* all before this */
-	CUCKOO_ALONE, /* just this */
-	CUCKOO_UNSEEN, /* this and all after it, which skip it; the others are misses */
+	CUCKOO_ONWARD, /* this and all after it, as misses */
+	CUCKOO_STOPPED, /* but not this and those after it, after all */
+	CUCKOO_UNSEEN, /* this and all after it, which skip it */
 	CUCKOO_STRETCHES,
 };
 

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Hosts and narrow prefixes go in a Bloom filter of 32-byte blocks, by the /28 or
- * the /64 that they lie in. That hashes to a block, and to a rotation for each of
- * its eight words. A key of lane N sets bit N of every word, so rotated:
+ * Hosts and narrow prefixes go by the /28 or the /64 that they lie in. That hashes to
+ * four bits of one 64-bit word, its gate, whatever its lane is. Nearly every packet
+ * finds one of those clear, and is done after one read.
+ *
+ * For the rest, blocks of 32 bytes tell the lanes apart. A key hashes to a block, and to
+ * a rotation for each of its eight words. A key of lane N sets bit N of every word, so
+ * rotated:
  *
  *	word 0, turned back by 13	..1..1.1...1
  *	word 1, turned back by 2	.11....1.1..
@@ -14,7 +18,7 @@
  * lanes share all the bits, so a small set takes no more than its part.
  *
  * Wider prefixes are few, and go in a bitmap of the address space for each family.
- * A set bit stands for the lanes that have any in its district. The block and the bit
+ * A set bit stands for the lanes that have any in its district. The gate and the bit
  * do not depend on each other, and one that no lane needs is not read.
  */
 #include <linux/log2.h>
@@ -30,11 +34,12 @@
 #define BITS_MAX 21
 
 /*
- * With 12 bits a key, one address in 200 gets into a lane that lacks it. Each
- * doubling of the lanes takes two bits more to stay near that for them all.
+ * Bits for each key. One lane needs no blocks, and one address in 80 passes its gate.
+ * With several, it is one in 50 at worst, and the blocks turn 49 of 50 away from a lane.
  */
-#define NARROW_BITS 12
-#define NARROW_BITS_MAX 19
+#define LONE_GATE_BITS 12
+#define GATE_BITS 10
+#define BLOCK_BITS 9
 
 /* The finest bitmap has a bit for each IPv4 /20, and takes 128 KiB. */
 #define WIDE_BITS 512
@@ -64,14 +69,19 @@ static bool narrow_mark(struct cuckoo_bloom *bloom, u32 lane, const u8 *address,
 			bool v6)
 {
 	u64 hash = cuckoo_bloom_hash(bloom, address, v6);
-	u32 *block = cuckoo_bloom_block(bloom, hash);
-	bool new = false;
+	u64 *gate = cuckoo_bloom_gate(bloom, hash),
+	    bits = cuckoo_bloom_gate_bits(hash);
+	u32 *block = cuckoo_bloom_block(bloom, &hash);
+	bool new = bits & ~*gate;
 	unsigned int i;
 
+	WRITE_ONCE(*gate, *gate | bits);
+	lane_mark(&bloom->families[v6].narrow, lane);
+	if (!bloom->blocks)
+		return new;
 #pragma GCC unroll 8
 	for (i = 0; i < CUCKOO_BLOCK_WORDS; i++, hash >>= 5)
 		new |= word_mark(&block[i], rol32(lane, hash & 31));
-	lane_mark(&bloom->families[v6].narrow, lane);
 	return new;
 }
 
@@ -131,24 +141,26 @@ static size_t words_size(const struct cuckoo_bloom *bloom)
 
 /*
  * Each bitmap has half a bit a key even with no prefix, to take those that come.
- * The families share what else the blocks leave, by their numbers.
+ * The families share what else the narrow keys leave, by their numbers.
  */
 static void bloom_lay_out(struct cuckoo_bloom *bloom,
 			  const struct cuckoo_census *census)
 {
 	unsigned long wide = census->wide[0] + census->wide[1];
 	bool shared = hweight32(census->lanes) > 1;
-	unsigned int v6, bits;
-	u64 left;
+	u64 left, narrow = (u64)census->narrow + CHANGE_MIN;
+	unsigned int v6, bits = shared ? GATE_BITS : LONE_GATE_BITS;
 	u32 start;
 
-	bits = NARROW_BITS + 2 * order_base_2(hweight32(census->lanes));
-	bits = min_t(unsigned int, bits, NARROW_BITS_MAX);
 	bloom->keys = census->narrow + wide;
 	bloom->credit = bloom->keys / CHANGE_SHARE + CHANGE_MIN;
-	bloom->blocks = ((u64)census->narrow + CHANGE_MIN) * bits /
-			(CUCKOO_BLOCK_WORDS * 32);
-	start = bloom->blocks * CUCKOO_BLOCK_WORDS;
+	/* Whole blocks of them, so that no block straddles two cache lines. */
+	bloom->gates = narrow * bits / (CUCKOO_BLOCK_WORDS * 32) *
+		       CUCKOO_BLOCK_WORDS / 2;
+	bloom->blocks =
+		shared ? narrow * BLOCK_BITS / (CUCKOO_BLOCK_WORDS * 32) : 0;
+	bits += shared ? BLOCK_BITS : 0;
+	start = 2 * bloom->gates + bloom->blocks * CUCKOO_BLOCK_WORDS;
 	left = (u64)bloom->keys * (BITS_MAX - 1) - (u64)census->narrow * bits;
 	for (v6 = 0; v6 < 2; v6++) {
 		struct cuckoo_bloom_family *family = &bloom->families[v6];

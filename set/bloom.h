@@ -18,6 +18,7 @@
 
 #define CUCKOO_LANES 32
 #define CUCKOO_BLOCK_WORDS 8
+#define CUCKOO_GATE_BITS 4 /* that a key sets */
 
 /**
  * struct cuckoo_bloom_family - a Bloom filter's part for IPv4, or for IPv6
@@ -38,12 +39,13 @@ struct cuckoo_bloom_family {
 };
 
 /**
- * struct cuckoo_bloom - all that asking needs is in its first cache line
- * @words: the blocks, and then the bitmaps
+ * struct cuckoo_bloom - most packets read only its first cache line
+ * @words: the gates, the blocks, and then the bitmaps
  * @salt: of the hash
- * @blocks: how many there are
+ * @gates: how many there are
  * @blind: lanes that may hold anything. Clear one with a release.
  * @families: IPv4 and IPv6
+ * @blocks: how many there are
  * @keys: how many it was made for
  * @credit: the change that it can take before it is worth making afresh
  * @wide_cost: what a wide prefix takes from @credit, where a narrow key takes 1
@@ -52,10 +54,11 @@ struct cuckoo_bloom_family {
 struct cuckoo_bloom {
 	u32 *words;
 	u64 salt;
-	u32 blocks;
+	u32 gates;
 	u32 blind;
 	struct cuckoo_bloom_family families[2];
 
+	u32 blocks;
 	unsigned long keys;
 	long credit;
 	u32 wide_cost[2];
@@ -75,7 +78,7 @@ static inline bool cuckoo_bloom_is_wide(bool v6, unsigned int host_bits)
 	return host_bits > (v6 ? 64 : 4);
 }
 
-/* Its high half chooses a block, and each five low bits turn one of the words. */
+/* Its high half chooses a gate, and each six low bits choose a bit there. */
 static __always_inline u64 cuckoo_bloom_hash(const struct cuckoo_bloom *bloom,
 					     const u8 *address, bool v6)
 {
@@ -86,11 +89,46 @@ static __always_inline u64 cuckoo_bloom_hash(const struct cuckoo_bloom *bloom,
 	return cuckoo_fold(network ^ bloom->salt, 0x9e3779b97f4a7c15ULL);
 }
 
-static __always_inline u32 *cuckoo_bloom_block(const struct cuckoo_bloom *bloom,
-					       u64 hash)
+static __always_inline u64 *cuckoo_bloom_gate(const struct cuckoo_bloom *bloom,
+					      u64 hash)
 {
-	return bloom->words + (size_t)cuckoo_scale(hash >> 32, bloom->blocks) *
-				      CUCKOO_BLOCK_WORDS;
+	return (u64 *)bloom->words + cuckoo_scale(hash >> 32, bloom->gates);
+}
+
+static __always_inline u64 cuckoo_bloom_gate_bits(u64 hash)
+{
+	unsigned int i;
+	u64 bits = 0;
+
+#pragma GCC unroll 8
+	for (i = 0; i < CUCKOO_GATE_BITS; i++, hash >>= 6)
+		bits |= 1ULL << (hash & 63);
+	return bits;
+}
+
+/* It makes *@hash afresh. Each five of its low bits then turn one of the words. */
+static __always_inline u32 *cuckoo_bloom_block(const struct cuckoo_bloom *bloom,
+					       u64 *hash)
+{
+	/* The fraction of pi. */
+	*hash = cuckoo_fold(*hash, 0x243f6a8885a308d3ULL);
+	return bloom->words + 2 * (size_t)bloom->gates +
+	       (size_t)cuckoo_scale(*hash >> 32, bloom->blocks) *
+		       CUCKOO_BLOCK_WORDS;
+}
+
+static __always_inline u32
+cuckoo_bloom_block_lanes(const struct cuckoo_bloom *bloom, u64 hash)
+{
+	const u32 *block = cuckoo_bloom_block(bloom, &hash);
+	u32 lanes = U32_MAX;
+	unsigned int i;
+
+	OPTIMIZER_HIDE_VAR(block); /* or each address is worked out anew */
+#pragma GCC unroll 8
+	for (i = 0; i < CUCKOO_BLOCK_WORDS; i++, hash >>= 5)
+		lanes &= ror32(READ_ONCE(block[i]), hash & 31);
+	return lanes;
 }
 
 /*
@@ -137,14 +175,12 @@ static __always_inline u32 cuckoo_bloom_lanes(const struct cuckoo_bloom *bloom,
 	}
 	if (narrow) {
 		u64 hash = cuckoo_bloom_hash(bloom, address, v6);
-		const u32 *block = cuckoo_bloom_block(bloom, hash);
-		unsigned int i;
 
-		OPTIMIZER_HIDE_VAR(
-			block); /* or each address is worked out anew */
-#pragma GCC unroll 8
-		for (i = 0; i < CUCKOO_BLOCK_WORDS; i++, hash >>= 5)
-			narrow &= ror32(READ_ONCE(block[i]), hash & 31);
+		if (cuckoo_bloom_gate_bits(hash) &
+		    ~READ_ONCE(*cuckoo_bloom_gate(bloom, hash)))
+			return lanes;
+		if (bloom->blocks)
+			narrow &= cuckoo_bloom_block_lanes(bloom, hash);
 	}
 	return lanes | narrow;
 }

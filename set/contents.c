@@ -298,10 +298,13 @@ void cuckoo_contents_fit(struct cuckoo_contents *contents)
 
 void cuckoo_contents_zero(struct cuckoo_contents *contents)
 {
+	struct cuckoo_dynamic *dynamic = &contents->dynamic;
+	unsigned int what;
+
 	cuckoo_pool_zero(&contents->counters);
-	atomic64_set(&contents->dynamic.added, 0);
-	atomic64_set(&contents->dynamic.evicted, 0);
-	atomic64_set(&contents->dynamic.refused, 0);
+	for (what = 0; what < CUCKOO_WRITES; what++)
+		atomic64_add(-cuckoo_dynamic_read(dynamic, what),
+			     &dynamic->others[what]);
 }
 
 u64 cuckoo_contents_count(struct cuckoo_contents *contents)
@@ -343,8 +346,8 @@ static int value_check(struct cuckoo_visit *visit, void *context)
 
 static u64 packet_writes(struct cuckoo_contents *contents)
 {
-	return atomic64_read(&contents->dynamic.added) +
-	       atomic64_read(&contents->dynamic.refused);
+	return cuckoo_dynamic_read(&contents->dynamic, CUCKOO_ADDED) +
+	       cuckoo_dynamic_read(&contents->dynamic, CUCKOO_REFUSED);
 }
 
 static const char *maps_check(struct cuckoo_contents *contents)

@@ -133,11 +133,11 @@ static int counts_carry(struct cuckoo_visit *visit, void *context)
 void cuckoo_entries_carry(struct cuckoo_contents *fresh,
 			  struct cuckoo_contents *old, bool keys)
 {
-	struct cuckoo_dynamic *from = &old->dynamic, *to = &fresh->dynamic;
+	unsigned int what;
 
-	atomic64_add(atomic64_read(&from->added), &to->added);
-	atomic64_add(atomic64_read(&from->evicted), &to->evicted);
-	atomic64_add(atomic64_read(&from->refused), &to->refused);
+	for (what = 0; what < CUCKOO_WRITES; what++)
+		atomic64_add(cuckoo_dynamic_read(&old->dynamic, what),
+			     &fresh->dynamic.others[what]);
 	if (keys && fresh->has_cells && old->has_cells &&
 	    cuckoo_contents_alike(fresh, old))
 		cuckoo_walk(old, false, counts_carry, fresh);

@@ -258,7 +258,7 @@ static bool victim_erase(const struct victim *victim,
 	if (erase) {
 		cuckoo_cursor_erase(&cursor);
 		cuckoo_entry_retire(contents, &value);
-		atomic64_inc(&contents->dynamic.evicted);
+		atomic64_inc(&contents->dynamic.others[CUCKOO_EVICTED]);
 	}
 	cuckoo_map_leave(map, &cursor);
 	return erase;

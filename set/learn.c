@@ -62,7 +62,7 @@ static bool entry_renew(struct cuckoo_map *map, u32 *key, u32 expiry,
 
 static int entry_refuse(struct cuckoo_contents *contents, int err)
 {
-	atomic64_inc(&contents->dynamic.refused);
+	cuckoo_dynamic_count(&contents->dynamic, CUCKOO_REFUSED);
 	return err;
 }
 
@@ -81,10 +81,11 @@ static bool key_is_mapped(const u32 *key, u16 fields)
 }
 
 static int entry_add(const struct cuckoo_definition *def,
-		     struct cuckoo_update *update, u32 now,
-		     struct cuckoo_value *value)
+		     struct cuckoo_map *map, struct cuckoo_update *update,
+		     u32 now, struct cuckoo_value *value)
 {
 	struct cuckoo_attrs attrs = { expiry_from(def, now) };
+	const struct cuckoo_watcher *watcher = cuckoo_map_watcher(map);
 	struct cuckoo_contents *contents = def->contents;
 	int err;
 
@@ -93,6 +94,8 @@ static int entry_add(const struct cuckoo_definition *def,
 		if (!attrs.cell)
 			return entry_refuse(contents, -ENOBUFS);
 	}
+	if (watcher)
+		watcher->adding(watcher, map, update->key, CUCKOO_LEARNT);
 	*value = cuckoo_value_pack(&attrs);
 	err = cuckoo_update_add(update, value, now);
 	if (err) {
@@ -122,7 +125,7 @@ int cuckoo_learn_add(const struct cuckoo_definition *def,
 		return entry_refuse(contents, -EINVAL);
 	if (!cuckoo_update_key(map->hosts, key.words, &update, value) ||
 	    cuckoo_value_expired(value))
-		ret = entry_add(def, &update, now, value);
+		ret = entry_add(def, map, &update, now, value);
 	cuckoo_update_release(&update);
 	return ret;
 }

@@ -204,23 +204,17 @@ static int host_seek(struct cuckoo_map *map, const u32 *key,
 	return cuckoo_table_seek(hosts, key, cursor, value);
 }
 
-/* For the holder of a cursor. It stays until the cursor is left. */
-static const struct cuckoo_watcher *watcher_of(struct cuckoo_map *map)
-{
-	/* Pairs with the release in cuckoo_map_watch(). */
-	return smp_load_acquire(&map->watcher);
-}
-
 int cuckoo_map_seek(struct cuckoo_map *map, const u32 *key, bool prefix,
 		    enum cuckoo_intent intent, struct cuckoo_cursor *cursor,
 		    struct cuckoo_value *value)
 {
 	int found = prefix ? prefix_seek(map, key, intent, cursor, value) :
 			     host_seek(map, key, intent, cursor, value);
-	const struct cuckoo_watcher *watcher = watcher_of(map);
+	const struct cuckoo_watcher *watcher = cuckoo_map_watcher(map);
 
 	if (watcher && !found && intent == CUCKOO_STORING)
-		watcher->adding(watcher, map, key, prefix);
+		watcher->adding(watcher, map, key,
+				prefix ? CUCKOO_PREFIX : CUCKOO_HOST_KEY);
 	return found;
 }
 
@@ -241,7 +235,7 @@ long cuckoo_map_walk(struct cuckoo_map *map, u32 part,
 void cuckoo_map_leave(struct cuckoo_map *map, struct cuckoo_cursor *cursor)
 {
 	bool prefix = cursor->table == READ_ONCE(map->prefixes);
-	const struct cuckoo_watcher *watcher = watcher_of(map);
+	const struct cuckoo_watcher *watcher = cuckoo_map_watcher(map);
 
 	if (watcher && cursor->gained < 0)
 		watcher->erased(watcher, -cursor->gained, prefix);
@@ -265,7 +259,7 @@ void cuckoo_map_watch(struct cuckoo_map *map,
 	u32 shard;
 
 	mutex_lock(&map->lock);
-	/* Pairs with the acquire in watcher_of(). */
+	/* Pairs with the acquire in cuckoo_map_watcher(). */
 	smp_store_release(&map->watcher, watcher);
 	for (shard = 0; !watcher && map->hosts && shard < CUCKOO_SHARDS;
 	     shard++) {

@@ -23,11 +23,20 @@
 
 struct cuckoo_map;
 
-/* It is told, with a cursor held, before a new key is stored and after erasing. */
+enum cuckoo_arrival {
+	CUCKOO_HOST_KEY,
+	CUCKOO_PREFIX,
+	CUCKOO_LEARNT, /* a host that a packet adds */
+};
+
+/*
+ * It is told before a new key is stored, with a cursor or an update held, and after a
+ * cursor has erased.
+ */
 struct cuckoo_watcher {
 	void (*adding)(const struct cuckoo_watcher *watcher,
 		       const struct cuckoo_map *map, const u32 *key,
-		       bool prefix);
+		       enum cuckoo_arrival arrival);
 	void (*erased)(const struct cuckoo_watcher *watcher,
 		       unsigned long count, bool prefix);
 };
@@ -58,6 +67,14 @@ cuckoo_map_table(struct cuckoo_table *const *table)
 {
 	/* Pairs with the release in table_make(). */
 	return smp_load_acquire(table);
+}
+
+/* For the holder of a cursor or an update. It stays while that is held. */
+static inline const struct cuckoo_watcher *
+cuckoo_map_watcher(struct cuckoo_map *map)
+{
+	/* Pairs with the release in cuckoo_map_watch(). */
+	return smp_load_acquire(&map->watcher);
 }
 
 /* A pass of a lookup starts with this, */

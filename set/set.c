@@ -111,7 +111,7 @@ void cuckoo_set_describe(const struct cuckoo_set *set, struct cuckoo_info *info)
 	info->rules = atomic_read(&set->rules);
 	info->writers = set->users.writers + atomic_read(&set->adding_rules) +
 			atomic_read(&set->deleting_rules);
-	info->added = atomic64_read(&contents->dynamic.added);
-	info->evicted = atomic64_read(&contents->dynamic.evicted);
-	info->refused = atomic64_read(&contents->dynamic.refused);
+	info->added = cuckoo_dynamic_read(&contents->dynamic, CUCKOO_ADDED);
+	info->evicted = cuckoo_dynamic_read(&contents->dynamic, CUCKOO_EVICTED);
+	info->refused = cuckoo_dynamic_read(&contents->dynamic, CUCKOO_REFUSED);
 }

@@ -6,7 +6,9 @@
  *
  * It may be stale in one direction only:
  *
- * - A writer marks a new key before it stores it, with the shard locked.
+ * - A writer marks a new key before it stores it, with the shard locked. So does a packet.
+ *   A flood could fill the bits that all lanes share, so once the credit is spent, a
+ *   packet marks the whole address space for its own lane instead.
  * - Erasing leaves the marks. They are counted, and after enough change a worker
  *   fills another Bloom filter from the sets. Writers mark that one too from before the
  *   walk starts, so a key is either in its shard when the walk locks that, or
@@ -32,6 +34,8 @@
  */
 #define SOON (HZ / 20)
 #define AT_LEISURE (60 * HZ)
+/* So that a flood cannot keep a CPU busy with it. */
+#define AFTER_PACKETS (5 * HZ)
 
 static struct cuckoo_bloom *bloom_of(struct cuckoo_summary *summary)
 {
@@ -41,14 +45,15 @@ static struct cuckoo_bloom *bloom_of(struct cuckoo_summary *summary)
 }
 
 static void credit_spend(struct cuckoo_summary *summary,
-			 struct cuckoo_bloom *bloom, long cost)
+			 struct cuckoo_bloom *bloom, long cost,
+			 unsigned long delay)
 {
 	lockdep_assert_held(&summary->marking);
 	if (!bloom || bloom->credit <= 0)
 		return;
 	WRITE_ONCE(bloom->credit, bloom->credit - cost);
 	if (bloom->credit <= 0)
-		mod_delayed_work(system_unbound_wq, &summary->worker, SOON);
+		mod_delayed_work(system_unbound_wq, &summary->worker, delay);
 }
 
 static void worker_follow_up(struct cuckoo_summary *summary)
@@ -79,22 +84,34 @@ static u32 key_mark(const struct cuckoo_member *member,
 				 key_host_bits(member, v6, key, prefix));
 }
 
+static void key_enter(const struct cuckoo_member *member,
+		      struct cuckoo_bloom *bloom, const struct cuckoo_map *map,
+		      const u32 *key, enum cuckoo_arrival arrival)
+{
+	bool v6 = map->address_words > 1;
+
+	if (bloom && bloom->credit <= 0 && arrival == CUCKOO_LEARNT)
+		cuckoo_bloom_mark(bloom, member->lane, (const u8 *)key, v6,
+				  32 * map->address_words);
+	else
+		credit_spend(member->summary, bloom,
+			     key_mark(member, bloom, v6, key,
+				      arrival == CUCKOO_PREFIX),
+			     arrival == CUCKOO_LEARNT ? AFTER_PACKETS : SOON);
+}
+
 static void member_adding(const struct cuckoo_watcher *watcher,
 			  const struct cuckoo_map *map, const u32 *key,
-			  bool prefix)
+			  enum cuckoo_arrival arrival)
 {
 	const struct cuckoo_member *member =
 		container_of(watcher, struct cuckoo_member, watcher);
 	struct cuckoo_summary *summary = member->summary;
-	bool v6 = map->address_words > 1;
-	struct cuckoo_bloom *bloom;
 
-	spin_lock(&summary->marking);
-	bloom = bloom_of(summary);
-	credit_spend(summary, bloom, key_mark(member, bloom, v6, key, prefix));
-	bloom = summary->next;
-	credit_spend(summary, bloom, key_mark(member, bloom, v6, key, prefix));
-	spin_unlock(&summary->marking);
+	spin_lock_bh(&summary->marking);
+	key_enter(member, bloom_of(summary), map, key, arrival);
+	key_enter(member, summary->next, map, key, arrival);
+	spin_unlock_bh(&summary->marking);
 }
 
 static void member_erased(const struct cuckoo_watcher *watcher,
@@ -104,10 +121,10 @@ static void member_erased(const struct cuckoo_watcher *watcher,
 		container_of(watcher, struct cuckoo_member, watcher);
 	struct cuckoo_summary *summary = member->summary;
 
-	spin_lock(&summary->marking);
-	credit_spend(summary, bloom_of(summary), count);
-	credit_spend(summary, summary->next, count);
-	spin_unlock(&summary->marking);
+	spin_lock_bh(&summary->marking);
+	credit_spend(summary, bloom_of(summary), count, SOON);
+	credit_spend(summary, summary->next, count, SOON);
+	spin_unlock_bh(&summary->marking);
 	if (prefix || member->cut[0] || member->cut[1])
 		worker_follow_up(summary);
 }
@@ -127,10 +144,10 @@ static unsigned long member_mark(struct cuckoo_member *member,
 		if (cuckoo_map_walk(&member->maps[v6], part, &cursor) < 0)
 			continue;
 		while (cuckoo_cursor_next(&cursor, &value)) {
-			spin_lock(&member->summary->marking);
+			spin_lock_bh(&member->summary->marking);
 			cost += key_mark(member, bloom, v6, cursor.key,
 					 part >= CUCKOO_SHARDS);
-			spin_unlock(&member->summary->marking);
+			spin_unlock_bh(&member->summary->marking);
 		}
 		cuckoo_map_leave(&member->maps[v6], &cursor);
 		cuckoo_pause(CUCKOO_PAUSE_COPY);
@@ -203,6 +220,7 @@ static void member_count(struct cuckoo_member *member,
 
 		if (keys < 0)
 			continue;
+		keys = READ_ONCE(cursor.held->array.count);
 		member->keys += keys;
 		if (part < CUCKOO_SHARDS)
 			census_enter(&with, v6, member->cut[v6], keys);
@@ -247,10 +265,10 @@ static void bloom_publish(struct cuckoo_summary *summary,
 	struct cuckoo_bloom *old = bloom_of(summary);
 
 	blind_update(summary, new);
-	spin_lock(&summary->marking);
+	spin_lock_bh(&summary->marking);
 	rcu_assign_pointer(summary->bloom, new);
 	summary->next = NULL;
-	spin_unlock(&summary->marking);
+	spin_unlock_bh(&summary->marking);
 	cuckoo_bloom_retire(&summary->account, old);
 	shares_update(summary);
 }
@@ -272,9 +290,9 @@ static bool bloom_renew(struct cuckoo_summary *summary)
 		worker_follow_up(summary);
 		return false;
 	}
-	spin_lock(&summary->marking);
+	spin_lock_bh(&summary->marking);
 	summary->next = new;
-	spin_unlock(&summary->marking);
+	spin_unlock_bh(&summary->marking);
 	list_for_each_entry(member, &summary->members, link)
 		if (member->maps)
 			member_mark(member, new);
@@ -301,14 +319,17 @@ static void member_settle(struct cuckoo_member *member)
 	struct cuckoo_census census = {};
 
 	member_count(member, &census);
-	if (!bloom || max(before, member->keys) > bloom->keys / LOAD_SHARE ||
+	if (!bloom ||
+	    (!bloom->blocks && !list_is_singular(&summary->members)) ||
+	    max(before, member->keys) > bloom->keys / LOAD_SHARE ||
 	    abs((long)(member->keys - before)) > READ_ONCE(bloom->credit))
 		if (bloom_renew(summary) || !bloom)
 			return;
 	cost = member->maps ? member_mark(member, bloom) : 0;
-	spin_lock(&summary->marking);
-	credit_spend(summary, bloom, cost + before - min(before, member->keys));
-	spin_unlock(&summary->marking);
+	spin_lock_bh(&summary->marking);
+	credit_spend(summary, bloom, cost + before - min(before, member->keys),
+		     SOON);
+	spin_unlock_bh(&summary->marking);
 	worker_follow_up(summary);
 }
 

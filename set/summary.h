@@ -93,7 +93,7 @@ void cuckoo_summary_leave(struct cuckoo_member *member);
 
 /*
  * These two go before and after a change of the maps that packets see. The maps'
- * keys must be one address, and only cursors may add to them.
+ * keys must be one address.
  */
 void cuckoo_summary_forget(struct cuckoo_member *member);
 void cuckoo_summary_follow(struct cuckoo_member *member,

@@ -42,6 +42,7 @@ class Set:
     field: str
     action: str
     netmask: tuple
+    learns: bool  # packets may add to it
     entries: dict = dataclasses.field(default_factory=dict)  # network: its own action or None
     lengths: dict = dataclasses.field(default_factory=dict)  # network: those of its packets
 
@@ -53,6 +54,11 @@ class Set:
         return max((key for key in self.entries if address in key),
                    key=lambda key: key.prefixlen, default=None)
 
+    def learn(self, address):
+        if not self.entry(address):
+            self.entries[self.cut(network(address, address.max_prefixlen))] = None
+        return self.entry(address)
+
 
 @dataclasses.dataclass
 class Attachment:
@@ -62,6 +68,8 @@ class Attachment:
     miss: str = "pass"
     narrowing: str = ""
     dry_run: bool = False
+    learn: bool = False
+    add_to: Set = None
     counts: collections.Counter = dataclasses.field(default_factory=collections.Counter)
 
     @property
@@ -71,7 +79,12 @@ class Attachment:
     def command(self):
         return (f"attach {self.set.name} --match {self.match} --miss {self.miss}"
                 + f" --dev {self.dev}" * bool(self.dev)
-                + f" {self.narrowing}" + " --dry-run" * self.dry_run)
+                + f" {self.narrowing}" + " --dry-run" * self.dry_run + " --learn" * self.learn
+                + (f" --add-to {self.add_to.name}" if self.add_to else ""))
+
+    def ends(self, s, packet):
+        ends = [packet.saddr, packet.daddr][::1 if s.field == "saddr" else -1]
+        return {"src": ends[:1], "dst": ends[1:], "both": ends}[self.match]
 
     def action(self, packet):
         if self.dev == "eth1":
@@ -79,8 +92,9 @@ class Attachment:
         if not NARROWINGS[self.narrowing](packet):
             self.counts["skipped"] += 1
             return "pass"
-        ends = [packet.saddr, packet.daddr][::1 if self.set.field == "saddr" else -1]
-        ends = {"src": ends[:1], "dst": ends[1:], "both": ends}[self.match]
+        ends = self.ends(self.set, packet)
+        if self.learn:
+            self.set.learn(*ends)
         keys = [key for key in dict.fromkeys(map(self.set.entry, ends)) if key]
         actions = [self.set.entries[key] or self.set.action for key in keys] or [self.miss]
         action = "drop" if "drop" in actions else actions[0]
@@ -88,6 +102,8 @@ class Attachment:
         self.counts["dropped"] += action == "drop"
         for key in keys:
             self.set.lengths.setdefault(key, []).append(packet.length)
+        if keys and self.add_to:
+            self.add_to.learn(*self.ends(self.add_to, packet))
         return "pass" if self.dry_run else action
 
 
@@ -103,10 +119,12 @@ class Model:
                               (4, ipaddress.IPv4Address, 32, (10, 45, 100, 198)),
                               (6, ipaddress.IPv6Address, 128, (0x20, 0x24, 0x2a, 0xfd))]}
         self.sets = [Set(f"s{n}", random.choice(["saddr"] * 9 + ["daddr"]),
-                         random.choice(ACTIONS), random.choice(NETMASKS)) for n in range(sets)]
+                         random.choice(ACTIONS), random.choice(NETMASKS), n % 3 == 1)
+                     for n in range(sets)]
 
     def create(self):
         return [f"create {s.name} --key {s.field} --action {s.action} --counters"
+                + " --limit 100000" * s.learns
                 + (" --netmask %d,%d" % s.netmask if s.netmask else "") for s in self.sets]
 
     def key(self):
@@ -153,6 +171,10 @@ class Model:
         new = Attachment(s, self.random.choice(["eth0", "eth1"]) if rarely() else "",
                          self.manner[0], "mark=8/8" if rarely() else "pass", self.manner[1],
                          rarely())
+        if new.match != "both" and not new.dry_run:
+            new.learn = s.learns and self.random.random() < 0.3
+            other = self.random.choice(self.sets)
+            new.add_to = other if other.learns and other is not s else None
         old = next((at for at in self.chain if at.identity == new.identity), None)
         first, place = self.random.random() < 0.2, len(self.chain)
         if old:

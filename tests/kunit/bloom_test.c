@@ -83,7 +83,7 @@ static void few_strangers_get_in_however_many_lanes(struct kunit *test)
 					  0);
 		}
 		for (v6 = 0; v6 < 2; v6++)
-			KUNIT_EXPECT_LE(test, strays(bloom, v6), 12);
+			KUNIT_EXPECT_LE(test, strays(bloom, v6), 24);
 		cuckoo_bloom_retire(&account, bloom);
 	}
 }

@@ -229,7 +229,7 @@ static void packets_respect_a_cursor(struct kunit *test)
 
 	KUNIT_EXPECT_EQ(test, packet_write(&other, 7), 0);
 	KUNIT_EXPECT_EQ(test, deadline_of(&other), 9);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.refused), 2);
+	KUNIT_EXPECT_EQ(test, cuckoo_dynamic_read(&dynamic, CUCKOO_REFUSED), 2);
 	finish(test);
 }
 
@@ -269,7 +269,7 @@ static void lapsed_entries_make_way_and_live_ones_do_not(struct kunit *test)
 		added += !packet_write(&key, 20);
 	KUNIT_EXPECT_GE(test, added, 95);
 	KUNIT_EXPECT_EQ(test, atomic_long_read(&count), 1000);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.evicted), 0);
+	KUNIT_EXPECT_EQ(test, cuckoo_dynamic_read(&dynamic, CUCKOO_EVICTED), 0);
 	finish(test);
 }
 
@@ -296,7 +296,8 @@ static void eviction_takes_early_deadlines_and_no_others(struct kunit *test)
 			lost += deadline_of(&key) == ABSENT;
 		KUNIT_EXPECT_LE_MSG(test, lost, tenth / 20, "limit %u", limit);
 		KUNIT_EXPECT_EQ(test, atomic_long_read(&count), limit);
-		KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.evicted),
+		KUNIT_EXPECT_EQ(test,
+				cuckoo_dynamic_read(&dynamic, CUCKOO_EVICTED),
 				9 * limit);
 		finish(test);
 	}
@@ -339,7 +340,8 @@ static void shard_that_cannot_grow_refuses_and_recovers(struct kunit *test)
 			model[key] = 5;
 	}
 	KUNIT_EXPECT_GT(test, refused, 0);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&dynamic.refused), refused);
+	KUNIT_EXPECT_EQ(test, cuckoo_dynamic_read(&dynamic, CUCKOO_REFUSED),
+			refused);
 	max_memory_mb = 256;
 	dynamic_grow(&dynamic.grower.work);
 	for (; key < UNIVERSE; key++, grow()) {

@@ -286,7 +286,8 @@ static void test_flood(void)
 		most = max(most, heavy[i]);
 	}
 	printf("# %s sources through %s keys, of which %s were evicted\n",
-	       grouped(FORGED), grouped(keys), grouped(meter->dynamic.evicted));
+	       grouped(FORGED), grouped(keys),
+	       grouped(cuckoo_dynamic_read(&meter->dynamic, CUCKOO_EVICTED)));
 	printf("# heavy senders passed %u to %u of an allowance of %.0f\n",
 	       least, most, allowance);
 	tap(least >= allowance * 0.9 && most <= allowance * 1.1,
@@ -355,8 +356,11 @@ static long burst_refused(u32 flags, u32 lag, bool *accounted)
 	for (source = 1; source <= BURST; source++)
 		found += cuckoo_lookup(contents->def, &view, false, 0, &value);
 	rcu_read_unlock();
-	*accounted &= found == contents->dynamic.added &&
-		      found + contents->dynamic.refused == BURST;
+	*accounted &= found == cuckoo_dynamic_read(&contents->dynamic,
+						   CUCKOO_ADDED) &&
+		      found + cuckoo_dynamic_read(&contents->dynamic,
+						  CUCKOO_REFUSED) ==
+			      BURST;
 	cuckoo_contents_put(contents);
 	return BURST - found;
 }

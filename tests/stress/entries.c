@@ -349,8 +349,11 @@ static void timeouts_pass(void)
 static void end(struct cuckoo_bucket_stats *tally)
 {
 	set_is_sound();
-	expect((mode == EVICTING ? contents->dynamic.evicted : refusals) &&
-		       (mode < LEARNING || contents->dynamic.added),
+	expect((mode == EVICTING ? cuckoo_dynamic_read(&contents->dynamic,
+						       CUCKOO_EVICTED) :
+				   refusals) &&
+		       (mode < LEARNING ||
+			cuckoo_dynamic_read(&contents->dynamic, CUCKOO_ADDED)),
 	       "the set was never full or never learnt, so the run shows nothing");
 	timeouts_pass();
 	/* With no other key to bring the sweep by, this one must. */

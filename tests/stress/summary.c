@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A summary of several sets, beside adds, deletes, loads, members that come and go,
+ * A summary of several sets, beside adds, packets that add, deletes, loads, members that come and go,
  * and its own worker. Keys are hosts and prefixes of both families, and a key that
  * comes back is a new one, so that no stale mark can stand in for a lost one.
  */
-#include "set/map.h"
+#include "contents.h"
 #include "set/summary.h"
 #include "stress.h"
 
@@ -16,7 +16,7 @@ static struct cuckoo_summary summary;
 
 static struct set {
 	struct cuckoo_member member;
-	struct cuckoo_map *maps;
+	struct cuckoo_contents *contents;
 	u64 seed;
 	u32 lane;
 	u32 versions[KEYS]; /* odd while the key is in force */
@@ -62,6 +62,21 @@ static void key_edit(struct cuckoo_map *maps, struct key key, bool adding)
 	cuckoo_map_leave(map, &cursor);
 }
 
+/* Returns whether a packet could add it. */
+static bool key_learn(struct cuckoo_contents *contents, struct key key)
+{
+	struct cuckoo_view view = { (u8 *)key.address, .v6 = key.v6 };
+	struct cuckoo_value value;
+	int ret;
+
+	if (!contents->open || key.host_bits)
+		return false;
+	rcu_read_lock();
+	ret = cuckoo_learn_add(contents->def, &view, false, &value);
+	rcu_read_unlock();
+	return ret > 0;
+}
+
 static void version_next(struct set *set, u32 n)
 {
 	__atomic_add_fetch(&set->versions[n], 1, __ATOMIC_SEQ_CST);
@@ -73,41 +88,37 @@ static void key_toggle(struct set *set, u32 n)
 
 	if (version % 2) {
 		version_next(set, n);
-		key_edit(set->maps, key_of(set, n, version), false);
+		key_edit(set->contents->maps, key_of(set, n, version), false);
 	} else {
-		key_edit(set->maps, key_of(set, n, version + 1), true);
+		if (!key_learn(set->contents, key_of(set, n, version + 1)))
+			key_edit(set->contents->maps,
+				 key_of(set, n, version + 1), true);
 		version_next(set, n);
 	}
-}
-
-static void maps_free(struct cuckoo_map *maps)
-{
-	for (int v6 = 0; maps && v6 < 2; v6++)
-		cuckoo_map_destroy(&maps[v6]);
-	free(maps);
 }
 
 /* Keeps the keys in force, and brings others, as a commit would. */
 static void set_load(struct set *set)
 {
-	struct cuckoo_map *old = set->maps, *new = zalloc(2, sizeof(*new));
+	struct cuckoo_contents *old = set->contents,
+			       *new = contents_new((struct cuckoo_spec){});
 	static const u8 uncut[2];
 	u32 n, first = draw(KEYS), last = min(first + draw(100), KEYS - 1U);
 
-	cuckoo_map_setup(&new[0], &shim_account, 1, false);
-	cuckoo_map_setup(&new[1], &shim_account, 4, true);
+	if (set - sets >= WRITERS)
+		must(ERR_PTR(cuckoo_learn_open(new, &new->def->spec)));
 	for (n = 0; n < KEYS; n++)
 		if (set->versions[n] % 2 || (n >= first && n <= last))
-			key_edit(new, key_of(set, n, set->versions[n] | 1),
-				 true);
+			key_edit(new->maps,
+				 key_of(set, n, set->versions[n] | 1), true);
 	cuckoo_summary_forget(&set->member);
-	set->maps = new;
+	set->contents = new;
 	for (n = first; n <= last; n++)
 		if (set->versions[n] % 2 == 0)
 			version_next(set, n);
-	cuckoo_summary_follow(&set->member, new, uncut);
+	cuckoo_summary_follow(&set->member, new->maps, uncut);
 	cuckoo_summary_settle(&summary);
-	maps_free(old);
+	cuckoo_contents_put(old);
 }
 
 static void set_join(struct set *set)
@@ -147,7 +158,7 @@ static void summary_write(unsigned int writer)
 		if (!draw(4000))
 			set_rejoin(set);
 		if (!draw(50))
-			shim_work(HZ);
+			shim_work(draw(10) ? HZ : 10 * HZ);
 	}
 }
 
@@ -170,7 +181,7 @@ static void summary_end(struct cuckoo_bucket_stats *tally)
 {
 	u32 maybe = 0;
 
-	shim_work(HZ);
+	shim_work(10 * HZ);
 	for (u32 i = 0; i < 1000; i++) {
 		u32 address = get_random_u32();
 
@@ -181,7 +192,7 @@ static void summary_end(struct cuckoo_bucket_stats *tally)
 	       "it rules out too little, so the run shows nothing");
 	for (struct set *set = sets; set < sets + SETS; set++) {
 		cuckoo_summary_leave(&set->member);
-		maps_free(set->maps);
+		cuckoo_contents_put(set->contents);
 	}
 	cuckoo_summary_destroy(&summary);
 }

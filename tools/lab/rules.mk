@@ -21,13 +21,13 @@ LAB_LIBS := -pthread -lurcu-memb -lurcu-common -lm
 # $(call lab_objects,KIND,NAMES)
 lab_objects = $(patsubst %,$(LAB)/$1/%.o,$2)
 
-.PHONY: lab bench-user stepper
+.PHONY: lab bench-user bench-threads stepper
 
 # The shim is included by force, so the kernel's headers need only exist.
 $(LAB)/include/stamp: $(LAB_MODULE:=.c) $(LAB_SETS:=.c) $(wildcard cuckoo_*.h core/*.h set/*.h)
 	@$(NEED) gcc g++ libc6-dev liburcu-dev libbloom-dev libxxhash-dev libcuckoo-dev
-	@mkdir -p $(@D)/linux/sched
-	@cd $(@D) && touch $$(cd $(CURDIR) && sed -n 's/^#include <\(linux.*\)>/\1/p' $^ | \
+	@mkdir -p $(@D)/linux/sched $(@D)/asm
+	@cd $(@D) && touch $$(cd $(CURDIR) && sed -n 's/^#include <\(linux.*\|asm.local64.h\)>/\1/p' $^ | \
 		grep -Ev '/(errno|limits|types)\.h') stamp
 
 $(LAB)/fast/%.o: %.c $(LAB_HEADERS)
@@ -97,6 +97,12 @@ $(LAB)/bench: tools/lab/bench.c $(LAB_BENCH) $(LAB)/peers/rte_hash.o
 		-l:librte_hash.so.23 -l:librte_eal.so.23 -o $@
 
 bench-user: $(LAB)/bench$(if $(filter-out 0,$(QUICK)),-quick) ## time the table beside DPDK and libcuckoo; QUICK=1
+	@$<
+
+$(LAB)/floods: $(call lab_objects,fast,$(LAB_MODULE) $(LAB_SETS) $(LAB_SHIM) tools/lab/floods)
+	@$(CC) $^ $(LAB_LIBS) -o $@
+
+bench-threads: $(LAB)/floods ## time a forged flood through a meter on one thread and on two; QUICK=1
 	@$<
 
 $(LAB)/stepper-%: tools/lab/stepper.c cuckoo_table.c core/shard.c \

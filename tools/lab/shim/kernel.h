@@ -141,6 +141,8 @@ struct list_head {
 
 #define INIT_LIST_HEAD(head) ((head)->next = (head)->prev = (head))
 #define list_empty(head) ((head)->next == (head))
+#define list_is_singular(head) \
+	(!list_empty(head) && (head)->next == (head)->prev)
 #define list_for_each_entry(at, head, member)                     \
 	for (struct list_head *link_ = (head)->next;              \
 	     link_ != (head) &&                                   \

@@ -47,6 +47,20 @@
 #define atomic64_read atomic_long_read
 #define atomic64_inc atomic_long_inc
 
+/* A thread may move between CPUs at any time, so their data is atomic too. */
+#define SHIM_CPUS 8
+#define SHIM_CPU_BYTES 128
+#define __percpu
+#define local64_t s64
+#define local64_read atomic_long_read
+#define local64_inc atomic_long_inc
+#define alloc_percpu_gfp(type, gfp) ((type *)calloc(SHIM_CPUS, SHIM_CPU_BYTES))
+#define free_percpu free
+#define per_cpu_ptr(p, cpu) ((typeof(p))((char *)(p) + (cpu)*SHIM_CPU_BYTES))
+#define get_cpu_ptr(p) per_cpu_ptr(p, sched_getcpu() % SHIM_CPUS)
+#define put_cpu_ptr(p) ((void)(p))
+#define for_each_possible_cpu(cpu) for ((cpu) = 0; (cpu) < SHIM_CPUS; (cpu)++)
+
 #define rcu_read_lock urcu_memb_read_lock
 #define rcu_read_unlock urcu_memb_read_unlock
 #define call_rcu urcu_memb_call_rcu
