@@ -54,6 +54,7 @@ static void __exit cuckoo_exit(void)
 		cuckoo_xt_exit();
 	cuckoo_chain_exit();
 	unregister_pernet_subsys(&cuckoo_net_ops);
+	cuckoo_xdp_exit();
 	cuckoo_reject_exit();
 	if (CUCKOO_HAS_STATE)
 		cuckoo_state_exit();

@@ -48,6 +48,7 @@ static __always_inline int evaluate_usual(const struct cuckoo_rule *rule,
 					  u16 fields, bool v6)
 {
 	const struct cuckoo_contents *contents = rule->contents;
+	struct cuckoo_buffer buffer = cuckoo_buffer_of(skb, state);
 	struct cuckoo_view view = { .v6 = v6 };
 	struct cuckoo_action action = {};
 	struct cuckoo_value value = {};
@@ -55,13 +56,13 @@ static __always_inline int evaluate_usual(const struct cuckoo_rule *rule,
 	bool usual;
 
 	if (fields & CUCKOO_MACS)
-		usual = cuckoo_packet_macs(skb, &view);
+		usual = cuckoo_packet_macs(&buffer, &view);
 	else if (v6)
-		usual = cuckoo_packet_plain6(skb, fields & CUCKOO_PORTS ? 4 : 0,
-					     &view);
+		usual = cuckoo_packet_plain6(
+			&buffer, fields & CUCKOO_PORTS ? 4 : 0, &view);
 	else
-		usual = cuckoo_packet_plain4(skb, fields & CUCKOO_PORTS ? 4 : 0,
-					     &view);
+		usual = cuckoo_packet_plain4(
+			&buffer, fields & CUCKOO_PORTS ? 4 : 0, &view);
 	if (unlikely(!usual || !READ_ONCE(contents->direct)))
 		return cuckoo_evaluate(rule, skb, state);
 	found = cuckoo_try(contents, &view, rule->swap, fields, &value);
@@ -75,7 +76,7 @@ static __always_inline int evaluate_usual(const struct cuckoo_rule *rule,
 	if (unlikely(has_effects(rule, outcome, action.type)))
 		return cuckoo_evaluate(rule, skb, state);
 	if (found >= 0)
-		cuckoo_entry_count(contents, &value, 1, skb->len);
+		cuckoo_entry_count(contents, &value, 1, buffer.length);
 	cuckoo_count(rule, outcome, action.type, 1);
 	return cuckoo_act(rule, skb, action);
 }
@@ -124,10 +125,11 @@ static noinline int evaluate_meter(const struct cuckoo_rule *rule,
 {
 	const struct cuckoo_contents *contents = rule->contents;
 	bool v6 = type == htons(ETH_P_IPV6);
+	struct cuckoo_buffer buffer = cuckoo_buffer_of(skb, state);
 	struct cuckoo_view view = {};
 	u32 cut, key[4] = {};
 
-	if (!cuckoo_packet_plain(skb, type, 0, &view))
+	if (!cuckoo_packet_plain(&buffer, type, 0, &view))
 		return cuckoo_evaluate(rule, skb, state);
 	cuckoo_put_address(key, rule->swap ? view.daddr : view.saddr, v6);
 	cut = cuckoo_key_cut_bits(&contents->layout, key, v6);
@@ -144,9 +146,10 @@ static noinline int evaluate_narrowed(const struct cuckoo_rule *rule,
 				      const struct nf_hook_state *state,
 				      __be16 type)
 {
+	struct cuckoo_buffer buffer = cuckoo_buffer_of(skb, state);
 	struct cuckoo_view view = {};
 
-	if (cuckoo_packet_glance(skb, type, &rule->at->scope, &view) ==
+	if (cuckoo_packet_glance(&buffer, type, &rule->at->scope, &view) ==
 	    CUCKOO_SKIPPED)
 		return pass_on(rule, CUCKOO_SKIPPED, 1);
 	return cuckoo_evaluate(rule, skb, state);
@@ -190,7 +193,9 @@ static __always_inline u32 view_lanes(const struct cuckoo_rules *rules,
 	return lanes;
 }
 
+/* In place of lanes. */
 #define RUN_SKIPS (-1LL)
+#define RUN_UNASKED (-2LL)
 
 static noinline s64 run_ask_slowly(const struct cuckoo_rules *rules,
 				   const struct cuckoo_scope *scope,
@@ -213,8 +218,9 @@ static __always_inline s64 run_ask(const struct cuckoo_rules *rules,
 				   __be16 type)
 {
 	const struct cuckoo_scope *scope = &rule->at->scope;
+	struct cuckoo_buffer buffer = cuckoo_buffer_of(skb, state);
 	struct cuckoo_view view = {};
-	int ret = cuckoo_packet_glance(skb, type, scope, &view);
+	int ret = cuckoo_packet_glance(&buffer, type, scope, &view);
 
 	if (unlikely(ret == CUCKOO_UNUSUAL))
 		return run_ask_slowly(rules, scope, skb, state);
@@ -275,7 +281,7 @@ rules_walk(const struct cuckoo_rules *rules, struct sk_buff *skb,
 {
 	unsigned int next[] = { rules->any, first_rule_of(rules, position->dev),
 				first_rule_of(rules, position->vrf) };
-	u32 packets = cuckoo_packet_size(skb).packets;
+	u32 packets = cuckoo_packet_size(skb, state).packets;
 	const struct cuckoo_rule *rule;
 	int verdict = CUCKOO_GO_ON;
 	unsigned int i, list;
@@ -311,12 +317,12 @@ rules_walk(const struct cuckoo_rules *rules, struct sk_buff *skb,
 	return verdict;
 }
 
-/* See hook/chain.c. What they would drop, they drop themselves, with all its effects. */
-static noinline bool previous_rules_drop(const struct cuckoo_rules *rules,
-					 struct sk_buff *skb,
-					 const struct nf_hook_state *state,
-					 const struct cuckoo_position *position,
-					 __be16 type)
+/* For rules that are being replaced. What they drop has all its effects, and the rest none. */
+static noinline bool rules_drop(const struct cuckoo_rules *rules,
+				struct sk_buff *skb,
+				const struct nf_hook_state *state,
+				const struct cuckoo_position *position,
+				__be16 type)
 {
 	unsigned int pass;
 
@@ -342,66 +348,85 @@ static noinline unsigned int run_rules(const struct cuckoo_rules *rules,
 			return NF_ACCEPT;
 	}
 	if (unlikely(previous) &&
-	    previous_rules_drop(previous, skb, state, &position, type))
+	    rules_drop(previous, skb, state, &position, type))
 		return NF_DROP;
 	return rules_walk(rules, skb, state, &position, type, false);
 }
 
-/* A chain of one rule needs no loop, and so no registers saved across the lookup. */
-static __always_inline unsigned int
-chain_visit(const struct cuckoo_rules *rules, struct sk_buff *skb,
-	    const struct nf_hook_state *state, const struct net_device *dev,
-	    __be16 type)
+/* rules_walk() for a chain that is one run. */
+static noinline unsigned int run_walk(const struct cuckoo_rules *rules,
+				      struct sk_buff *skb,
+				      const struct nf_hook_state *state,
+				      __be16 type, s64 lanes)
 {
-	if (rules->count > 1)
-		return run_rules(rules, skb, state, dev, type);
-	return evaluate_packet(rules->rule, skb, state, type) == NF_DROP ?
-		       NF_DROP :
-		       NF_ACCEPT;
+	int verdict = CUCKOO_GO_ON;
+	unsigned int i;
+
+	for (i = 0; i < rules->count && verdict == CUCKOO_GO_ON; i++) {
+		if (lanes == RUN_UNASKED)
+			lanes = run_ask(rules, &rules->rule[i], skb, state,
+					type);
+		i = run_pass(rules, i, lanes, 1);
+		if (i < rules->count)
+			verdict = evaluate_packet(&rules->rule[i], skb, state,
+						  type);
+		lanes = RUN_UNASKED;
+	}
+	return verdict == NF_DROP ? NF_DROP : NF_ACCEPT;
 }
 
-/* Nor does one run, for a packet that is in none of its sets. */
+/* A chain of one rule needs no loop, and so no registers saved across the lookup. */
+static __always_inline unsigned int
+rule_visit(const struct cuckoo_rule *rule, struct sk_buff *skb,
+	   const struct nf_hook_state *state, __be16 type)
+{
+	return evaluate_packet(rule, skb, state, type) == NF_DROP ? NF_DROP :
+								    NF_ACCEPT;
+}
+
+/* Nor does a plain run, for a packet that is in none of its sets. */
 static __always_inline unsigned int chain_ask(const struct cuckoo_rules *rules,
 					      struct sk_buff *skb,
 					      const struct nf_hook_state *state,
-					      const struct net_device *dev,
 					      __be16 type)
 {
+	struct cuckoo_buffer buffer = cuckoo_buffer_of(skb, state);
 	const struct cuckoo_rule *first = rules->rule;
 	struct cuckoo_view view = {};
+	u32 lanes;
 
-	if (!cuckoo_packet_plain(skb, type, 0, &view) ||
-	    cuckoo_summary_lanes(rules->summary,
-				 first->swap ? view.daddr : view.saddr,
-				 view.v6) &
-		    first->lanes) {
-		raw_cpu_inc(rules->passed->streak);
-		return chain_visit(rules, skb, state, dev, type);
+	if (!cuckoo_packet_plain(&buffer, type, 0, &view))
+		return run_walk(rules, skb, state, type, RUN_UNASKED);
+	lanes = cuckoo_summary_lanes(
+		rules->summary, first->swap ? view.daddr : view.saddr, view.v6);
+	if (!(lanes & first->lanes)) {
+		raw_cpu_write(rules->passed->streak, 0);
+		rules_pass(rules, 0, CUCKOO_ONWARD, 1);
+		return NF_ACCEPT;
 	}
-	raw_cpu_write(rules->passed->streak, 0);
-	rules_pass(rules, 0, CUCKOO_ONWARD, 1);
-	return NF_ACCEPT;
+	if (rules->count > 1)
+		return run_walk(rules, skb, state, type, lanes);
+	raw_cpu_inc(rules->passed->streak);
+	return rule_visit(first, skb, state, type);
 }
 
 static noinline unsigned int chain_ask4(const struct cuckoo_rules *rules,
 					struct sk_buff *skb,
-					const struct nf_hook_state *state,
-					const struct net_device *dev)
+					const struct nf_hook_state *state)
 {
-	return chain_ask(rules, skb, state, dev, htons(ETH_P_IP));
+	return chain_ask(rules, skb, state, htons(ETH_P_IP));
 }
 
 static noinline unsigned int chain_ask6(const struct cuckoo_rules *rules,
 					struct sk_buff *skb,
-					const struct nf_hook_state *state,
-					const struct net_device *dev)
+					const struct nf_hook_state *state)
 {
-	return chain_ask(rules, skb, state, dev, htons(ETH_P_IPV6));
+	return chain_ask(rules, skb, state, htons(ETH_P_IPV6));
 }
 
 /*
- * In a flood from listed sources asking first only adds to the cost. So after a
- * streak of such packets, the rest of a period go straight to the rules.
+ * With one rule, in a flood from listed sources, asking first only adds to the cost.
+ * So after a streak of such packets, the rest of a period go straight to the rule.
  */
 static __always_inline bool streak_goes_on(const struct cuckoo_rules *rules)
 {
@@ -430,16 +455,16 @@ static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
 	const struct cuckoo_rule *first = rules->rule;
 
 	if (unlikely(!READ_ONCE(rules->simple) || !cuckoo_dev_is_plain(dev) ||
-		     skb_is_gso(skb)) ||
+		     cuckoo_is_merged(skb)) ||
 	    (rules->slots && !first_rule_names(rules, dev)))
 		return run_rules(rules, skb, state, dev, type);
-	if (first->lane && !streak_goes_on(rules)) {
-		if (type == htons(ETH_P_IP))
-			return chain_ask4(rules, skb, state, dev);
-		if (type == htons(ETH_P_IPV6))
-			return chain_ask6(rules, skb, state, dev);
-	}
-	return chain_visit(rules, skb, state, dev, type);
+	if (!first->lane || streak_goes_on(rules))
+		return rule_visit(first, skb, state, type);
+	if (first->quick == CUCKOO_QUICK_ADDRESS && type == htons(ETH_P_IP))
+		return chain_ask4(rules, skb, state);
+	if (first->quick == CUCKOO_QUICK_ADDRESS && type == htons(ETH_P_IPV6))
+		return chain_ask6(rules, skb, state);
+	return run_walk(rules, skb, state, type, RUN_UNASKED);
 }
 
 static unsigned int hook_ip_in(void *chain, struct sk_buff *skb,
@@ -485,6 +510,27 @@ static unsigned int hook_frame(void *chain, struct sk_buff *skb,
 			 skb->protocol);
 }
 
+unsigned int cuckoo_xdp_run(const struct cuckoo_chain *chain,
+			    const struct cuckoo_xdp_state *at)
+{
+	return run_chain(chain, NULL, &at->state, at->state.in, at->type);
+}
+
+/* While XDP takes over, a frame may have been counted there, or may not have been seen. */
+static unsigned int hook_for_xdp(void *private, struct sk_buff *skb,
+				 const struct nf_hook_state *state)
+{
+	const struct cuckoo_position position = { state->in };
+	const struct cuckoo_chain *chain = private;
+
+	if (likely(!READ_ONCE(chain->xdp_mode)))
+		return hook_frame(private, skb, state);
+	return rules_drop(rcu_dereference(chain->rules), skb, state, &position,
+			  skb->protocol) ?
+		       NF_DROP :
+		       NF_ACCEPT;
+}
+
 static bool guards_neighbours(const struct cuckoo_chain *chain)
 {
 	const struct cuckoo_rules *rules = rcu_dereference(chain->rules);
@@ -522,6 +568,8 @@ nf_hookfn *cuckoo_netfilter_hook(enum cuckoo_hook hook)
 	case CUCKOO_HOOK_INGRESS:
 	case CUCKOO_HOOK_EGRESS:
 		return hook_frame;
+	case CUCKOO_HOOK_XDP:
+		return hook_for_xdp;
 	case CUCKOO_HOOK_BRIDGE:
 		return hook_bridge;
 	default:

@@ -70,6 +70,10 @@ static inline struct mem_cgroup *cuckoo_set_task_memcg(struct mem_cgroup *memcg)
 	nf_send_reset6(((void)(sk), net), skb, hook)
 #endif
 
+#ifdef CUCKOO_LACKS_XDP_FRAGS
+#define xdp_get_buff_len(xdp) ((xdp)->data_end - (xdp)->data)
+#endif
+
 #ifdef CUCKOO_LACKS_EGRESS
 /* Never registered: without CONFIG_NETFILTER_EGRESS the hook is refused. */
 #define NF_NETDEV_EGRESS 1

@@ -15,6 +15,7 @@ cuckoo-lacks := \
 	$(call cuckoo-probe,SIZE_ROUNDUP,kmalloc_size_roundup,$(cuckoo-headers)/linux/slab.h) \
 	$(call cuckoo-probe,CONST_SDIF,inet_sdif.const,$(cuckoo-headers)/net/ip.h) \
 	$(call cuckoo-probe,RESET_SOCKET,nf_send_reset.struct net .net. struct sock,$(cuckoo-headers)/net/netfilter/ipv4/nf_reject.h) \
+	$(call cuckoo-probe,XDP_FRAGS,xdp_get_buff_len,$(cuckoo-headers)/net/xdp.h) \
 	$(call cuckoo-probe,VMALLOC_HUGE,vmalloc_huge,$(cuckoo-headers)/linux/vmalloc.h) \
 	$(call cuckoo-probe,ACTIVE_MEMCG,int_active_memcg,$(objtree)/Module.symvers)
 

@@ -388,7 +388,7 @@ static int wanted_from_user(const struct cuckoo_apply *apply,
 			commit->faulty_attachment = i;
 			return err;
 		}
-		options->flags &= ~CUCKOO_ATTACH_WAITING;
+		options->flags &= ~CUCKOO_ATTACH_STATUS;
 		commit->wanted[i] = options;
 	}
 	return 0;

@@ -55,7 +55,7 @@ static bool ports_valid(const struct cuckoo_attach *options)
 
 static int options_check(const struct cuckoo_attach *options)
 {
-	if (options->hook > CUCKOO_HOOK_BRIDGE ||
+	if (options->hook > CUCKOO_HOOK_XDP ||
 	    options->match > CUCKOO_MATCH_BOTH || options->flags & ~KEPT ||
 	    !options->miss.type || !cuckoo_action_valid(&options->miss) ||
 	    !protos_valid(options) || !ports_valid(options) ||
@@ -75,6 +75,8 @@ static int conflict_error(enum cuckoo_conflict conflict)
 	case CUCKOO_CONFLICT_NONE:
 	case CUCKOO_CONFLICT_NO_PORTS:
 		return 0;
+	case CUCKOO_CONFLICT_XDP_MARK:
+		return -EPROTOTYPE;
 	case CUCKOO_CONFLICT_NO_VLAN:
 	case CUCKOO_CONFLICT_NO_MAC:
 		return -EADDRNOTAVAIL;
@@ -90,8 +92,8 @@ bool cuckoo_detach_valid(const struct cuckoo_detach *which)
 	return !(which->flags &
 		 ~(CUCKOO_DETACH_ANY_HOOK | CUCKOO_DETACH_ANY_DEV |
 		   CUCKOO_DETACH_NAMED)) &&
-	       which->hook <= CUCKOO_HOOK_BRIDGE &&
-	       dev_name_valid(which->dev) && optional_name_valid(which->name) &&
+	       which->hook <= CUCKOO_HOOK_XDP && dev_name_valid(which->dev) &&
+	       optional_name_valid(which->name) &&
 	       (!which->name[0] || which->flags & CUCKOO_DETACH_NAMED);
 }
 
@@ -365,18 +367,23 @@ static int set_add_user(struct cuckoo_commit *commit,
 			struct cuckoo_set *set, u8 uses)
 {
 	const struct cuckoo_definition *def = set->next;
+	int err = 0;
 
-	if (!def || (!at->pending && cuckoo_set_reshapes(set)) ||
-	    (!at->pending && def != cuckoo_set_def(set) &&
-	     conflict_error(
-		     set == at->set ?
-			     cuckoo_attach_conflict(&at->options, &def->spec) :
-			     cuckoo_add_to_conflict(&at->options, &def->spec))))
-		return cuckoo_blame_set(commit, set->name, -EBUSY);
+	if (def && !at->pending && def != cuckoo_set_def(set))
+		err = conflict_error(
+			set == at->set ? cuckoo_attach_conflict(&at->options,
+								&def->spec) :
+					 cuckoo_add_to_conflict(&at->options,
+								&def->spec));
+	if (!def || err || (!at->pending && cuckoo_set_reshapes(set)))
+		return cuckoo_blame_set(commit, set->name,
+					err == -EPROTOTYPE ? err : -EBUSY);
 	if (at->rule.dry_run)
 		uses = (uses & CUCKOO_USE_SUMMARY) | CUCKOO_USE_DRY_RUN;
 	else
 		uses |= CUCKOO_USE_LIVE;
+	if (set == at->set && at->options.hook == CUCKOO_HOOK_XDP)
+		uses |= CUCKOO_USE_XDP;
 	set->next_users.attachments++;
 	set->next_users.writers +=
 		!!(uses & (CUCKOO_USE_ADD | CUCKOO_USE_REFRESH));
@@ -472,7 +479,7 @@ struct cuckoo_attach *cuckoo_attachments_list(struct cuckoo_net *cn)
 {
 	const struct cuckoo_attachment *at;
 	struct cuckoo_attach *all, *out;
-	unsigned int i, n;
+	unsigned int i, n, mode;
 
 	all = kvmalloc_array(cn->attachments.count, sizeof(*all),
 			     GFP_CUCKOO_CALL);
@@ -481,7 +488,9 @@ struct cuckoo_attach *cuckoo_attachments_list(struct cuckoo_net *cn)
 		at = cn->attachments.at[i];
 		out = &all[i];
 		*out = at->options;
-		if (out->dev[0] && !(READ_ONCE(at->chain->hooked) &&
+		mode = READ_ONCE(at->chain->xdp_mode);
+		out->flags |= mode;
+		if (out->dev[0] && !((mode || READ_ONCE(at->chain->hooked)) &&
 				     device_exists(cn->net, out->dev)))
 			out->flags |= CUCKOO_ATTACH_WAITING;
 		for (n = 0; n < CUCKOO_OUTCOMES; n++)

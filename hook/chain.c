@@ -7,6 +7,7 @@
  * it. So for one grace period, new rules also ask those that they replace, and a packet
  * that either would drop is dropped.
  */
+#include <linux/kmod.h>
 #include <linux/netfilter_bridge.h>
 
 #include "hook/ruleset.h"
@@ -27,6 +28,8 @@ static const struct {
 				 !IS_ENABLED(CONFIG_NETFILTER_EGRESS) },
 	[CUCKOO_HOOK_BRIDGE] = { NFPROTO_BRIDGE, NF_BR_PRE_ROUTING,
 				 !IS_ENABLED(CONFIG_NETFILTER_FAMILY_BRIDGE) },
+	[CUCKOO_HOOK_XDP] = { NFPROTO_NETDEV, NF_NETDEV_INGRESS,
+			      !IS_ENABLED(CONFIG_NETFILTER_INGRESS) },
 };
 
 u8 cuckoo_hook_family(enum cuckoo_hook hook)
@@ -59,12 +62,40 @@ static void chain_unhook(struct cuckoo_net *cn, struct cuckoo_chain *chain)
 	chain->ops.dev = NULL;
 }
 
+static void chain_disconnect(struct cuckoo_net *cn, struct cuckoo_chain *chain)
+{
+	chain_unhook(cn, chain);
+	cuckoo_xdp_leave(chain);
+}
+
+/* A hook that stood by for XDP would cost each frame as much again, so it is one or the other. */
+static int chain_follow(struct cuckoo_net *cn, struct cuckoo_chain *chain,
+			struct net_device *dev, unsigned long event)
+{
+	u32 mode = chain->hook == CUCKOO_HOOK_XDP ? cuckoo_xdp_mode(dev) : 0;
+	int err;
+
+	if (mode) {
+		cuckoo_xdp_enter(chain, dev, mode);
+		chain_unhook(cn, chain);
+		return 0;
+	}
+	err = chain_hook(cn, chain, dev);
+	cuckoo_xdp_leave(chain);
+	if (chain->hook == CUCKOO_HOOK_XDP &&
+	    (event == NETDEV_UP || event == NETDEV_CHANGENAME))
+		cuckoo_xdp_ask(dev);
+	return err;
+}
+
 /*
  * A move to another namespace is an UNREGISTER here and a REGISTER there. The former
  * can come again when the name and index are another device's.
  *
  * A device that cannot be given its hooks is refused, rather than left unguarded.
  * A move cannot be refused, but leaves the device down, and coming up can.
+ *
+ * When netlink changes the XDP program of a device that is up, that is a CHANGE.
  */
 static int device_event(struct notifier_block *block, unsigned long event,
 			void *info)
@@ -75,16 +106,17 @@ static int device_event(struct notifier_block *block, unsigned long event,
 	int err = 0;
 
 	if (event != NETDEV_REGISTER && event != NETDEV_CHANGENAME &&
-	    event != NETDEV_PRE_UP && event != NETDEV_UNREGISTER)
+	    event != NETDEV_PRE_UP && event != NETDEV_UP &&
+	    event != NETDEV_CHANGE && event != NETDEV_UNREGISTER)
 		return NOTIFY_DONE;
 	cn = cuckoo_net(dev_net(dev));
 	mutex_lock(&cn->lock);
 	list_for_each_entry(chain, &cn->chains, link) {
 		if (event != NETDEV_UNREGISTER &&
 		    !strcmp(chain->dev, dev->name))
-			err = chain_hook(cn, chain, dev) ?: err;
-		else if (chain->ops.dev == dev)
-			chain_unhook(cn, chain);
+			err = chain_follow(cn, chain, dev, event) ?: err;
+		else if (chain->ops.dev == dev || chain->xdp_dev == dev)
+			chain_disconnect(cn, chain);
 	}
 	mutex_unlock(&cn->lock);
 	return notifier_from_errno(err);
@@ -120,13 +152,14 @@ struct cuckoo_chain *cuckoo_chain_get(struct cuckoo_net *cn,
 {
 	const char *dev = cuckoo_hook_needs_dev(options->hook) ? options->dev :
 								 "";
+	int priority = options->hook == CUCKOO_HOOK_XDP ? INT_MIN :
+							  options->priority;
 	struct cuckoo_chain *chain;
 	int err;
 
 	list_for_each_entry(chain, &cn->chains, link)
 		if (chain->hook == options->hook &&
-		    chain->ops.priority == options->priority &&
-		    !strcmp(chain->dev, dev))
+		    chain->ops.priority == priority && !strcmp(chain->dev, dev))
 			return chain;
 	chain = kzalloc(sizeof(*chain), GFP_CUCKOO_CALL);
 	if (!chain)
@@ -138,7 +171,10 @@ struct cuckoo_chain *cuckoo_chain_get(struct cuckoo_net *cn,
 	chain->ops.priv = chain;
 	chain->ops.pf = hooks[options->hook].pf;
 	chain->ops.hooknum = hooks[options->hook].number;
-	chain->ops.priority = options->priority;
+	chain->ops.priority = priority;
+	/* The tool is about to need it, and a program cannot load a module. */
+	if (options->hook == CUCKOO_HOOK_XDP)
+		request_module("cuckoo_xdp");
 
 	mutex_lock(&cn->lock);
 	list_add_tail(&chain->link, &cn->chains);
@@ -266,7 +302,7 @@ void cuckoo_chains_finish(struct cuckoo_net *cn)
 		if (rules_of(chain)->count)
 			continue;
 		mutex_lock(&cn->lock);
-		chain_unhook(cn, chain);
+		chain_disconnect(cn, chain);
 		list_del(&chain->link);
 		mutex_unlock(&cn->lock);
 		cuckoo_rules_uncharge(&cn->account, rules_of(chain));
@@ -289,7 +325,7 @@ void cuckoo_chains_empty(struct cuckoo_net *cn)
 
 	mutex_lock(&cn->lock);
 	list_for_each_entry(chain, &cn->chains, link) {
-		chain_unhook(cn, chain);
+		chain_disconnect(cn, chain);
 		chain->other = rcu_replace_pointer(chain->rules,
 						   &cuckoo_no_rules,
 						   lockdep_is_held(&cn->lock));

@@ -165,11 +165,19 @@ static int uses_provide(u8 uses, struct cuckoo_definition *def)
 					   0;
 }
 
+static int marks_bar(const struct cuckoo_definition *def)
+{
+	if (def->appended && atomic_read(&def->appended->marks))
+		return -EPROTOTYPE;
+	return cuckoo_contents_bar_marks(def->contents);
+}
+
 /* Sees that a set suits the users that it is to have. */
 static int set_prepare(struct cuckoo_net *cn, struct cuckoo_set *set)
 {
 	struct cuckoo_definition *old = cuckoo_set_def(set), *next = set->next;
 	u8 rules = rule_uses(set), uses = rules | set->next_users.uses;
+	int err;
 
 	if (!uses || (next == old && set->next_users.uses == set->users.uses))
 		return 0;
@@ -177,6 +185,9 @@ static int set_prepare(struct cuckoo_net *cn, struct cuckoo_set *set)
 		return -EBUSY;
 	if (rules && cuckoo_set_reshapes(set))
 		return -EBUSY;
+	err = uses & CUCKOO_USE_XDP ? marks_bar(next) : 0;
+	if (err)
+		return err;
 	if (uses & CUCKOO_USE_SUMMARY && !set->member.lane)
 		cuckoo_summary_join(&cn->summary, &set->member);
 	return uses_provide(uses, next);
@@ -374,6 +385,8 @@ static void edit_finish(struct cuckoo_set_edit *edit, bool done)
 	/* A stage or a listing may keep them for a while yet. */
 	if (gone)
 		cuckoo_account_move(&gone->account, true);
+	if (fresh && !done)
+		cuckoo_contents_allow_marks(fresh);
 	cuckoo_contents_put(gone);
 	edit->set->next = cuckoo_set_def(edit->set);
 	edit->set->edited = false;
@@ -387,6 +400,10 @@ static void commit_finish(struct cuckoo_commit *commit, bool done)
 
 	cuckoo_chains_finish(cn);
 	cuckoo_attachments_finish(commit, done);
+	list_for_each_entry(set, &cn->sets.list, link)
+		if (cuckoo_set_def(set) && !(set->users.uses & CUCKOO_USE_XDP))
+			cuckoo_contents_allow_marks(
+				cuckoo_set_def(set)->contents);
 	if (done)
 		commit_append(commit);
 	for_each_edit(edit, commit)

@@ -155,7 +155,7 @@ static void verdict_tell(const struct evaluation *e)
 int cuckoo_evaluate(const struct cuckoo_rule *rule, struct sk_buff *skb,
 		    const struct nf_hook_state *state)
 {
-	struct cuckoo_size size = cuckoo_packet_size(skb);
+	struct cuckoo_size size = cuckoo_packet_size(skb, state);
 	struct evaluation e __uninitialized;
 	struct cuckoo_verdict *verdict = e.verdicts;
 	int ret;
@@ -169,7 +169,8 @@ int cuckoo_evaluate(const struct cuckoo_rule *rule, struct sk_buff *skb,
 	ret = cuckoo_act(rule, skb, verdict->action);
 	if (cuckoo_action_is_told(verdict->action.type))
 		verdict_tell(&e);
-	if (verdict->action.type == CUCKOO_ACTION_REJECT && !rule->dry_run)
+	if (verdict->action.type == CUCKOO_ACTION_REJECT && !rule->dry_run &&
+	    skb)
 		cuckoo_reject(skb, state);
 	return ret;
 }

@@ -69,17 +69,24 @@ void cuckoo_log(struct cuckoo_attachment *at, const struct sk_buff *skb,
 		[CUCKOO_ACTION_REJECT] = "reject",
 	};
 	struct nf_loginfo info = { .type = logger_type(&at->options) };
+	struct sk_buff *copy = NULL;
 
 	if (!log_spend(at))
 		return;
+	if (!skb) {
+		copy = cuckoo_xdp_skb(state);
+		if (!copy)
+			return;
+	}
 	if (info.type == NF_LOG_TYPE_ULOG)
 		info.u.ulog.group = at->options.log_group;
 	else
 		info.u.log.level = LOGLEVEL_WARNING;
-	nf_log_packet(state->net, state->pf, state->hook, skb, state->in,
-		      state->out, &info,
+	nf_log_packet(state->net, state->pf, state->hook, skb ?: copy,
+		      state->in, state->out, &info,
 		      "cuckoo %s %s%s%s: ", at->options.set.name,
 		      at->rule.dry_run ? "would " : "",
 		      actions[verdict->action.type],
 		      verdict->outcome == CUCKOO_MALFORMED ? " malformed" : "");
+	consume_skb(copy);
 }

@@ -106,18 +106,17 @@ int cuckoo_packet_read(const struct sk_buff *skb,
 		       const struct cuckoo_scope *scope,
 		       struct cuckoo_packet *packet)
 {
-	__be16 type = scope->layer == CUCKOO_LAYER_IP ?
-			      cuckoo_packet_type(state->pf) :
-			      skb->protocol;
+	struct cuckoo_buffer buffer = cuckoo_buffer_of(skb, state);
+	__be16 type = cuckoo_type_at(skb, state);
 	struct cuckoo_position position;
 	int ret;
 
 	packet->view = (struct cuckoo_view){};
 	packet->announces = false;
-	ret = cuckoo_packet_glance(skb, type, scope, &packet->view);
+	ret = cuckoo_packet_glance(&buffer, type, scope, &packet->view);
 	if (ret != CUCKOO_UNUSUAL)
 		return ret;
-	ret = cuckoo_packet_parse(skb, type, scope, packet);
+	ret = cuckoo_packet_parse(&buffer, type, scope, packet);
 	if (unlikely(packet->discovery) && stays_on_link(skb, state))
 		return CUCKOO_SKIPPED;
 	if (ret || !(scope->fields & CUCKOO_DEV))

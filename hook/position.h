@@ -27,6 +27,15 @@ void cuckoo_position_find(struct cuckoo_position *position,
 			  const struct sk_buff *skb,
 			  const struct nf_hook_state *state);
 
+/* The EtherType that cuckoo_packet_parse() needs at a hook. */
+static __always_inline __be16 cuckoo_type_at(const struct sk_buff *skb,
+					     const struct nf_hook_state *state)
+{
+	if (state->pf == NFPROTO_IPV4 || state->pf == NFPROTO_IPV6)
+		return cuckoo_packet_type(state->pf);
+	return skb ? skb->protocol : cuckoo_xdp_state(state)->type;
+}
+
 /* cuckoo_packet_parse() at a hook, which also supplies the device's name. */
 int cuckoo_packet_read(const struct sk_buff *skb,
 		       const struct nf_hook_state *state,

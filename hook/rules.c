@@ -98,9 +98,7 @@ void cuckoo_rules_stand_alone(struct cuckoo_rules *rules)
 {
 	WRITE_ONCE(rules->previous, NULL);
 	WRITE_ONCE(rules->simple,
-		   rules->count && rules->rule->end == rules->count &&
-			   (rules->rule->quick == CUCKOO_QUICK_ADDRESS ||
-			    !rules->rule->lane));
+		   rules->count && rules->rule->end == rules->count);
 }
 
 static u64 stretch_read(const struct cuckoo_rules *rules, unsigned int i,

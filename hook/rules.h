@@ -111,7 +111,7 @@ struct cuckoo_passes {
  * @slots: a power of two, or 0 if no rule names a device
  * @count: how many rules there are
  * @any: the first that names no device
- * @simple: there is one rule or one run, with a short cut if it is a run, and no @previous
+ * @simple: there is one rule or one run, and no @previous
  * @rule: in the order that they run
  */
 struct cuckoo_rules {
@@ -155,7 +155,7 @@ cuckoo_miss_only_counts(const struct cuckoo_rule *rule)
 	       !(rule->effects & BIT(CUCKOO_MISS));
 }
 
-/* For packets, under rcu_read_lock(). These return a verdict. */
+/* For packets, under rcu_read_lock(). These return a verdict. At XDP, @skb is NULL. */
 
 /* Drops, accepts or marks the packet. */
 static __always_inline int cuckoo_act(const struct cuckoo_rule *rule,
@@ -168,7 +168,8 @@ static __always_inline int cuckoo_act(const struct cuckoo_rule *rule,
 		return NF_DROP;
 	if (action.type == CUCKOO_ACTION_ACCEPT)
 		return NF_ACCEPT;
-	skb->mark = (skb->mark & ~action.mask) | action.mark;
+	if (skb) /* no commit lets a mark get to XDP */
+		skb->mark = (skb->mark & ~action.mask) | action.mark;
 	return CUCKOO_GO_ON;
 }
 

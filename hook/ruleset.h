@@ -54,10 +54,13 @@ struct cuckoo_attachments_array {
 /*
  * Netfilter runs hooks of equal priority newest first, and NF_ACCEPT from one does not
  * skip the next. So the attachments of one hook and priority share one registered
- * hook, which lasts while it has any. At ingress and egress, each device has its own.
+ * hook, which lasts while it has any. At xdp, ingress and egress, each device has its own.
  */
 struct cuckoo_chain {
 	struct cuckoo_rules __rcu *rules;
+	struct net_device *xdp_dev; /* while it is in the table of hook/xdp.c */
+	struct hlist_node xdp_link;
+	u32 xdp_mode; /* then, its CUCKOO_ATTACH_XDP_* */
 	struct nf_hook_ops ops;
 	struct list_head link;
 	u32 hook;
@@ -194,6 +197,22 @@ void cuckoo_attachment_put_helpers(struct cuckoo_net *cn,
 				   struct cuckoo_attachment *at);
 void cuckoo_attachment_free(struct cuckoo_net *cn,
 			    struct cuckoo_attachment *at);
+
+/* hook/xdp.c */
+/* Needs RTNL. Returns how our program is on the device, or 0 if it is not. */
+u32 cuckoo_xdp_mode(const struct net_device *dev);
+/* These two need the namespace's lock, and return once every frame knows. */
+void cuckoo_xdp_enter(struct cuckoo_chain *chain, struct net_device *dev,
+		      u32 mode);
+void cuckoo_xdp_leave(struct cuckoo_chain *chain);
+/* Tells udev that the device lacks our program. */
+void cuckoo_xdp_ask(struct net_device *dev);
+void cuckoo_xdp_exit(void);
+/* For packets. The first copies the frame as ingress would get it, or returns NULL. */
+struct sk_buff *cuckoo_xdp_skb(const struct nf_hook_state *state);
+/* In cuckoo_netfilter.c. */
+unsigned int cuckoo_xdp_run(const struct cuckoo_chain *chain,
+			    const struct cuckoo_xdp_state *at);
 
 /* hook/chain.c */
 /* The netfilter family of a hook of the ABI, or NFPROTO_UNSPEC if it is not built. */

@@ -15,10 +15,11 @@
 
 static bool rule_finds(const struct cuckoo_definition *def,
 		       const struct sk_buff *skb,
+		       const struct nf_hook_state *state,
 		       const struct cuckoo_packet *packet, bool swap)
 {
 	static const struct cuckoo_action pass = { CUCKOO_ACTION_PASS };
-	struct cuckoo_size size = cuckoo_packet_size(skb);
+	struct cuckoo_size size = cuckoo_packet_size(skb, state);
 	struct cuckoo_verdict verdicts[2] __uninitialized;
 
 	cuckoo_decide(verdicts, def, packet,
@@ -62,7 +63,7 @@ static bool cuckoo_mt(const struct sk_buff *skb, struct xt_action_param *par)
 		par->hotdrop = true;
 		return false;
 	}
-	return (!ret && rule_finds(def, skb, &packet, swap)) !=
+	return (!ret && rule_finds(def, skb, par->state, &packet, swap)) !=
 	       !!(info->flags & XT_CUCKOO_INVERT);
 }
 

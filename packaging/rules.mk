@@ -42,7 +42,8 @@ install-tools: cuckooctl ## install all of that but the module
 	install -Dm644 -t "$(DESTDIR)$(SYSCONFDIR)/fail2ban/action.d" \
 		packaging/fail2ban/cuckoo.conf
 	$(CONFIGURE) packaging/cuckoo-unit | install /dev/stdin "$(DESTDIR)$(LIBEXECDIR)/cuckoo/cuckoo-unit"
-	install -Dm644 -t "$(DESTDIR)$(UDEVDIR)" packaging/90-cuckoo.rules
+	$(CONFIGURE) packaging/90-cuckoo.rules | \
+		install -Dm644 /dev/stdin "$(DESTDIR)$(UDEVDIR)/90-cuckoo.rules"
 	for unit in $(UNITS); do \
 		$(CONFIGURE) packaging/systemd/$$unit | \
 			install -Dm644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$$unit" || exit; \

@@ -66,10 +66,11 @@ struct cuckoo_size {
 struct cuckoo_size cuckoo_merged_size(const struct sk_buff *skb);
 
 static __always_inline struct cuckoo_size
-cuckoo_packet_size(const struct sk_buff *skb)
+cuckoo_packet_size(const struct sk_buff *skb, const struct nf_hook_state *state)
 {
-	return unlikely(skb_is_gso(skb)) ? cuckoo_merged_size(skb) :
-					   (struct cuckoo_size){ 1, skb->len };
+	if (unlikely(cuckoo_is_merged(skb)))
+		return cuckoo_merged_size(skb);
+	return (struct cuckoo_size){ 1, cuckoo_buffer_of(skb, state).length };
 }
 
 #endif

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-cuckoo-y += packet/parse.o packet/decide.o
+cuckoo-y += packet/buffer.o packet/parse.o packet/decide.o

@@ -48,7 +48,8 @@ static inline bool cuckoo_hook_sees_frames(__u32 hook)
 
 static inline bool cuckoo_hook_needs_dev(__u32 hook)
 {
-	return hook == CUCKOO_HOOK_INGRESS || hook == CUCKOO_HOOK_EGRESS;
+	return hook == CUCKOO_HOOK_INGRESS || hook == CUCKOO_HOOK_EGRESS ||
+	       hook == CUCKOO_HOOK_XDP;
 }
 
 /* Whether its device is the one that packets leave by. */
@@ -60,8 +61,9 @@ static inline bool cuckoo_hook_is_outgoing(__u32 hook)
 
 static inline bool cuckoo_hook_lacks(__u32 hook, __u8 field)
 {
+	/* A card may have taken the tag off before XDP. */
 	if (cuckoo_hook_sees_frames(hook))
-		return false;
+		return hook == CUCKOO_HOOK_XDP && field == CUCKOO_FIELD_VLAN;
 	if (field == CUCKOO_FIELD_SMAC || field == CUCKOO_FIELD_DMAC)
 		return cuckoo_hook_is_outgoing(hook);
 	return field == CUCKOO_FIELD_VLAN;
@@ -268,7 +270,9 @@ static inline bool cuckoo_attach_takes_icmp(const struct cuckoo_attach *attach,
 /* The module's error is EINVAL, except where another is named. */
 enum cuckoo_conflict {
 	CUCKOO_CONFLICT_NONE,
-	CUCKOO_CONFLICT_NO_DEV, /* ingress or egress without a device */
+	CUCKOO_CONFLICT_NO_DEV, /* xdp, ingress or egress without a device */
+	CUCKOO_CONFLICT_XDP_PRIORITY,
+	CUCKOO_CONFLICT_XDP_MARK, /* EPROTOTYPE */
 	CUCKOO_CONFLICT_NO_VLAN, /* the hook lacks the field: EADDRNOTAVAIL */
 	CUCKOO_CONFLICT_NO_MAC, /* likewise */
 	CUCKOO_CONFLICT_STATE_HOOK, /* state new at a hook for frames */
@@ -380,6 +384,13 @@ cuckoo_attach_conflict(const struct cuckoo_attach *attach,
 
 	if (cuckoo_hook_needs_dev(attach->hook) && !attach->dev[0])
 		return CUCKOO_CONFLICT_NO_DEV;
+	if (attach->hook == CUCKOO_HOOK_XDP &&
+	    attach->priority != CUCKOO_PRIORITY_DEFAULT)
+		return CUCKOO_CONFLICT_XDP_PRIORITY;
+	if (attach->hook == CUCKOO_HOOK_XDP &&
+	    (attach->miss.type == CUCKOO_ACTION_MARK ||
+	     spec->action.type == CUCKOO_ACTION_MARK))
+		return CUCKOO_CONFLICT_XDP_MARK;
 	if (flags & CUCKOO_ATTACH_STATE_NEW &&
 	    cuckoo_hook_sees_frames(attach->hook))
 		return CUCKOO_CONFLICT_STATE_HOOK;

@@ -19,10 +19,10 @@
 #define FROM_IP (CUCKOO_ADDRS | CUCKOO_PROTO | CUCKOO_PORTS)
 
 struct walk {
-	const struct sk_buff *skb;
+	const struct cuckoo_buffer *buffer;
 	const struct cuckoo_scope *scope;
 	struct cuckoo_packet *packet;
-	unsigned int offset; /* from skb->data */
+	unsigned int offset; /* from the buffer's data */
 	unsigned int end;
 	bool later_fragment;
 	bool fragment, routed; /* IPv6 had such a header */
@@ -38,7 +38,7 @@ static const u8 *peek(const struct walk *walk, unsigned int length, void *copy)
 {
 	if (walk->offset + length > walk->end)
 		return NULL;
-	return skb_header_pointer(walk->skb, walk->offset, length, copy);
+	return cuckoo_buffer_peek(walk->buffer, walk->offset, length, copy);
 }
 
 /* Returns as much of a header of @size as there is, if that is @needed or more. */
@@ -54,7 +54,7 @@ static const u8 *peek_ip(const struct walk *walk, unsigned int needed,
 /* A GSO packet over 64 KiB has zero in its length field. */
 static void limit(struct walk *walk, unsigned int field, unsigned int uncounted)
 {
-	if (field || !skb_is_gso(walk->skb))
+	if (field || !cuckoo_is_merged(walk->buffer->skb))
 		walk->end = min(walk->end, walk->offset + uncounted + field);
 }
 
@@ -63,8 +63,8 @@ static int link_out(struct walk *walk, __be16 *type)
 	struct cuckoo_packet *packet = walk->packet;
 	const u8 *eth;
 
-	if (!cuckoo_dev_has_macs(walk->skb->dev)) {
-		walk->offset = max(skb_network_offset(walk->skb), 0);
+	if (!cuckoo_dev_has_macs(walk->buffer->skb->dev)) {
+		walk->offset = max(skb_network_offset(walk->buffer->skb), 0);
 		return wants(walk, CUCKOO_MACS) ? CUCKOO_SKIPPED : 0;
 	}
 	/* A packet socket may set skb->protocol to anything. */
@@ -83,16 +83,19 @@ static bool is_tag(__be16 type)
 	return eth_type_vlan(type) || type == htons(ETH_P_QINQ1);
 }
 
-/* The outer tag may have been moved to the metadata. Others are in the data. */
+/* The outer tag may have been pulled already. Others are in the data. */
 static int tags(struct walk *walk, __be16 *type)
 {
+	const struct cuckoo_buffer *buffer = walk->buffer;
 	struct cuckoo_view *view = &walk->packet->view;
 	unsigned int count = 0;
 	u8 copy[VLAN_HLEN];
 	const u8 *tag;
 
-	if (skb_vlan_tag_present(walk->skb)) {
-		view->vlan = skb_vlan_tag_get_id(walk->skb);
+	if (!buffer->skb) {
+		count = buffer->data != (u8 *)buffer->xdp->data + ETH_HLEN;
+	} else if (skb_vlan_tag_present(buffer->skb)) {
+		view->vlan = skb_vlan_tag_get_id(buffer->skb);
 		count++;
 	}
 	while (is_tag(*type) &&
@@ -399,11 +402,11 @@ static int read_discovery(struct walk *walk)
 	return read_discovery_options(walk);
 }
 
-int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
+int cuckoo_packet_parse(const struct cuckoo_buffer *buffer, __be16 type,
 			const struct cuckoo_scope *scope,
 			struct cuckoo_packet *packet)
 {
-	struct walk walk = { skb, scope, packet, .end = skb->len };
+	struct walk walk = { buffer, scope, packet, .end = buffer->length };
 	int ret = 0;
 
 	packet->view = (struct cuckoo_view){};
@@ -412,7 +415,7 @@ int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
 	if (scope->layer == CUCKOO_LAYER_FRAME_OUT)
 		ret = link_out(&walk, &type);
 	else if (wants(&walk, CUCKOO_MACS) &&
-		 !cuckoo_packet_macs(skb, &packet->view))
+		 !cuckoo_packet_macs(buffer, &packet->view))
 		ret = CUCKOO_SKIPPED;
 	if (!ret && scope->layer != CUCKOO_LAYER_IP)
 		ret = tags(&walk, &type);

@@ -10,10 +10,9 @@
 #include <linux/ip.h>
 #include <linux/ipv6.h>
 #include <linux/netdevice.h>
-#include <linux/netfilter.h>
-#include <linux/skbuff.h>
 #include <net/ip.h>
 
+#include "packet/buffer.h"
 #include "packet/options.h"
 #include "set/key.h"
 
@@ -22,7 +21,7 @@
 #define CUCKOO_EXTENSIONS_MAX 16
 #define CUCKOO_ND_OPTIONS_MAX 64
 
-/* Where skb->data is. */
+/* Where a buffer's data starts. */
 enum cuckoo_layer {
 	CUCKOO_LAYER_IP, /* at an IP header */
 	CUCKOO_LAYER_FRAME_IN, /* after the link header */
@@ -72,9 +71,9 @@ struct cuckoo_packet {
 
 /*
  * Returns 0, CUCKOO_SKIPPED or CUCKOO_MALFORMED. @type is the EtherType of what
- * is at skb->data, which for a frame is skb->protocol.
+ * the data starts with, which for a frame is skb->protocol.
  */
-int cuckoo_packet_parse(const struct sk_buff *skb, __be16 type,
+int cuckoo_packet_parse(const struct cuckoo_buffer *buffer, __be16 type,
 			const struct cuckoo_scope *scope,
 			struct cuckoo_packet *packet);
 
@@ -91,19 +90,22 @@ static __always_inline bool cuckoo_dev_has_macs(const struct net_device *dev)
 }
 
 /* The MACs of a packet on its way in. False if it has none. */
-static __always_inline bool cuckoo_packet_macs(const struct sk_buff *skb,
-					       struct cuckoo_view *view)
+static __always_inline bool
+cuckoo_packet_macs(const struct cuckoo_buffer *buffer, struct cuckoo_view *view)
 {
-	if (!cuckoo_dev_has_macs(skb->dev) || !skb_mac_header_was_set(skb) ||
-	    skb_mac_header(skb) + ETH_HLEN > skb->data)
+	const struct sk_buff *skb = buffer->skb;
+
+	if (skb &&
+	    (!cuckoo_dev_has_macs(skb->dev) || !skb_mac_header_was_set(skb) ||
+	     skb_mac_header(skb) + ETH_HLEN > skb->data))
 		return false;
-	view->dmac = skb_mac_header(skb);
+	view->dmac = skb ? skb_mac_header(skb) : buffer->xdp->data;
 	view->smac = view->dmac + ETH_ALEN;
 	return true;
 }
 
 /*
- * The rest are short cuts for the usual packet: an IP header at skb->data, with what
+ * The rest are short cuts for the usual packet: an IP header at the start, with what
  * is wanted in the linear part. What they find, cuckoo_packet_parse() would have found.
  */
 
@@ -117,16 +119,16 @@ static __always_inline bool cuckoo_packet_ports(const u8 *transport, u8 proto,
 }
 
 /* @more is the bytes wanted of the TCP or UDP header, which start with its ports, or 0. */
-static __always_inline bool cuckoo_packet_plain4(const struct sk_buff *skb,
-						 unsigned int more,
-						 struct cuckoo_view *view)
+static __always_inline bool
+cuckoo_packet_plain4(const struct cuckoo_buffer *buffer, unsigned int more,
+		     struct cuckoo_view *view)
 {
-	const struct iphdr *ip = (const void *)skb->data;
+	const struct iphdr *ip = (const void *)buffer->data;
 	unsigned int wanted = sizeof(*ip) + more;
 
 	/* The first byte is the version and the length, which only the ports depend on. */
-	if (skb_headlen(skb) < wanted ||
-	    (u8)(skb->data[0] - 0x45) > (more ? 0 : 0xa) ||
+	if (buffer->linear < wanted ||
+	    (u8)(buffer->data[0] - 0x45) > (more ? 0 : 0xa) ||
 	    ntohs(ip->tot_len) < wanted)
 		return false;
 	view->saddr = (const u8 *)&ip->saddr;
@@ -136,13 +138,13 @@ static __always_inline bool cuckoo_packet_plain4(const struct sk_buff *skb,
 		cuckoo_packet_ports((const u8 *)(ip + 1), ip->protocol, view));
 }
 
-static __always_inline bool cuckoo_packet_plain6(const struct sk_buff *skb,
-						 unsigned int more,
-						 struct cuckoo_view *view)
+static __always_inline bool
+cuckoo_packet_plain6(const struct cuckoo_buffer *buffer, unsigned int more,
+		     struct cuckoo_view *view)
 {
-	const struct ipv6hdr *ip = (const void *)skb->data;
+	const struct ipv6hdr *ip = (const void *)buffer->data;
 
-	if (skb_headlen(skb) < sizeof(*ip) + more || skb->data[0] >> 4 != 6 ||
+	if (buffer->linear < sizeof(*ip) + more || buffer->data[0] >> 4 != 6 ||
 	    ntohs(ip->payload_len) < more)
 		return false;
 	view->saddr = (const u8 *)&ip->saddr;
@@ -155,14 +157,15 @@ static __always_inline bool cuckoo_packet_plain6(const struct sk_buff *skb,
 	       ip->nexthdr == IPPROTO_TCP || ip->nexthdr == IPPROTO_UDP;
 }
 
-static __always_inline bool cuckoo_packet_plain(const struct sk_buff *skb,
-						__be16 type, unsigned int more,
-						struct cuckoo_view *view)
+static __always_inline bool
+cuckoo_packet_plain(const struct cuckoo_buffer *buffer, __be16 type,
+		    unsigned int more, struct cuckoo_view *view)
 {
 	view->v6 = type == htons(ETH_P_IPV6);
 	if (view->v6)
-		return cuckoo_packet_plain6(skb, more, view);
-	return type == htons(ETH_P_IP) && cuckoo_packet_plain4(skb, more, view);
+		return cuckoo_packet_plain6(buffer, more, view);
+	return type == htons(ETH_P_IP) &&
+	       cuckoo_packet_plain4(buffer, more, view);
 }
 
 #define CUCKOO_UNUSUAL (-1)
@@ -172,7 +175,7 @@ static __always_inline bool cuckoo_packet_plain(const struct sk_buff *skb,
  * tell.
  */
 static __always_inline int
-cuckoo_packet_glance(const struct sk_buff *skb, __be16 type,
+cuckoo_packet_glance(const struct cuckoo_buffer *buffer, __be16 type,
 		     const struct cuckoo_scope *scope, struct cuckoo_view *view)
 {
 	const struct cuckoo_attach *narrowing = scope->narrowing;
@@ -180,8 +183,8 @@ cuckoo_packet_glance(const struct sk_buff *skb, __be16 type,
 	unsigned int more = scope->fields & ~CUCKOO_ADDRS ? 4 : 0;
 
 	if (!scope->glances ||
-	    !cuckoo_packet_plain(skb, type, syn ? CUCKOO_TCP_FLAGS + 1 : more,
-				 view))
+	    !cuckoo_packet_plain(buffer, type,
+				 syn ? CUCKOO_TCP_FLAGS + 1 : more, view))
 		return CUCKOO_UNUSUAL;
 	if (!narrowing)
 		return 0;
@@ -189,7 +192,8 @@ cuckoo_packet_glance(const struct sk_buff *skb, __be16 type,
 	    !cuckoo_view_has_ports_of(view, narrowing))
 		return CUCKOO_SKIPPED;
 	more = view->v6 ? sizeof(struct ipv6hdr) : sizeof(struct iphdr);
-	return !syn || cuckoo_tcp_is_syn(skb->data[more + CUCKOO_TCP_FLAGS]) ?
+	return !syn || cuckoo_tcp_is_syn(
+			       buffer->data[more + CUCKOO_TCP_FLAGS]) ?
 		       0 :
 		       CUCKOO_SKIPPED;
 }

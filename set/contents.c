@@ -290,6 +290,18 @@ struct cuckoo_contents *cuckoo_contents_copy(struct cuckoo_contents *filter)
 	return copy;
 }
 
+int cuckoo_contents_bar_marks(struct cuckoo_contents *contents)
+{
+	if (atomic_read(&contents->marks) > 0 && cuckoo_expiry_sweep(contents))
+		return -EINTR;
+	return atomic_cmpxchg(&contents->marks, 0, -1) > 0 ? -EPROTOTYPE : 0;
+}
+
+void cuckoo_contents_allow_marks(struct cuckoo_contents *contents)
+{
+	atomic_cmpxchg(&contents->marks, -1, 0);
+}
+
 void cuckoo_contents_fit(struct cuckoo_contents *contents)
 {
 	cuckoo_map_fit(&contents->maps[0]);

@@ -81,6 +81,7 @@ struct cuckoo_expiry {
  * @ref: the set, and each call or listing that uses it
  * @writers: calls that add or delete share it, so that a commit can stop them
  * @count: entries in the maps, expired or not
+ * @marks: those of them that have a mark of their own, or -1 while none may
  * @dynamic: the limit on @count, and the terms on which packets write
  * @restock: keeps counters ready for the keys that packets add
  * @expiry: when to sweep the maps
@@ -102,6 +103,7 @@ struct cuckoo_contents {
 	struct kref ref;
 	struct rw_semaphore writers;
 	atomic_long_t count;
+	atomic_t marks;
 	struct cuckoo_dynamic dynamic;
 	struct delayed_work restock;
 	struct cuckoo_expiry expiry;
@@ -234,6 +236,9 @@ void cuckoo_meter_start(struct cuckoo_definition *def,
 
 /* Decides @direct anew. If that sets it, a grace period has passed since the cause. */
 void cuckoo_contents_redirect(struct cuckoo_contents *contents);
+/* The first fails with -EPROTOTYPE if an entry has a mark, and else has adds do that. */
+int cuckoo_contents_bar_marks(struct cuckoo_contents *contents);
+void cuckoo_contents_allow_marks(struct cuckoo_contents *contents);
 /* Gives back spare room. */
 void cuckoo_contents_fit(struct cuckoo_contents *contents);
 /* Clears the counts of its entries, and of the keys added, evicted and refused. */

@@ -95,6 +95,8 @@ static void attrs_put(struct cuckoo_contents *contents,
 	if (attrs->cell)
 		cuckoo_pool_put(&contents->counters, attrs->cell);
 	cuckoo_comments_put(&contents->comments, attrs->comment);
+	if (attrs->action.type == CUCKOO_ACTION_MARK)
+		atomic_dec(&contents->marks);
 }
 
 void cuckoo_entry_retire(struct cuckoo_contents *contents,
@@ -126,7 +128,13 @@ static int item_store(struct cuckoo_contents *contents,
 	if (ret < 0)
 		return ret;
 	attrs.comment = ret;
-	ret = live ? old->cell : counter_new(contents, item->entry);
+	if (attrs.action.type == CUCKOO_ACTION_MARK &&
+	    !atomic_inc_unless_negative(&contents->marks)) {
+		attrs.action.type = CUCKOO_ACTION_DEFAULT;
+		ret = -EPROTOTYPE;
+	} else {
+		ret = live ? old->cell : counter_new(contents, item->entry);
+	}
 	if (ret >= 0) {
 		attrs.cell = ret;
 		value = cuckoo_value_pack(&attrs);

@@ -18,6 +18,7 @@
 #define CUCKOO_USE_ADD BIT(3) /* and refresh */
 #define CUCKOO_USE_DEL BIT(4)
 #define CUCKOO_USE_SUMMARY BIT(5)
+#define CUCKOO_USE_XDP BIT(6) /* which has no marks */
 
 struct cuckoo_users {
 	u16 attachments;

@@ -7,7 +7,7 @@ test: ## run KUnit, the parsers' tests and the end-to-end tests, with KASAN and 
 
 # These are made side by side, the longest first. Races need every CPU, so they are
 # steps of their own.
-MORE := test-kernel-short-5.10 test-integrations fuzz arrivals model
+MORE := test-kernel-short-5.10 test-xdp test-integrations fuzz arrivals model
 REST := test-kernels-short test-shapes test-musl test-bench lab bench-user bench-threads deb
 
 test-more: ## test the oldest kernel, other programs, the readers and the races

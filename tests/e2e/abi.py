@@ -22,6 +22,7 @@ PRIORITY_DEFAULT = -310
 
 FIELDS = ("none", "smac", "dmac", "vlan", "proto", "saddr", "daddr", "sport", "dport", "dev")
 HOOKS = ("prerouting", "input", "forward", "output", "postrouting", "ingress", "egress", "bridge")
+ALL_HOOKS = (*HOOKS, "xdp")
 DEFAULT, DROP, ACCEPT, PASS, MARK, REJECT = range(6)
 SRC, DST, BOTH = range(3)
 SET_COUNTERS, SET_FILTER, SET_EVICT, SET_METER = 1, 2, 4, 8
@@ -219,7 +220,7 @@ def batch(name, array, flags=0):
 
 def attachment(name, hook="prerouting", dev="", *, priority=PRIORITY_DEFAULT, miss=PASS,
                proto=None, dports=(), flags=0, match=SRC):
-    made = Attach(target(name), dev.encode(), HOOKS.index(hook), priority,
+    made = Attach(target(name), dev.encode(), ALL_HOOKS.index(hook), priority,
                   flags | (ATTACH_PROTO if proto is not None else 0), action(miss), match,
                   proto or 0, len(dports))
     for i, ports in enumerate(dports):
@@ -358,7 +359,7 @@ class Device:
     def detach(self, name, hook=None, dev=None):
         flags = (hook is None) * DETACH_ANY_HOOK | (dev is None) * DETACH_ANY_DEV
         self.call(Call.DETACH, Detach(target(name), (dev or "").encode(),
-                                      HOOKS.index(hook) if hook else 0, flags))
+                                      ALL_HOOKS.index(hook) if hook else 0, flags))
 
     def attachments(self, room=16):
         array = (Attach * room)()

@@ -180,6 +180,23 @@ class TestCase(unittest.TestCase):
         if megabytes:
             self.tune(PARAMETERS / "max_memory_mb", megabytes)
 
+    def kernel_log(self):
+        """Returns a function that gives the module's lines since this call."""
+        subprocess.run(["nsenter", "--net=/proc/1/ns/net", "sh", "-c",
+                        "echo 1 >/proc/sys/net/netfilter/nf_log_all_netns"], check=True)
+        log = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, log)
+        os.lseek(log, 0, os.SEEK_END)
+
+        def lines():
+            found = []
+            while True:
+                try:
+                    found.append(os.read(log, 8192).decode().split(";", 1)[1])
+                except BlockingIOError:
+                    return [line for line in found if line.startswith("cuckoo ")]
+        return lines
+
     def random(self):
         """A generator seeded by $SEED, or the same on every run."""
         seed = int(os.environ.get("SEED") or 1)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-E2E_PACKAGES += python3 nftables
+E2E_PACKAGES += python3 nftables ethtool
 CAPTURES := $(wildcard ../shared/data/pcaps/*.pcap)
 # The files that are mostly about the tool.
 TOOL_TESTS := $(addprefix test_,apply commands defaults guards import keys load outputs \

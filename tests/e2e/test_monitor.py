@@ -110,23 +110,6 @@ class Monitoring(TestCase):
 
 
 class Logs(TestCase):
-    def kernel_log(self):
-        """Returns a function that gives the module's lines since this call."""
-        subprocess.run(["nsenter", "--net=/proc/1/ns/net", "sh", "-c",
-                        "echo 1 >/proc/sys/net/netfilter/nf_log_all_netns"], check=True)
-        log = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
-        self.addCleanup(os.close, log)
-        os.lseek(log, 0, os.SEEK_END)
-
-        def lines():
-            found = []
-            while True:
-                try:
-                    found.append(os.read(log, 8192).decode().split(";", 1)[1])
-                except BlockingIOError:
-                    return [line for line in found if line.startswith("cuckoo ")]
-        return lines
-
     def test_the_kernel_log_names_set_and_verdict_up_to_the_rate(self):
         path, lines = self.path("bridge"), self.kernel_log()
         self.batch("create s", f"add s {SRC}", f"add s {SRC6} --action mark=1",

@@ -292,11 +292,11 @@ class Upkeep(TestCase):
         def fits(keys):
             return self.dev.info("feed").summary_bytes in range(keys, 3 * keys)
 
-        self.dev.delete("feed", abi.hosts(18_000))
-        wait_until(lambda: fits(2000), "a smaller summary")
+        self.dev.delete("feed", abi.hosts(17_000))
+        wait_until(lambda: fits(3000), "a smaller summary")
         # Hosts of one /28 share a mark, and would need no more room.
         self.dev.add("feed", [f"11.{n >> 8}.{n & 255}.1" for n in range(20_000)])
-        wait_until(lambda: fits(22_000), "a larger summary")
+        wait_until(lambda: fits(23_000), "a larger summary")
 
     def test_counts_stay_exact_through_a_flood_of_hits(self):
         path, hit, miss = self.path(), frame("10.0.0.7"), frame()

@@ -27,6 +27,7 @@ struct trial {
 	u8 compared; /* the fields that make up the result */
 	const u8 *frame;
 	size_t size, linear;
+	bool xdp;
 };
 
 struct result {
@@ -34,6 +35,13 @@ struct result {
 	u32 key[CUCKOO_KEY_WORDS];
 	u32 announced[CUCKOO_KEY_WORDS];
 };
+
+void *cuckoo_xdp_copy(const struct xdp_buff *xdp, unsigned int offset,
+		      unsigned int length, void *copy)
+{
+	return (void *)skb_header_pointer(xdp->skb, offset - ETH_HLEN, length,
+					  copy);
+}
 
 static u8 *duplicate(const u8 *bytes, size_t size)
 {
@@ -58,7 +66,7 @@ static bool same(struct result a, struct result b)
 }
 
 static void check_short_cuts(const struct trial *trial,
-			     const struct sk_buff *skb, __be16 type,
+			     const struct cuckoo_buffer *buffer, __be16 type,
 			     struct result walked)
 {
 	struct cuckoo_scope scope = trial->scope;
@@ -66,7 +74,7 @@ static void check_short_cuts(const struct trial *trial,
 	int outcome;
 
 	cuckoo_scope_finish(&scope);
-	outcome = cuckoo_packet_glance(skb, type, &scope, &view);
+	outcome = cuckoo_packet_glance(buffer, type, &scope, &view);
 	assert(outcome == CUCKOO_UNUSUAL ||
 	       same(walked, result_of(outcome, trial->compared, &view)));
 }
@@ -90,6 +98,8 @@ static struct result walk(struct trial trial)
 		.tagged = trial.flags & TAGGED,
 		.tci = trial.flags << 7,
 	};
+	struct xdp_buff xdp = { skb.head, &skb };
+	struct cuckoo_buffer buffer;
 	struct cuckoo_packet packet;
 	struct result result;
 	static u8 junk;
@@ -97,7 +107,10 @@ static struct result walk(struct trial trial)
 	/* A field taken from beyond what was copied here differs from walk to walk. */
 	memset(&packet, junk++, sizeof(packet));
 	skb.data = skb.head + pulled;
-	result = result_of(cuckoo_packet_parse(&skb, type, &trial.scope,
+	buffer = cuckoo_buffer_of(&skb, NULL);
+	buffer.skb = trial.xdp ? NULL : &skb;
+	buffer.xdp = trial.xdp ? &xdp : NULL;
+	result = result_of(cuckoo_packet_parse(&buffer, type, &trial.scope,
 					       &packet),
 			   trial.compared, &packet.view);
 	if (packet.discovery)
@@ -105,7 +118,7 @@ static struct result walk(struct trial trial)
 	if (!result.outcome && packet.announces)
 		cuckoo_key_pack(result.announced, trial.compared,
 				&packet.announced, packet.announced.v6, false);
-	check_short_cuts(&trial, &skb, type, result);
+	check_short_cuts(&trial, &buffer, type, result);
 	free(skb.head);
 	free(skb.page);
 	return result;
@@ -211,6 +224,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	/* Nor may it matter where the linear part ends. */
 	trial.linear = choices->linear;
+	assert(same(whole, walk(trial)));
+	/* Nor whether it is at XDP or at ingress. */
+	trial.xdp = trial.scope.layer == CUCKOO_LAYER_FRAME_IN &&
+		    !(trial.flags & (GSO | TAGGED | NO_MACS));
 	assert(same(whole, walk(trial)));
 	check_trailer(trial, whole);
 	/* Cut between two options, discovery announces less. */

@@ -61,6 +61,17 @@ struct sk_buff {
 	u16 tci;
 };
 
+struct xdp_buff {
+	void *data;
+	const struct sk_buff *skb; /* which has the rest */
+};
+
+struct nf_hook_state {
+	u8 pf;
+};
+
+#define unlikely(condition) (condition)
+#define container_of(at, type, member) ((type *)(at))
 #define skb_headlen(skb) ((skb)->len - (skb)->data_len)
 #define skb_is_gso(skb) ((skb)->gso)
 #define skb_mac_header(skb) ((skb)->head)

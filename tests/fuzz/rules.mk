@@ -7,7 +7,7 @@ FUZZ_FLAGS = $(PARSER_FLAGS) -fsanitize=address,undefined
 FUZZ_PARSERS = $(patsubst %.c,build/fuzz/objects/%.o,$(PARSERS) tests/fuzz/fuzz.c)
 # The walker's kernel headers that user space lacks. kernel.h stands for them all.
 FUZZ_STUBS := $(addprefix build/fuzz/include/,linux/skbuff.h linux/unaligned.h \
-	net/ip.h net/ipv6.h net/ndisc.h)
+	net/ip.h net/ipv6.h net/ndisc.h net/xdp.h)
 FUZZ_WALKER := $(addprefix build/fuzz/objects/,packet/parse.o tests/fuzz/fuzz_packet.o)
 
 .PHONY: fuzz fuzz-tools

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-.PHONY: stress-kernel stress-commit test-cross test-helpers test-kernels test-kernels-short test-musl
+.PHONY: stress-kernel stress-commit test-cross test-helpers test-kernels test-kernels-short test-musl \
+	test-xdp
 
 STRESS_KERNEL ?= 6.12
 STRESS_SECONDS = $(or $(DURATION),30)
@@ -28,6 +29,9 @@ test-cross: ## build for arm64, big-endian MIPS and i386 with options left out
 
 test-helpers: e2e-ready ## check on Debian's 6.12 that netfilter's helpers load on demand, and only then
 	@$(RUN) -k 6.12 tests/kernels/helpers
+
+test-xdp: e2e-ready ## test XDP on Debian's 6.12, or on XDP_KERNEL=
+	@CPUS=1 tests/kernels/e2e $(or $(XDP_KERNEL),6.12) test_xdp
 
 # One CPU is the quickest to emulate. The short list has several.
 test-kernel-%: e2e-ready

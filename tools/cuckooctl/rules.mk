@@ -9,14 +9,14 @@ CUCKOOCTL_PACKAGES = libjansson-dev libmnl-dev libcsv-dev libyajl-dev libcurl4-o
 CUCKOOCTL_HEADERS = jansson.h libmnl/libmnl.h csv.h yajl/yajl_parse.h curl/curl.h
 HELPERS = build/cuckoo-fetch
 
-# For a small router: SMALL=1 leaves out packed lists and MaxMind's databases.
+# For a small router: SMALL=1 leaves out packed lists, MaxMind's databases and XDP.
 ifdef SMALL
 CUCKOOCTL_FLAGS += -DSMALL
 else
 CUCKOOCTL_LIBS += -lmaxminddb
-CUCKOOCTL_PACKAGES += libarchive-dev libmaxminddb-dev
-CUCKOOCTL_HEADERS += archive.h maxminddb.h
-HELPERS += build/cuckoo-unpack
+CUCKOOCTL_PACKAGES += libarchive-dev libmaxminddb-dev libbpf-dev
+CUCKOOCTL_HEADERS += archive.h maxminddb.h bpf/bpf.h
+HELPERS += build/cuckoo-unpack build/cuckoo-xdp
 endif
 
 E2E_PACKAGES += strace zstd $(CUCKOOCTL_PACKAGES)
@@ -34,6 +34,7 @@ build/cuckooctl: $(CUCKOOCTL_OBJECTS)
 
 build/cuckoo-fetch: HELPER_LIBS = -lcurl
 build/cuckoo-unpack: HELPER_LIBS = -larchive
+build/cuckoo-xdp: HELPER_LIBS = -lbpf
 build/cuckoo-%: tools/helpers/%.c VERSION build/tool/libraries$(SMALL:%=-small)
 	$(CC) $(CUCKOOCTL_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -MMD -MP \
 		-MF build/tool/$*.d -o $@ $< $(HELPER_LIBS)
@@ -58,7 +59,7 @@ build/tool/libraries$(SMALL:%=-small): tools/cuckooctl/rules.mk
 		shift; \
 	done; \
 	test -z "$$missing" || { echo "cuckooctl needs libraries that are missing:" \
-		"install$$missing.$(if $(SMALL),, With SMALL=1 it does without libarchive and libmaxminddb.)" >&2; \
+		"install$$missing.$(if $(SMALL),, With SMALL=1 it does without libarchive, libmaxminddb and libbpf.)" >&2; \
 		exit 2; }
 	@mkdir -p $(@D) && rm -f $(@D)/libraries* && touch $@
 
@@ -66,7 +67,7 @@ build/tool/%.o: tools/cuckooctl/%.c VERSION build/tool/libraries$(SMALL:%=-small
 	@mkdir -p $(@D)
 	@$(CC) $(CUCKOOCTL_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
--include $(CUCKOOCTL_OBJECTS:.o=.d) build/tool/fetch.d build/tool/unpack.d
+-include $(CUCKOOCTL_OBJECTS:.o=.d) $(HELPERS:build/cuckoo-%=build/tool/%.d)
 
 # Unpacked, since installing its package would start a server.
 e2e-ready: build/promtool

@@ -32,6 +32,7 @@
  * ERANGE		a timeout over CUCKOO_TIMEOUT_MAX
  * EOPNOTSUPP		this kind of set cannot do that
  * EADDRNOTAVAIL	the hook cannot supply the set's key
+ * EPROTOTYPE		a mark, in a set or an attachment at CUCKOO_HOOK_XDP
  * EPROTONOSUPPORT	the kernel was built without the hook
  * EXFULL		netfilter has all the hooks there that it may
  * ENOPKG		the kernel has no connection tracking
@@ -503,7 +504,15 @@ enum cuckoo_hook {
 	CUCKOO_HOOK_INGRESS, /* needs a device */
 	CUCKOO_HOOK_EGRESS, /* needs a device */
 	CUCKOO_HOOK_BRIDGE,
+	CUCKOO_HOOK_XDP, /* needs a device, and the default priority */
 };
+
+/*
+ * The attachments at CUCKOO_HOOK_XDP run when an XDP program calls the kfunc
+ * bpf_xdp_cuckoo(), if the program's name starts with this and netlink has put it on
+ * the device. While there is none, they run at ingress, ahead of all else.
+ */
+#define CUCKOO_XDP_PROGRAM "cuckoo"
 
 enum cuckoo_match {
 	CUCKOO_MATCH_SRC,
@@ -535,6 +544,12 @@ enum cuckoo_outcome {
 #define CUCKOO_ATTACH_NEIGHBOURS (1U << 9) /* judge what ARP and ND announce */
 #define CUCKOO_ATTACH_LEARN (1U << 10) /* add absent keys; renew the others */
 #define CUCKOO_ATTACH_REFRESH (1U << 11) /* a hit restarts its timeout */
+/* Out only: it runs from the driver, or from the kernel's stand-in for drivers. */
+#define CUCKOO_ATTACH_XDP_NATIVE (1U << 12)
+#define CUCKOO_ATTACH_XDP_GENERIC (1U << 13)
+#define CUCKOO_ATTACH_STATUS                                \
+	(CUCKOO_ATTACH_WAITING | CUCKOO_ATTACH_XDP_NATIVE | \
+	 CUCKOO_ATTACH_XDP_GENERIC)
 
 /* Types of ICMP, each of which stands for its number in both families. */
 enum cuckoo_icmp {
@@ -662,7 +677,7 @@ struct cuckoo_edit {
  * @edit_count: the array's length, at most twice CUCKOO_SETS_MAX
  * @attachments: the address of an array of &struct cuckoo_attach, in the order that
  *	they are to run. No two are the same attachment, and none has
- *	CUCKOO_ATTACH_FIRST or CUCKOO_ATTACH_LAST. CUCKOO_ATTACH_WAITING is ignored.
+ *	CUCKOO_ATTACH_FIRST or CUCKOO_ATTACH_LAST. CUCKOO_ATTACH_STATUS is ignored.
  * @attachment_size: sizeof(struct cuckoo_attach)
  * @attachment_count: the array's length
  * @flags: CUCKOO_APPLY_*

@@ -8,6 +8,7 @@
 #include "state/line.h"
 #include "trace/route.h"
 #include "io/json.h"
+#include "io/xdp.h"
 
 static bool keeps_ports(const struct cuckoo_attach *old,
 			const struct cuckoo_attach *fresh, bool source)
@@ -159,8 +160,8 @@ const struct command command_attach = {
 		"in one step, and keeps its place.\n"
 		"\n"
 		"The hooks are prerouting (default), input, forward, output, postrouting, bridge\n"
-		"and, with --dev, ingress and egress. Sets at one hook and priority run in the\n"
-		"order attached, and accept skips those after it.\n",
+		"and, with --dev, xdp, ingress and egress. Sets at one hook and priority run in\n"
+		"the order attached, and accept skips those after it.\n",
 	.takes_set = true,
 	.many_sets = true,
 	.min = 1,
@@ -242,4 +243,31 @@ const struct command command_detach = {
 	.init = attach_line_init,
 	.json = true,
 	.run = run_detach,
+};
+
+static int run_xdp(const struct args *args)
+{
+	DECLARE_ATTACHMENTS(list);
+
+	if (attachments_read(&list))
+		return STATUS_ERROR;
+	if (args_given(args, "off"))
+		attachments_free(&list);
+	return xdp_place(&list) ? STATUS_DONE : STATUS_NOT_FOUND;
+}
+
+static const struct option_row xdp_options[] = {
+	{ "off", NULL, "take it off; the sets go on working at ingress" },
+	{}
+};
+
+const struct command command_xdp = {
+	.name = "xdp",
+	.usage = "",
+	.purpose = "put the XDP program back on its devices",
+	.help = "Puts the XDP program on each device that has an attachment at the xdp hook, and\n"
+		"exits with 1 if one cannot have it. attach, apply and restore do this themselves,\n"
+		"and udev does it when such a device comes up.\n",
+	.option_table = xdp_options,
+	.run = run_xdp,
 };

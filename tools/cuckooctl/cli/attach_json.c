@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "io/attachments.h"
+#include "io/xdp.h"
 #include "cli/attach.h"
 
 static const struct {
@@ -35,6 +35,7 @@ json_t *attach_json(const struct cuckoo_attach *attach)
 	__u32 flags = attach->flags;
 
 	json_put(object, "hook", json_text(hook_names[attach->hook]));
+	json_put(object, "xdp", json_text(xdp_mode(attach)));
 	json_put(object, "dev", json_text(DEV(attach->dev)));
 	json_put(object, "name", json_text(attach->name));
 	json_put(object, "priority", json_integer(attach->priority));

@@ -138,6 +138,8 @@ int show_prometheus(const struct overview *overview)
 
 	print_flag(list, "attachment_waiting", CUCKOO_ATTACH_WAITING,
 		   "1 while no device has the attachment's device name.");
+	print_flag(list, "attachment_xdp_native", CUCKOO_ATTACH_XDP_NATIVE,
+		   "1 while the driver runs the attachment, at XDP.");
 	print_flag(list, "attachment_dry_run", CUCKOO_ATTACH_DRY_RUN,
 		   "1 if the attachment only counts.");
 	return 0;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 #include "io/device.h"
+#include "io/xdp.h"
 #include "cli/show.h"
 #include "cli/grid.h"
 #include "cli/shape.h"
@@ -76,10 +77,14 @@ static void add_attachment(struct grid *grid,
 			   const struct cuckoo_attach *attach)
 {
 	bool waiting = attach->flags & CUCKOO_ATTACH_WAITING;
+	const char *status = waiting ? "waiting" : xdp_mode(attach);
 	DECLARE_BUFFER(options, BUFFER_LINE);
 
-	grid_cell(grid, waiting ? STYLE_YELLOW : STYLE_PLAIN, "%s%s",
-		  PLACE(attach), waiting ? " (waiting)" : "");
+	grid_cell(grid,
+		  status && !(attach->flags & CUCKOO_ATTACH_XDP_NATIVE) ?
+			  STYLE_YELLOW :
+			  STYLE_PLAIN,
+		  status ? "%s (%s)" : "%s", PLACE(attach), status);
 	grid_cell(grid, STYLE_PLAIN, "%s", attach->set.name);
 	for (int outcome = 0; outcome < CUCKOO_OUTCOMES; outcome++)
 		grid_cell(grid, STYLE_PLAIN, "%s",

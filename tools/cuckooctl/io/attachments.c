@@ -13,6 +13,7 @@ static bool runs_before(const struct cuckoo_attach *a,
 		[CUCKOO_HOOK_PREROUTING] = 2,  [CUCKOO_HOOK_INPUT] = 3,
 		[CUCKOO_HOOK_FORWARD] = 4,     [CUCKOO_HOOK_OUTPUT] = 5,
 		[CUCKOO_HOOK_POSTROUTING] = 6, [CUCKOO_HOOK_EGRESS] = 7,
+		[CUCKOO_HOOK_XDP] = -1,
 	};
 
 	if (a->hook != b->hook)

@@ -33,6 +33,8 @@ static const struct {
 	  " is not of a kind that can do that; 'cuckooctl show' says what it is" },
 	{ EADDRNOTAVAIL, "that hook cannot supply the key of ",
 	  "; use --hook ingress, egress or bridge" },
+	{ EPROTOTYPE, "a frame has no mark at XDP, so set ",
+	  " cannot be there and have an action that marks; use --hook ingress, or another action" },
 	{ EPROTONOSUPPORT, "this kernel was built without the hook for ",
 	  "; choose another --hook" },
 	{ EXFULL, "netfilter has no room for another hook there, for ",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include "state/commit.h"
 #include "io/device.h"
+#include "io/xdp.h"
 #include "text/field.h"
 #include "trace/guard.h"
 
@@ -22,17 +23,24 @@ static int commit_send(struct commit *commit, uint64_t generation)
 {
 	static const struct cuckoo_attach none;
 	struct attachments *list = commit->change.attachments;
+	DECLARE_ATTACHMENTS(before);
+	int error;
 
 	commit->reply = (struct nfcuckoo_commit){ generation,
 						  commit->change.edits,
 						  commit->change.edit_count };
 	if (list) {
+		nfcuckoo_attachments(device, &before.at, &before.count);
 		for (size_t i = 0; i < list->count; i++)
 			list->at[i].flags &= ~CUCKOO_ATTACH_FIRST;
 		commit->reply.attachments = list->at ?: &none;
 		commit->reply.attachment_count = list->count;
 	}
-	return -nfcuckoo_commit(device, &commit->reply);
+	error = -nfcuckoo_commit(device, &commit->reply);
+	if (!error && list &&
+	    (attachments_want_xdp(&before) || attachments_want_xdp(list)))
+		xdp_place(list);
+	return error;
 }
 
 /* The users of a set cannot go on with what it was to become. */

@@ -6,7 +6,7 @@
 #include "util.h"
 
 #define NOT_HOOK \
-	"is not a hook; write prerouting, input, forward, output, postrouting, ingress, egress or bridge"
+	"is not a hook; write prerouting, input, forward, output, postrouting, xdp, ingress, egress or bridge"
 #define TOO_MANY_PORTS \
 	"makes over 32 ports and ranges in all; join some into ranges such as 8000-8080"
 
@@ -21,6 +21,7 @@ const char *const hook_names[] = {
 	[CUCKOO_HOOK_INGRESS] = "ingress",
 	[CUCKOO_HOOK_EGRESS] = "egress",
 	[CUCKOO_HOOK_BRIDGE] = "bridge",
+	[CUCKOO_HOOK_XDP] = "xdp",
 };
 
 const char *const match_names[] = {
@@ -372,8 +373,8 @@ static bool format_malformed(const void *object, struct buffer *out)
 #define IN_ATTACH(member) OPTION_AT(struct cuckoo_attach, member)
 
 const struct option_row attach_options[] = {
-	{ "hook", "HOOK", "the netfilter hook", parse_hook, format_hook,
-	  .traits = OPTION_COLUMN },
+	{ "hook", "HOOK", "where packets are met (default prerouting)",
+	  parse_hook, format_hook, .traits = OPTION_COLUMN },
 	{ "dev", "DEVICE", "the device that packets pass through", parse_dev,
 	  format_name, IN_ATTACH(dev),
 	  .traits = OPTION_COLUMN | OPTION_ESCAPED },
@@ -424,9 +425,13 @@ const struct option_row attach_options[] = {
 
 static const char *const conflicts[] = {
 	[CUCKOO_CONFLICT_NO_DEV] =
-		"the ingress and egress hooks belong to one device; name it with --dev",
+		"the xdp, ingress and egress hooks belong to one device; name it with --dev",
+	[CUCKOO_CONFLICT_XDP_PRIORITY] =
+		"XDP has no priorities; leave out --priority, and order the sets with --first",
+	[CUCKOO_CONFLICT_XDP_MARK] =
+		"a frame has no mark at XDP; use --hook ingress",
 	[CUCKOO_CONFLICT_NO_VLAN] =
-		"the key has a VLAN, which the IP hooks do not see; use --hook ingress, egress or bridge",
+		"the key has a VLAN, which XDP and the IP hooks do not see; use --hook ingress, egress or bridge",
 	[CUCKOO_CONFLICT_NO_MAC] =
 		"the key has a MAC, which packets lack at output and postrouting; use --hook egress",
 	[CUCKOO_CONFLICT_STATE_HOOK] =

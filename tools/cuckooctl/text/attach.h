@@ -9,7 +9,7 @@
 #include "packet/options.h"
 #include "text/option.h"
 
-extern const char *const hook_names[CUCKOO_HOOK_BRIDGE + 1];
+extern const char *const hook_names[CUCKOO_HOOK_XDP + 1];
 extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];
 extern const char *const outcome_names[CUCKOO_OUTCOMES];
 

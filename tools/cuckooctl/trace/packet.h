@@ -8,9 +8,9 @@
 
 #define HOOK_BIT(name) (1U << CUCKOO_HOOK_##name)
 #define ALL_HOOKS (~0U)
-#define INCOMING_HOOKS                                                 \
-	(HOOK_BIT(INGRESS) | HOOK_BIT(BRIDGE) | HOOK_BIT(PREROUTING) | \
-	 HOOK_BIT(INPUT))
+#define INCOMING_HOOKS                                          \
+	(HOOK_BIT(XDP) | HOOK_BIT(INGRESS) | HOOK_BIT(BRIDGE) | \
+	 HOOK_BIT(PREROUTING) | HOOK_BIT(INPUT))
 #define OUTGOING_HOOKS \
 	(HOOK_BIT(OUTPUT) | HOOK_BIT(POSTROUTING) | HOOK_BIT(EGRESS))
 

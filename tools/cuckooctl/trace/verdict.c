@@ -358,7 +358,9 @@ static int step_stage(const struct step *step, const struct stack *stack)
 	if (hook == CUCKOO_HOOK_EGRESS)
 		return hook + depth;
 	if (cuckoo_hook_sees_frames(hook))
-		return -2 * depth - 1 - (hook == CUCKOO_HOOK_INGRESS);
+		return -3 * depth - (hook == CUCKOO_HOOK_XDP	 ? 3 :
+				     hook == CUCKOO_HOOK_INGRESS ? 2 :
+								   1);
 	return hook;
 }
 

@@ -34,6 +34,10 @@
 #define atomic_inc(p) ((void)__atomic_add_fetch(p, 1, __ATOMIC_RELAXED))
 #define atomic_dec(p) ((void)__atomic_sub_fetch(p, 1, __ATOMIC_RELAXED))
 
+#define atomic_cmpxchg __sync_val_compare_and_swap
+#define atomic_inc_unless_negative(p) \
+	(READ_ONCE(*(p)) >= 0 && (atomic_inc(p), true))
+
 #define atomic_long_t long
 #define atomic_long_read(p) READ_ONCE(*(p))
 #define atomic_long_add_return(n, p) __atomic_add_fetch(p, n, __ATOMIC_SEQ_CST)
