@@ -19,6 +19,7 @@ static int __init cuckoo_init(void)
 	int err;
 
 	cuckoo_memory_init();
+	cuckoo_event_init();
 	err = register_pernet_subsys(&cuckoo_net_ops);
 	if (err)
 		return err;
@@ -28,14 +29,14 @@ static int __init cuckoo_init(void)
 	err = CUCKOO_HAS_XT ? cuckoo_xt_init() : 0;
 	if (err)
 		goto undo_chain;
-	err = cuckoo_events_init();
+	err = cuckoo_listeners_init();
 	if (err)
 		goto undo_xt;
 	err = cuckoo_dev_init();
 	if (!err)
 		return 0;
 
-	cuckoo_events_exit();
+	cuckoo_listeners_exit();
 undo_xt:
 	if (CUCKOO_HAS_XT)
 		cuckoo_xt_exit();
@@ -49,7 +50,7 @@ undo_net:
 static void __exit cuckoo_exit(void)
 {
 	cuckoo_dev_exit();
-	cuckoo_events_exit();
+	cuckoo_listeners_exit();
 	if (CUCKOO_HAS_XT)
 		cuckoo_xt_exit();
 	cuckoo_chain_exit();

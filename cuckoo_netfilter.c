@@ -23,11 +23,18 @@ enum {
 	LIST_VRF
 };
 
-static __always_inline bool has_effects(const struct cuckoo_rule *rule,
-					int outcome, u32 type)
+/* The end of a short cut, while somebody listens. */
+static noinline int tell_and_act(const struct cuckoo_rule *rule,
+				 struct sk_buff *skb,
+				 const struct nf_hook_state *state, int outcome,
+				 struct cuckoo_action action)
 {
-	return rule->effects & BIT(outcome) || type == CUCKOO_ACTION_REJECT ||
-	       (cuckoo_action_is_told(type) && !list_empty(rule->listeners));
+	const struct cuckoo_attach *options = &rule->at->options;
+
+	cuckoo_event_send(&(struct cuckoo_event_source){
+		skb, state, rule, options->set.name, rule->def, NULL,
+		options->match == CUCKOO_MATCH_DST, outcome, action });
+	return cuckoo_act(rule, skb, action);
 }
 
 static __always_inline int pass_on(const struct cuckoo_rule *rule, int outcome,
@@ -73,11 +80,15 @@ static __always_inline int evaluate_usual(const struct cuckoo_rule *rule,
 	outcome = found < 0 ? CUCKOO_MISS : CUCKOO_HIT;
 	action = found < 0 ? rule->miss :
 			     cuckoo_entry_action(rule->def, &value);
-	if (unlikely(has_effects(rule, outcome, action.type)))
+	if (unlikely(rule->effects & BIT(outcome) ||
+		     action.type == CUCKOO_ACTION_REJECT))
 		return cuckoo_evaluate(rule, skb, state);
 	if (found >= 0)
 		cuckoo_entry_count(contents, &value, 1, buffer.length);
 	cuckoo_count(rule, outcome, action.type, 1);
+	if (cuckoo_action_is_told(action.type) &&
+	    unlikely(!list_empty(rule->listeners)))
+		return tell_and_act(rule, skb, state, outcome, action);
 	return cuckoo_act(rule, skb, action);
 }
 
@@ -135,7 +146,10 @@ static noinline int evaluate_meter(const struct cuckoo_rule *rule,
 	cut = cuckoo_key_cut_bits(&contents->layout, key, v6);
 	if (cut)
 		cuckoo_key_cut(key, v6, cut);
-	if (cuckoo_meter_spend(rule->def, v6, key, 1))
+	if (cuckoo_meter_spend(
+		    rule->def, v6, key,
+		    cuckoo_tokens(rule->def,
+				  (struct cuckoo_size){ 1, buffer.length })))
 		return cuckoo_evaluate(rule, skb, state);
 	return pass_on(rule, CUCKOO_MISS, 1);
 }
@@ -193,9 +207,7 @@ static __always_inline u32 view_lanes(const struct cuckoo_rules *rules,
 	return lanes;
 }
 
-/* In place of lanes. */
 #define RUN_SKIPS (-1LL)
-#define RUN_UNASKED (-2LL)
 
 static noinline s64 run_ask_slowly(const struct cuckoo_rules *rules,
 				   const struct cuckoo_scope *scope,
@@ -353,24 +365,21 @@ static noinline unsigned int run_rules(const struct cuckoo_rules *rules,
 	return rules_walk(rules, skb, state, &position, type, false);
 }
 
-/* rules_walk() for a chain that is one run. */
+/* rules_walk() for a chain that is one run, from rule @i on. */
 static noinline unsigned int run_walk(const struct cuckoo_rules *rules,
 				      struct sk_buff *skb,
 				      const struct nf_hook_state *state,
-				      __be16 type, s64 lanes)
+				      __be16 type, unsigned int i)
 {
 	int verdict = CUCKOO_GO_ON;
-	unsigned int i;
 
-	for (i = 0; i < rules->count && verdict == CUCKOO_GO_ON; i++) {
-		if (lanes == RUN_UNASKED)
-			lanes = run_ask(rules, &rules->rule[i], skb, state,
-					type);
-		i = run_pass(rules, i, lanes, 1);
+	for (; i < rules->count && verdict == CUCKOO_GO_ON; i++) {
+		i = run_pass(rules, i,
+			     run_ask(rules, &rules->rule[i], skb, state, type),
+			     1);
 		if (i < rules->count)
 			verdict = evaluate_packet(&rules->rule[i], skb, state,
 						  type);
-		lanes = RUN_UNASKED;
 	}
 	return verdict == NF_DROP ? NF_DROP : NF_ACCEPT;
 }
@@ -384,7 +393,7 @@ rule_visit(const struct cuckoo_rule *rule, struct sk_buff *skb,
 								    NF_ACCEPT;
 }
 
-/* Nor does a plain run, for a packet that is in none of its sets. */
+/* Nor does a plain run, for a packet that the summary or the first visit settles. */
 static __always_inline unsigned int chain_ask(const struct cuckoo_rules *rules,
 					      struct sk_buff *skb,
 					      const struct nf_hook_state *state,
@@ -393,10 +402,12 @@ static __always_inline unsigned int chain_ask(const struct cuckoo_rules *rules,
 	struct cuckoo_buffer buffer = cuckoo_buffer_of(skb, state);
 	const struct cuckoo_rule *first = rules->rule;
 	struct cuckoo_view view = {};
+	unsigned int i;
+	int verdict;
 	u32 lanes;
 
 	if (!cuckoo_packet_plain(&buffer, type, 0, &view))
-		return run_walk(rules, skb, state, type, RUN_UNASKED);
+		return run_walk(rules, skb, state, type, 0);
 	lanes = cuckoo_summary_lanes(
 		rules->summary, first->swap ? view.daddr : view.saddr, view.v6);
 	if (!(lanes & first->lanes)) {
@@ -404,10 +415,14 @@ static __always_inline unsigned int chain_ask(const struct cuckoo_rules *rules,
 		rules_pass(rules, 0, CUCKOO_ONWARD, 1);
 		return NF_ACCEPT;
 	}
-	if (rules->count > 1)
-		return run_walk(rules, skb, state, type, lanes);
-	raw_cpu_inc(rules->passed->streak);
-	return rule_visit(first, skb, state, type);
+	if (rules->count == 1)
+		raw_cpu_inc(rules->passed->streak);
+	i = run_pass(rules, 0, lanes, 1);
+	verdict = (view.v6 ? evaluate_address6 : evaluate_address4)(&first[i],
+								    skb, state);
+	return verdict == CUCKOO_GO_ON ?
+		       run_walk(rules, skb, state, type, i + 1) :
+		       verdict;
 }
 
 static noinline unsigned int chain_ask4(const struct cuckoo_rules *rules,
@@ -464,7 +479,7 @@ static __always_inline unsigned int run_chain(const struct cuckoo_chain *chain,
 		return chain_ask4(rules, skb, state);
 	if (first->quick == CUCKOO_QUICK_ADDRESS && type == htons(ETH_P_IPV6))
 		return chain_ask6(rules, skb, state);
-	return run_walk(rules, skb, state, type, RUN_UNASKED);
+	return run_walk(rules, skb, state, type, 0);
 }
 
 static unsigned int hook_ip_in(void *chain, struct sk_buff *skb,

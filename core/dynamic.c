@@ -49,16 +49,17 @@ static u64 slot_deadline(const struct cuckoo_table *table,
 					       table->key_words);
 }
 
+/* An erased slot keeps its words. */
 static void slot_retire(struct cuckoo_table *table, struct cuckoo_shard *shard,
-			u32 index)
+			u32 index, bool evicted)
 {
-	struct cuckoo_dynamic *dynamic = table->dynamic;
 	struct cuckoo_value value;
 
-	if (!dynamic->retire)
+	if (!table->dynamic->retire)
 		return;
 	cuckoo_array_value(&shard->array, index, table->key_words, &value);
-	dynamic->retire(dynamic, &value);
+	table->dynamic->retire(table, cuckoo_array_slot(&shard->array, index),
+			       &value, evicted);
 }
 
 static bool victim_may_be(const struct victim *victim,
@@ -99,7 +100,7 @@ static void victim_erase(const struct victim *victim)
 	if (victim->deadline >= victim->now)
 		cuckoo_dynamic_count(victim->table->dynamic, CUCKOO_EVICTED);
 	cuckoo_shard_erase(victim->table, victim->shard, victim->index);
-	slot_retire(victim->table, victim->shard, victim->index);
+	slot_retire(victim->table, victim->shard, victim->index, true);
 }
 
 /* A look at some buckets, which ends at @enough candidates or with its @budget. */
@@ -289,7 +290,7 @@ int cuckoo_update_add(struct cuckoo_update *update,
 		cuckoo_shard_rewrite(table, shard, update->index, value->words,
 				     words - table->key_words);
 		if (table->dynamic->retire)
-			table->dynamic->retire(table->dynamic, &old);
+			table->dynamic->retire(table, update->key, &old, false);
 	}
 	cuckoo_dynamic_count(table->dynamic,
 			     err ? CUCKOO_REFUSED : CUCKOO_ADDED);
@@ -352,7 +353,7 @@ int cuckoo_update_erase(struct cuckoo_update *update)
 		return -EBUSY;
 	}
 	cuckoo_shard_erase(update->table, update->shard, update->index);
-	slot_retire(update->table, update->shard, update->index);
+	slot_retire(update->table, update->shard, update->index, false);
 	atomic_long_dec(update->table->dynamic->count);
 	return 0;
 }

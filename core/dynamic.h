@@ -45,7 +45,7 @@ struct cuckoo_dynamic_stats {
  * @value_words: the width of the values that packets store
  * @long_deadlines: a deadline is a value's first two words, the high one first.
  *	If not, it is the first word, when that is positive as an s32.
- * @retire: if set, is shown each value that an update takes out, under a spinlock
+ * @retire: if set, is shown each entry that an update takes out, under a spinlock
  * @tables: those that are open
  * @stats: what packets have done; NULL until a table is open
  * @grower: makes room in crowded shards
@@ -57,8 +57,8 @@ struct cuckoo_dynamic {
 	bool evict;
 	u8 value_words;
 	bool long_deadlines;
-	void (*retire)(struct cuckoo_dynamic *dynamic,
-		       const struct cuckoo_value *value);
+	void (*retire)(const struct cuckoo_table *table, const u32 *key,
+		       const struct cuckoo_value *value, bool evicted);
 	struct cuckoo_table *tables[2];
 	struct cuckoo_dynamic_stats __percpu *stats;
 

@@ -79,6 +79,7 @@ int cuckoo_do_apply(struct cuckoo_call *call);
 /* dev/entries.c */
 int cuckoo_do_add(struct cuckoo_call *call);
 int cuckoo_do_del(struct cuckoo_call *call);
+int cuckoo_do_deduct(struct cuckoo_call *call);
 int cuckoo_do_get(struct cuckoo_call *call);
 int cuckoo_do_list(struct cuckoo_call *call);
 int cuckoo_do_read_image(struct cuckoo_call *call);

@@ -182,6 +182,7 @@ int cuckoo_do_flush(struct cuckoo_call *call)
 	if (!cuckoo_set_def(set)->contents->filter)
 		return target_edit(call, 0, NULL, NULL);
 	cuckoo_contents_clear_filter(cuckoo_set_def(set)->contents);
+	cuckoo_event_set(call->client->cn, set->name, CUCKOO_CHANGE_REPLACE);
 	return 0;
 }
 

@@ -146,6 +146,29 @@ static int chunk_del(struct cuckoo_call *call, struct chunk *chunk)
 	return chunk_write(call, chunk, false);
 }
 
+/* Under the commit lock, the counts are not on their way to new contents. */
+static int chunk_deduct(struct cuckoo_call *call, struct chunk *chunk)
+{
+	struct cuckoo_batch *batch = &call->arg.batch;
+	struct cuckoo_net *cn = call->client->cn;
+	int ret, cut = chunk_from_user(chunk);
+	struct cuckoo_set *set;
+	u32 i;
+
+	if (mutex_lock_killable(&cn->commit_lock))
+		return -EINTR;
+	set = cuckoo_sets_find(&cn->sets, batch->set.name);
+	ret = set ? 0 : -ENOENT;
+	for (i = 0; i < chunk->count && ret >= 0; i++) {
+		ret = cuckoo_entry_deduct(cuckoo_set_def(set)->contents,
+					  chunk_at(chunk, i), chunk->texts);
+		batch->done += ret >= 0;
+		batch->changed += ret > 0;
+	}
+	mutex_unlock(&cn->commit_lock);
+	return ret < 0 ? ret : cut;
+}
+
 /* It stays within one part, so that what cannot be delivered is listed again. */
 static int chunk_list(struct cuckoo_call *call, struct chunk *chunk)
 {
@@ -181,6 +204,11 @@ int cuckoo_do_add(struct cuckoo_call *call)
 int cuckoo_do_del(struct cuckoo_call *call)
 {
 	return batch_in_chunks(call, chunk_del);
+}
+
+int cuckoo_do_deduct(struct cuckoo_call *call)
+{
+	return batch_in_chunks(call, chunk_deduct);
 }
 
 int cuckoo_do_get(struct cuckoo_call *call)

@@ -119,6 +119,7 @@ static const struct command {
 	COMMAND(CUCKOO_COMPARE, cuckoo_do_compare, NAMED),
 	COMMAND(CUCKOO_GENERATION, cuckoo_do_generation),
 	COMMAND(CUCKOO_APPLY, cuckoo_do_apply),
+	COMMAND(CUCKOO_DEDUCT, cuckoo_do_deduct, BATCH),
 };
 
 static bool command_has(const struct command *command, u32 trait)

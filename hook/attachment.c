@@ -259,8 +259,10 @@ static int attachment_init(struct cuckoo_commit *commit,
 						GFP_CUCKOO_CALL);
 	if (!at->rule.stats)
 		return -ENOMEM;
-	if (old)
+	if (old) {
 		memcpy(at->zeroed, old->zeroed, sizeof(at->zeroed));
+		atomic64_set(&at->log_told, atomic64_read(&old->log_told));
+	}
 	at->chain = cuckoo_chain_get(cn, &at->options);
 	return PTR_ERR_OR_ZERO(at->chain) ?: helpers_get(cn->net, &at->options);
 }
@@ -451,8 +453,8 @@ void cuckoo_attachments_finish(struct cuckoo_commit *commit, bool done)
 		cn->attachments.at[i]->pending = false;
 }
 
-/* What it has counted since it was made, or one that it replaced was. */
-static u64 stats_read(const struct cuckoo_attachment *at, unsigned int count)
+u64 cuckoo_attachment_read(const struct cuckoo_attachment *at,
+			   unsigned int count)
 {
 	unsigned int cpu;
 	u64 sum = 0;
@@ -494,8 +496,9 @@ struct cuckoo_attach *cuckoo_attachments_list(struct cuckoo_net *cn)
 				     device_exists(cn->net, out->dev)))
 			out->flags |= CUCKOO_ATTACH_WAITING;
 		for (n = 0; n < CUCKOO_OUTCOMES; n++)
-			out->packets[n] = stats_read(at, n) - at->zeroed[n];
-		out->dropped = stats_read(at, CUCKOO_DROPPED) -
+			out->packets[n] =
+				cuckoo_attachment_read(at, n) - at->zeroed[n];
+		out->dropped = cuckoo_attachment_read(at, CUCKOO_DROPPED) -
 			       at->zeroed[CUCKOO_DROPPED];
 	}
 	return all;
@@ -512,6 +515,6 @@ void cuckoo_attachments_zero(struct cuckoo_net *cn,
 	for (i = 0; i < cn->attachments.count; i++) {
 		at = cn->attachments.at[i];
 		for (n = 0; at->set == set && n < CUCKOO_COUNTS; n++)
-			at->zeroed[n] = stats_read(at, n);
+			at->zeroed[n] = cuckoo_attachment_read(at, n);
 	}
 }

@@ -216,6 +216,8 @@ static void rule_fill(struct cuckoo_rule *rule,
 	rule->def = at->set->next;
 	rule->contents = rule->def->contents;
 	rule->add_to = at->add_to ? at->add_to->next : NULL;
+	if (rule->def->spec.flags & CUCKOO_SET_QUOTA)
+		rule->effects |= BIT(CUCKOO_HIT);
 	/* The attachment's own only says that it wants one. */
 	rule->lane &= at->set->member.lane;
 }

@@ -138,6 +138,11 @@ static int edit_prepare(struct cuckoo_commit *commit,
 static u8 rule_uses(const struct cuckoo_set *set)
 {
 	return (atomic_read(&set->rules) ? CUCKOO_USE_LIVE : 0) |
+	       (atomic_read(&set->rules) >
+				atomic_read(&set->adding_rules) +
+					atomic_read(&set->deleting_rules) ?
+			CUCKOO_USE_MATCH :
+			0) |
 	       (atomic_read(&set->adding_rules) ? CUCKOO_USE_ADD : 0) |
 	       (atomic_read(&set->deleting_rules) ? CUCKOO_USE_DEL : 0);
 }
@@ -146,7 +151,8 @@ static u8 rule_uses(const struct cuckoo_set *set)
 static int uses_check(u8 uses, const struct cuckoo_spec *spec)
 {
 	if ((uses & CUCKOO_USE_ADD && cuckoo_write_conflict(spec, true)) ||
-	    (uses & CUCKOO_USE_DEL && spec->flags & CUCKOO_SET_FILTER))
+	    (uses & CUCKOO_USE_DEL && spec->flags & CUCKOO_SET_FILTER) ||
+	    (uses & CUCKOO_USE_MATCH && spec->flags & CUCKOO_SET_QUOTA))
 		return -EOPNOTSUPP;
 	if (uses & CUCKOO_USE_DRY_RUN && uses & CUCKOO_USE_LIVE &&
 	    spec->flags & CUCKOO_SET_METER)
@@ -308,11 +314,19 @@ static void set_follow(struct cuckoo_set *set)
 /* Returns whether it has replaced something that packets may be reading. */
 static bool edit_publish(struct cuckoo_net *cn, struct cuckoo_set_edit *edit)
 {
+	struct cuckoo_contents *fresh = edit_arrival(edit),
+			       *old = edit_departure(edit);
 	struct cuckoo_set *set = edit->set;
 
+	if (old)
+		RCU_INIT_POINTER(old->observer, NULL);
+	if (fresh && !fresh->meter) {
+		memcpy(fresh->name, set->name, sizeof(fresh->name));
+		rcu_assign_pointer(fresh->observer, &cn->observer);
+	}
 	if (!set->next) {
 		RCU_INIT_POINTER(set->def, NULL);
-		return false;
+		return cn->observer.changed;
 	}
 	if (spec_differs(edit->old, &set->next->spec) ||
 	    memcmp(&set->note, &edit->edit.note, sizeof(set->note)))
@@ -348,6 +362,13 @@ static void commit_publish(struct cuckoo_commit *commit)
 	if (replaced)
 		synchronize_rcu_expedited();
 	cuckoo_chains_settle(commit);
+	/* Now no change of the old contents can come after it. */
+	for_each_edit(edit, commit)
+		if (edit_arrival(edit) || edit_departure(edit))
+			cuckoo_event_set(cn, edit->set->name,
+					 edit->set->next ?
+						 CUCKOO_CHANGE_REPLACE :
+						 CUCKOO_CHANGE_DESTROY);
 }
 
 static void commit_append(struct cuckoo_commit *commit)
@@ -484,8 +505,11 @@ int cuckoo_ruleset_init(struct net *net)
 void cuckoo_ruleset_pre_exit(struct net *net)
 {
 	struct cuckoo_net *cn = cuckoo_net(net);
+	struct cuckoo_set *set;
 	u32 i;
 
+	list_for_each_entry(set, &cn->sets.list, link)
+		RCU_INIT_POINTER(cuckoo_set_def(set)->contents->observer, NULL);
 	cuckoo_chains_empty(cn);
 	for (i = 0; i < cn->attachments.count; i++)
 		cuckoo_attachment_put_helpers(cn, cn->attachments.at[i]);
@@ -497,7 +521,7 @@ void cuckoo_ruleset_exit(struct net *net)
 	struct cuckoo_set *set;
 	u32 i;
 
-	cuckoo_events_exit_net(cn);
+	cuckoo_listeners_exit_net(cn);
 	cuckoo_chains_finish(cn);
 	for (i = 0; i < cn->attachments.count; i++)
 		cuckoo_attachment_free(cn, cn->attachments.at[i]);

@@ -10,7 +10,7 @@
 /* One packet at one rule. */
 struct evaluation {
 	const struct cuckoo_rule *rule;
-	struct sk_buff *skb;
+	const struct sk_buff *skb;
 	const struct nf_hook_state *state;
 	struct cuckoo_packet packet;
 	struct cuckoo_verdict verdicts[2];
@@ -41,7 +41,7 @@ static void verdict_without_key(struct evaluation *e, int outcome)
 
 /* Fills the verdicts, and returns whether there was a key to look up. */
 static bool decide(struct evaluation *e, const struct cuckoo_rule *rule,
-		   struct sk_buff *skb, const struct nf_hook_state *state,
+		   const struct sk_buff *skb, const struct nf_hook_state *state,
 		   u32 tokens)
 {
 	const struct cuckoo_attachment *at = rule->at;
@@ -70,11 +70,20 @@ static struct cuckoo_event_source event_source(const struct evaluation *e)
 	const struct cuckoo_rule *rule = e->rule;
 
 	return (struct cuckoo_event_source){
-		e->skb,		  e->state,
-		rule->at,	  rule->at->options.set.name,
-		rule->def,	  e->verdicts->view,
-		e->verdicts->swap
+		.skb = e->skb,
+		.state = e->state,
+		.rule = rule,
+		.set = rule->at->options.set.name,
+		.def = rule->def,
+		.view = e->verdicts->view,
+		.swap = e->verdicts->swap,
 	};
+}
+
+/* A tap on netlink carries what is told, and would tell of that. */
+static bool is_netlink(const struct evaluation *e)
+{
+	return e->state->out && e->state->out->type == ARPHRD_NETLINK;
 }
 
 /* A key that is learnt, or with @pretend probably would be, is a hit. */
@@ -95,7 +104,8 @@ static void learn(struct evaluation *e, bool pretend)
 }
 
 /* The packet is read again, so that lacking the other key changes no verdict. */
-static noinline void add_to_other(const struct evaluation *e)
+static noinline void add_to_other(const struct evaluation *e,
+				  struct cuckoo_size size)
 {
 	struct cuckoo_event_source source = event_source(e);
 	const struct cuckoo_attachment *at = e->rule->at;
@@ -107,10 +117,12 @@ static noinline void add_to_other(const struct evaluation *e)
 	source.set = at->options.add_to;
 	source.def = e->rule->add_to;
 	source.view = &packet.view;
-	cuckoo_event_add_key(&source, &value);
+	if (cuckoo_event_add_key(&source, &value))
+		cuckoo_entry_count(source.def->contents, &value, size.packets,
+				   size.bytes);
 }
 
-static void sets_write(struct evaluation *e)
+static void sets_write(struct evaluation *e, struct cuckoo_size size)
 {
 	const struct cuckoo_verdict *verdict = e->verdicts;
 	const struct cuckoo_rule *rule = e->rule;
@@ -122,13 +134,15 @@ static void sets_write(struct evaluation *e)
 				     &verdict->value);
 	learn(e, rule->dry_run);
 	if (!rule->dry_run && verdict->outcome == CUCKOO_HIT && rule->add_to)
-		add_to_other(e);
+		add_to_other(e, size);
 }
 
 static void entries_count(const struct evaluation *e, struct cuckoo_size size)
 {
 	const struct cuckoo_verdict *first = e->verdicts, *second = first + 1;
 
+	if (first->spent || second->spent)
+		return;
 	cuckoo_entry_count(e->rule->contents, &first->value, size.packets,
 			   size.bytes);
 	if (second->outcome == CUCKOO_HIT &&
@@ -140,14 +154,11 @@ static void entries_count(const struct evaluation *e, struct cuckoo_size size)
 static void verdict_tell(const struct evaluation *e)
 {
 	struct cuckoo_event_source source = event_source(e);
-	const struct net_device *out = e->state->out;
 
-	/* A tap on netlink carries what is told, and would tell of that. */
-	if (out && out->type == ARPHRD_NETLINK)
-		return;
 	if (e->rule->at->options.log.count)
 		cuckoo_log(e->rule->at, e->skb, e->state, e->verdicts);
-	source.verdict = e->verdicts;
+	source.outcome = e->verdicts->outcome;
+	source.action = e->verdicts->action;
 	if (!list_empty(e->rule->listeners))
 		cuckoo_event_send(&source);
 }
@@ -160,14 +171,15 @@ int cuckoo_evaluate(const struct cuckoo_rule *rule, struct sk_buff *skb,
 	struct cuckoo_verdict *verdict = e.verdicts;
 	int ret;
 
-	if (decide(&e, rule, skb, state, size.packets) && rule->at->writes)
-		sets_write(&e);
+	if (decide(&e, rule, skb, state, cuckoo_tokens(rule->def, size)) &&
+	    rule->at->writes && !is_netlink(&e))
+		sets_write(&e, size);
 	if (verdict->outcome == CUCKOO_HIT)
 		entries_count(&e, size);
 	cuckoo_count(rule, verdict->outcome, verdict->action.type,
 		     size.packets);
 	ret = cuckoo_act(rule, skb, verdict->action);
-	if (cuckoo_action_is_told(verdict->action.type))
+	if (cuckoo_action_is_told(verdict->action.type) && !is_netlink(&e))
 		verdict_tell(&e);
 	if (verdict->action.type == CUCKOO_ACTION_REJECT && !rule->dry_run &&
 	    skb)
@@ -175,12 +187,47 @@ int cuckoo_evaluate(const struct cuckoo_rule *rule, struct sk_buff *skb,
 	return ret;
 }
 
-int cuckoo_probe(const struct cuckoo_rule *rule, struct sk_buff *skb,
-		 const struct nf_hook_state *state)
+static noinline struct cuckoo_action
+action_foresee(const struct cuckoo_rule *rule, const struct sk_buff *skb,
+	       const struct nf_hook_state *state)
 {
 	struct evaluation e;
 
 	decide(&e, rule, skb, state, 0);
 	learn(&e, true);
-	return cuckoo_act(rule, skb, e.verdicts->action);
+	return e.verdicts->action;
+}
+
+int cuckoo_probe(const struct cuckoo_rule *rule, struct sk_buff *skb,
+		 const struct nf_hook_state *state)
+{
+	return cuckoo_act(rule, skb, action_foresee(rule, skb, state));
+}
+
+static bool rule_names(const struct cuckoo_rule *rule,
+		       const struct net_device *dev)
+{
+	return dev && !strcmp((const char *)&rule->dev, dev->name);
+}
+
+bool cuckoo_later_set_drops(const struct cuckoo_rule *rule,
+			    const struct sk_buff *skb,
+			    const struct nf_hook_state *state,
+			    const struct cuckoo_position *position)
+{
+	const struct cuckoo_rule *later;
+	u32 type;
+
+	for (later = rule + 1; later <= rule + rule->followers; later++) {
+		if (later->def == rule->def || later->dry_run ||
+		    !(rule_names(later, position->dev) ||
+		      (!position->from_host &&
+		       (!later->dev.words[0] ||
+			rule_names(later, position->vrf)))))
+			continue;
+		type = action_foresee(later, skb, state).type;
+		if (type == CUCKOO_ACTION_ACCEPT || cuckoo_action_drops(type))
+			return cuckoo_action_drops(type);
+	}
+	return false;
 }

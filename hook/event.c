@@ -1,51 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <net/genetlink.h>
-
-#include "hook/helpers.h"
+/* What events say, of packets and of changes. */
+#include "hook/event.h"
 #include "hook/position.h"
-#include "include/uapi/linux/cuckoo_monitor.h"
 
-static_assert(sizeof(struct cuckoo_event) == 536);
+static_assert(sizeof(struct cuckoo_event) == 560);
 
-struct listener {
-	struct list_head link; /* RCU */
-	u32 portid;
-	bool paused;
-	char set[CUCKOO_NAME_SIZE]; /* empty for all */
-	atomic64_t lost;
-	struct rcu_head rcu;
-};
+static u64 sender_salt __read_mostly;
 
-static struct genl_family family;
-
-/* @event may be NULL. */
-static struct sk_buff *message_new(const struct listener *listener,
-				   const struct cuckoo_event *event, gfp_t gfp)
+static enum cuckoo_layer layer_of(const struct cuckoo_event_source *source)
 {
-	size_t size = nla_total_size_64bit(sizeof(u64)) +
-		      nla_total_size_64bit(sizeof(*event));
-	struct sk_buff *skb = genlmsg_new(size, gfp | __GFP_NOWARN);
-	void *header;
-
-	if (!skb)
-		return NULL;
-	header = genlmsg_put(skb, 0, 0, &family, 0, CUCKOO_CMD_NEWS);
-	nla_put_u64_64bit(skb, CUCKOO_ATTR_LOST, atomic64_read(&listener->lost),
-			  CUCKOO_ATTR_PAD);
-	if (event)
-		nla_put_64bit(skb, CUCKOO_ATTR_EVENT, sizeof(*event), event,
-			      CUCKOO_ATTR_PAD);
-	genlmsg_end(skb, header);
-	return skb;
+	return source->rule ? source->rule->at->scope.layer : CUCKOO_LAYER_IP;
 }
 
 static bool packet_has(const struct cuckoo_event_source *source, u16 fields,
 		       struct cuckoo_packet *packet)
 {
-	const struct cuckoo_scope scope = {
-		.fields = fields,
-		.layer = source->at ? source->at->scope.layer : CUCKOO_LAYER_IP,
-	};
+	const struct cuckoo_scope scope = { .fields = fields,
+					    .layer = layer_of(source) };
 
 	return !cuckoo_packet_read(source->skb, source->state, &scope, packet);
 }
@@ -79,13 +50,30 @@ static noinline void describe_packet(struct cuckoo_event *event,
 	key->dport = view->dport;
 }
 
-static void event_describe(struct cuckoo_event *event,
+static noinline void describe_entry(struct cuckoo_event *event,
+				    const struct cuckoo_event_source *source)
+{
+	u16 ends = source->def->contents->layout.fields & CUCKOO_ADDRS;
+	struct cuckoo_packet packet;
+
+	if (source->outcome == CUCKOO_MALFORMED ||
+	    (!source->view &&
+	     cuckoo_packet_read(source->skb, source->state,
+				&source->rule->at->scope, &packet)))
+		return;
+	cuckoo_entry_describe(source->def, source->view ?: &packet.view,
+			      source->swap, &event->entry);
+	if (ends == (source->swap ? CUCKOO_SADDR : CUCKOO_DADDR))
+		event->flags |= CUCKOO_EVENT_DESTINATION;
+}
+
+void cuckoo_event_describe(struct cuckoo_event *event,
 			   const struct cuckoo_event_source *source)
 {
+	const struct cuckoo_rule *rule = source->rule;
 	struct cuckoo_position position;
 
 	memset(event, 0, sizeof(*event));
-	event->time = ktime_get_real_ns();
 	memcpy(event->set, source->set, sizeof(event->set));
 	memcpy(event->fields, source->def->spec.fields, sizeof(event->fields));
 	cuckoo_position_find(&position, source->skb, source->state);
@@ -93,47 +81,73 @@ static void event_describe(struct cuckoo_event *event,
 		strscpy(event->dev, position.dev->name, sizeof(event->dev));
 
 	/* The IP hooks have netfilter's numbers. */
-	event->hook = source->at ? source->at->options.hook :
-				   source->state->hook;
-	if (source->at)
-		memcpy(event->name, source->at->options.name,
+	event->hook = rule ? rule->at->options.hook : source->state->hook;
+	if (rule)
+		memcpy(event->name, rule->at->options.name,
 		       sizeof(event->name));
-	if (source->at && source->at->rule.dry_run)
+	if (rule && rule->dry_run)
 		event->flags |= CUCKOO_EVENT_DRY_RUN;
-	if (source->verdict) {
-		event->outcome = source->verdict->outcome;
-		event->action = source->verdict->action;
-	} else {
+	event->outcome = source->outcome;
+	event->action = source->action;
+	if (!source->action.type)
 		event->flags |= CUCKOO_EVENT_ADDED;
-	}
-	if (event->outcome != CUCKOO_MALFORMED)
-		cuckoo_entry_describe(source->def, source->view, source->swap,
-				      &event->entry);
+	if (cuckoo_action_drops(source->action.type) &&
+	    cuckoo_later_set_drops(rule, source->skb, source->state, &position))
+		event->flags |= CUCKOO_EVENT_OVERLAP;
+	describe_entry(event, source);
 	describe_packet(event, source);
+}
+
+static __always_inline u64 view_sender(const struct cuckoo_view *view)
+{
+	u64 word = view->v6 ?
+			   cuckoo_fold(get_unaligned((const u64 *)view->saddr) ^
+					       sender_salt,
+				       GOLDEN_RATIO_64) ^
+				   get_unaligned((const u64 *)view->saddr + 1) :
+			   get_unaligned((const u32 *)view->saddr);
+
+	return cuckoo_fold(word ^ sender_salt, GOLDEN_RATIO_64);
+}
+
+static noinline u64 sender_read(const struct cuckoo_event_source *source)
+{
+	struct cuckoo_packet packet;
+
+	return packet_has(source, CUCKOO_SADDR, &packet) ?
+		       view_sender(&packet.view) :
+		       0;
+}
+
+/* A hash of the source address. Packets that have none are one sender. */
+static u64 sender_of(const struct cuckoo_event_source *source)
+{
+	struct cuckoo_buffer buffer =
+		cuckoo_buffer_of(source->skb, source->state);
+	struct cuckoo_view view = {};
+
+	if (layer_of(source) != CUCKOO_LAYER_FRAME_OUT &&
+	    cuckoo_packet_plain(&buffer,
+				cuckoo_type_at(source->skb, source->state), 0,
+				&view))
+		return view_sender(&view);
+	return sender_read(source);
 }
 
 void cuckoo_event_send(const struct cuckoo_event_source *source)
 {
-	struct net *net = source->state->net;
-	struct cuckoo_event event __uninitialized;
-	struct listener *listener;
-	bool described = false;
-	struct sk_buff *skb;
+	const struct cuckoo_rule *rule = source->rule;
+	const struct list_head *listeners =
+		rule ? rule->listeners :
+		       &cuckoo_net(source->state->net)->listeners;
+	u32 kind = cuckoo_action_drops(source->action.type) && !rule->dry_run ?
+			   CUCKOO_LISTEN_DROPS :
+			   CUCKOO_LISTEN_OTHERS;
+	struct cuckoo_listener *listener;
 
-	/* Otherwise netlink thinks that it may sleep. */
-	local_bh_disable();
-	list_for_each_entry_rcu(listener, &cuckoo_net(net)->listeners, link) {
-		if (READ_ONCE(listener->paused) ||
-		    (listener->set[0] && strcmp(listener->set, source->set)))
-			continue;
-		if (!described)
-			event_describe(&event, source);
-		described = true;
-		skb = message_new(listener, &event, GFP_ATOMIC);
-		if (!skb || genlmsg_unicast(net, skb, listener->portid))
-			atomic64_inc(&listener->lost);
-	}
-	local_bh_enable();
+	list_for_each_entry_rcu(listener, listeners, link)
+		if (cuckoo_listener_wants(listener, kind, source->set))
+			cuckoo_sample(listener, source, sender_of(source));
 }
 
 bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
@@ -142,141 +156,67 @@ bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
 	int ret = cuckoo_learn_add(source->def, source->view, source->swap,
 				   value);
 
-	if (ret > 0 && !list_empty(&cuckoo_net(source->state->net)->listeners))
+	if (ret > 0)
 		cuckoo_event_send(source);
 	return ret >= 0;
 }
 EXPORT_SYMBOL_GPL(cuckoo_event_add_key);
 
-static struct listener *listener_find(struct cuckoo_net *cn, u32 portid)
+/* A listener that is behind costs a learning flood one count a key, and no message. */
+static void change_send(struct cuckoo_net *cn, struct cuckoo_event *event)
 {
-	struct listener *listener;
+	struct cuckoo_listener *listener;
+	int err;
 
-	lockdep_assert_held(&cn->lock);
-	list_for_each_entry(listener, &cn->listeners, link)
-		if (listener->portid == portid)
-			return listener;
-	return NULL;
-}
-
-static struct listener *listener_new(struct cuckoo_net *cn,
-				     struct genl_info *info)
-{
-	const struct nlattr *set = info->attrs[CUCKOO_ATTR_SET];
-	struct listener *listener;
-	unsigned int count = 0;
-
-	list_for_each_entry(listener, &cn->listeners, link)
-		count++;
-	if (count == CUCKOO_LISTENERS_MAX)
-		return ERR_PTR(-EUSERS);
-	listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
-	if (!listener)
-		return ERR_PTR(-ENOMEM);
-	listener->portid = info->snd_portid;
-	if (set)
-		strscpy(listener->set, nla_data(set), sizeof(listener->set));
-	list_add_tail_rcu(&listener->link, &cn->listeners);
-	return listener;
-}
-
-static void listener_free(struct listener *listener)
-{
-	list_del_rcu(&listener->link);
-	kfree_rcu(listener, rcu);
-}
-
-static int listen_command(struct sk_buff *request, struct genl_info *info)
-{
-	struct cuckoo_net *cn = cuckoo_net(genl_info_net(info));
-	struct sk_buff *reply = NULL;
-	struct listener *listener;
-
-	mutex_lock(&cn->lock);
-	listener = listener_find(cn, info->snd_portid) ?:
-							 listener_new(cn, info);
-	if (!IS_ERR(listener)) {
-		WRITE_ONCE(listener->paused, !!info->attrs[CUCKOO_ATTR_PAUSE]);
-		reply = message_new(listener, NULL, GFP_KERNEL);
+	event->time = ktime_get_real_ns();
+	rcu_read_lock();
+	local_bh_disable();
+	list_for_each_entry_rcu(listener, &cn->listeners, link) {
+		if (!cuckoo_listener_wants(listener, CUCKOO_LISTEN_CHANGES,
+					   event->set))
+			continue;
+		err = READ_ONCE(listener->full) ?
+			      -ENOSPC :
+			      cuckoo_listener_send(listener, event);
+		if (err == -EAGAIN)
+			WRITE_ONCE(listener->full, true);
+		if (err)
+			atomic64_inc(&listener->lost);
 	}
-	mutex_unlock(&cn->lock);
-	if (!reply)
-		return PTR_ERR_OR_ZERO(listener) ?: -ENOMEM;
-	/* If the buffer is full, the socket hears of that as ENOBUFS. */
-	genlmsg_reply(reply, info);
-	return 0;
+	local_bh_enable();
+	rcu_read_unlock();
 }
 
-static int socket_event(struct notifier_block *block, unsigned long event,
-			void *info)
+void cuckoo_event_change(const struct cuckoo_observer *observer,
+			 const struct cuckoo_contents *contents,
+			 enum cuckoo_change change,
+			 const struct cuckoo_found *found)
 {
-	const struct netlink_notify *closed = info;
-	struct listener *listener;
-	struct cuckoo_net *cn;
+	struct cuckoo_event event = { .change = change };
 
-	if (event != NETLINK_URELEASE || closed->protocol != NETLINK_GENERIC)
-		return NOTIFY_DONE;
-	cn = cuckoo_net(closed->net);
-	mutex_lock(&cn->lock);
-	listener = listener_find(cn, closed->portid);
-	if (listener)
-		listener_free(listener);
-	mutex_unlock(&cn->lock);
-	return NOTIFY_DONE;
+	memcpy(event.set, contents->name, sizeof(event.set));
+	memcpy(event.fields, cuckoo_contents_def(contents)->spec.fields,
+	       sizeof(event.fields));
+	cuckoo_found_export(contents, found, &event.entry.base, true);
+	if (!event.entry.base.action.type)
+		event.entry.base.action =
+			cuckoo_contents_def(contents)->spec.action;
+	if (change == CUCKOO_CHANGE_EXPIRE)
+		event.entry.base.timeout = 0;
+	change_send(container_of(observer, struct cuckoo_net, observer),
+		    &event);
 }
 
-static struct notifier_block socket_notifier = {
-	.notifier_call = socket_event,
-};
-
-static const struct nla_policy policy[] = {
-	[CUCKOO_ATTR_SET] = { .type = NLA_NUL_STRING,
-			      .len = CUCKOO_NAME_SIZE - 1 },
-	[CUCKOO_ATTR_PAUSE] = { .type = NLA_FLAG },
-};
-
-static const struct genl_small_ops commands[] = {
-	{
-		.cmd = CUCKOO_CMD_LISTEN,
-		.doit = listen_command,
-		.flags = GENL_UNS_ADMIN_PERM,
-	},
-};
-
-static struct genl_family family __ro_after_init = {
-	.name = CUCKOO_GENL_NAME,
-	.version = CUCKOO_GENL_VERSION,
-	.maxattr = ARRAY_SIZE(policy) - 1,
-	.policy = policy,
-	.netnsok = true,
-	.small_ops = commands,
-	.n_small_ops = ARRAY_SIZE(commands),
-	.module = THIS_MODULE,
-};
-
-int __init cuckoo_events_init(void)
+void cuckoo_event_set(struct cuckoo_net *cn, const char *set,
+		      enum cuckoo_change change)
 {
-	int err = netlink_register_notifier(&socket_notifier);
+	struct cuckoo_event event = { .change = change };
 
-	if (err)
-		return err;
-	err = genl_register_family(&family);
-	if (err)
-		netlink_unregister_notifier(&socket_notifier);
-	return err;
+	memcpy(event.set, set, sizeof(event.set));
+	change_send(cn, &event);
 }
 
-void cuckoo_events_exit(void)
+void __init cuckoo_event_init(void)
 {
-	genl_unregister_family(&family);
-	netlink_unregister_notifier(&socket_notifier);
-}
-
-/* A socket holds its namespace, so there are any only when the module goes. */
-void cuckoo_events_exit_net(struct cuckoo_net *cn)
-{
-	struct listener *listener, *next;
-
-	list_for_each_entry_safe(listener, next, &cn->listeners, link)
-		listener_free(listener);
+	sender_salt = get_random_u64();
 }

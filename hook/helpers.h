@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What some rules need beyond a lookup: events, logging, rejecting and connection
- * tracking. The last three are functions of other modules. cuckoo.ko links against
- * none of those, so that it loads alone and brings in only what is asked for.
+ * What some rules need beyond a lookup: logging, rejecting and connection tracking.
+ * Those are functions of other modules. cuckoo.ko links against none of them,
+ * so that it loads alone and brings in only what is asked for.
  */
 #ifndef CUCKOO_HELPERS_H
 #define CUCKOO_HELPERS_H
@@ -10,7 +10,7 @@
 #include <linux/kmod.h>
 #include <linux/module.h>
 
-#include "hook/ruleset.h"
+#include "hook/event.h"
 
 /*
  * @helpers is a struct with a pointer named after each function. This fills one,
@@ -29,34 +29,13 @@
 
 extern struct mutex cuckoo_helpers_lock; /* around CUCKOO_HELPER_GET() */
 
-/* hook/event.c. The ABI's header says what listeners are told. */
-
-struct cuckoo_event_source {
-	const struct sk_buff *skb;
-	const struct nf_hook_state *state;
-	const struct cuckoo_attachment *at; /* NULL for an iptables rule */
-	const char *set;
-	const struct cuckoo_definition *def;
-	const struct cuckoo_view *view; /* not read for a malformed packet */
-	bool swap;
-	const struct cuckoo_verdict *verdict; /* NULL: the key was added */
-};
-
-/* For packets. The second adds the key, tells of it, and returns whether it is in. */
-void cuckoo_event_send(const struct cuckoo_event_source *source);
-bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
-			  struct cuckoo_value *value);
-int cuckoo_events_init(void);
-void cuckoo_events_exit(void);
-void cuckoo_events_exit_net(struct cuckoo_net *cn);
-
 /* hook/log.c */
 
 bool cuckoo_log_valid(const struct cuckoo_attach *options);
 /* Loads and pins the logger that @options need, if any. Returns 0 or -EUNATCH. */
 int cuckoo_log_get(const struct cuckoo_attach *options);
 void cuckoo_log_put(const struct cuckoo_attach *options);
-/* For packets. It does nothing to those that are over the attachment's rate. */
+/* For packets. It only counts those that are over the attachment's rate. */
 void cuckoo_log(struct cuckoo_attachment *at, const struct sk_buff *skb,
 		const struct nf_hook_state *state,
 		const struct cuckoo_verdict *verdict);

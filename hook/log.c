@@ -12,7 +12,7 @@ bool cuckoo_log_valid(const struct cuckoo_attach *options)
 		return false;
 	if (!rate->count)
 		return !rate->seconds && !nflog;
-	return cuckoo_rate_valid(rate);
+	return cuckoo_rate_valid(rate, CUCKOO_UNIT_PACKET);
 }
 
 static enum nf_log_type logger_type(const struct cuckoo_attach *options)
@@ -59,6 +59,19 @@ static bool log_spend(struct cuckoo_attachment *at)
 	return true;
 }
 
+/* The packets that the rate has left out since the last line. */
+static s64 unlogged_take(struct cuckoo_attachment *at)
+{
+	s64 told = atomic64_read(&at->log_told),
+	    all = cuckoo_attachment_read(at, CUCKOO_UNLOGGED);
+
+	do {
+		if (all <= told)
+			return 0;
+	} while (!atomic64_try_cmpxchg(&at->log_told, &told, all));
+	return all - told;
+}
+
 void cuckoo_log(struct cuckoo_attachment *at, const struct sk_buff *skb,
 		const struct nf_hook_state *state,
 		const struct cuckoo_verdict *verdict)
@@ -70,23 +83,32 @@ void cuckoo_log(struct cuckoo_attachment *at, const struct sk_buff *skb,
 	};
 	struct nf_loginfo info = { .type = logger_type(&at->options) };
 	struct sk_buff *copy = NULL;
+	char unlogged[32] = "";
+	s64 count;
 
-	if (!log_spend(at))
+	if (!log_spend(at)) {
+		local64_inc(
+			&get_cpu_ptr(at->rule.stats)->counts[CUCKOO_UNLOGGED]);
+		put_cpu_ptr(at->rule.stats);
 		return;
+	}
 	if (!skb) {
 		copy = cuckoo_xdp_skb(state);
 		if (!copy)
 			return;
 	}
+	count = unlogged_take(at);
+	if (count)
+		snprintf(unlogged, sizeof(unlogged), "UNLOGGED=%lld ", count);
 	if (info.type == NF_LOG_TYPE_ULOG)
 		info.u.ulog.group = at->options.log_group;
 	else
 		info.u.log.level = LOGLEVEL_WARNING;
 	nf_log_packet(state->net, state->pf, state->hook, skb ?: copy,
-		      state->in, state->out, &info,
-		      "cuckoo %s %s%s%s: ", at->options.set.name,
-		      at->rule.dry_run ? "would " : "",
+		      state->in, state->out, &info, "cuckoo %s %s%s%s: %s",
+		      at->options.set.name, at->rule.dry_run ? "would " : "",
 		      actions[verdict->action.type],
-		      verdict->outcome == CUCKOO_MALFORMED ? " malformed" : "");
+		      verdict->outcome == CUCKOO_MALFORMED ? " malformed" : "",
+		      unlogged);
 	consume_skb(copy);
 }

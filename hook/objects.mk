@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 cuckoo-y += $(addprefix hook/,commit.o attachment.o chain.o rules.o evaluate.o position.o \
-	event.o log.o reject.o xdp.o)
+	event.o listener.o sample.o log.o reject.o xdp.o)
 cuckoo-$(if $(CONFIG_NF_CONNTRACK),y) += hook/state.o
 
 # See hook/xtables.c.

@@ -75,6 +75,7 @@ static void lists_link(struct cuckoo_rules *rules)
 			rules->slots = slots_for(rules->count);
 			head = cuckoo_rules_head(rules, &rule->dev);
 		}
+		rule->followers = rules->count - 1 - i;
 		rule->next = *head;
 		*head = i;
 	}

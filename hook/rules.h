@@ -19,9 +19,10 @@
 #include "packet/decide.h"
 #include "set/set.h"
 
-/* What is counted: each outcome, and then this. */
+/* What is counted: each outcome, and then these. */
 #define CUCKOO_DROPPED CUCKOO_OUTCOMES
-#define CUCKOO_COUNTS (CUCKOO_DROPPED + 1)
+#define CUCKOO_UNLOGGED (CUCKOO_DROPPED + 1) /* for being over the log's rate */
+#define CUCKOO_COUNTS (CUCKOO_UNLOGGED + 1)
 
 #define CUCKOO_NO_RULE U16_MAX
 #define CUCKOO_GO_ON (-1) /* a verdict, beside NF_DROP and NF_ACCEPT */
@@ -62,6 +63,7 @@ struct cuckoo_dev_name {
  * @start: the run's first rule
  * @end: the rule after its last
  * @next: the next rule with the same @dev
+ * @followers: how many rules come after it
  * @at: the attachment
  * @add_to: the set that a hit adds to, or NULL
  * @dev: the device that it is for; empty for all that come to the chain
@@ -79,7 +81,7 @@ struct cuckoo_rule {
 	bool dry_run;
 	u8 effects;
 	u32 lane, lanes;
-	u16 start, end, next;
+	u16 start, end, next, followers;
 
 	struct cuckoo_attachment *at;
 	const struct cuckoo_definition *add_to;
@@ -191,6 +193,12 @@ int cuckoo_evaluate(const struct cuckoo_rule *rule, struct sk_buff *skb,
 /* The same verdict and mark, with nothing counted, spent, written or told. */
 int cuckoo_probe(const struct cuckoo_rule *rule, struct sk_buff *skb,
 		 const struct nf_hook_state *state);
+/* Likewise, whether another set would drop it, further down the chain. */
+struct cuckoo_position;
+bool cuckoo_later_set_drops(const struct cuckoo_rule *rule,
+			    const struct sk_buff *skb,
+			    const struct nf_hook_state *state,
+			    const struct cuckoo_position *position);
 
 /* For a commit. */
 

@@ -21,6 +21,7 @@
  * @meters: its set is a meter
  * @writes: it learns, refreshes or adds to a set
  * @log_due: see hook/log.c
+ * @log_told: the packets that were not logged, as far as a line has said so
  * @set: its set
  * @add_to: the set that it adds to, or NULL
  * @chain: its chain
@@ -35,7 +36,7 @@ struct cuckoo_attachment {
 	struct cuckoo_attach options;
 	struct cuckoo_scope scope, add_to_scope;
 	bool meters, writes;
-	atomic64_t log_due;
+	atomic64_t log_due, log_told;
 
 	struct cuckoo_set *set, *add_to;
 	struct cuckoo_chain *chain;
@@ -87,6 +88,7 @@ struct cuckoo_chain {
  * @attachments: the attachments
  * @chains: the chains
  * @listeners: for events; RCU, and under @lock
+ * @observer: of the live sets' entries; under @lock
  * @account: of the attachments and the rules, in the tenant's reserve
  * @summary: of the sets that rules want it for
  */
@@ -99,6 +101,7 @@ struct cuckoo_net {
 	struct cuckoo_attachments_array attachments;
 	struct list_head chains;
 	struct list_head listeners;
+	struct cuckoo_observer observer;
 	struct cuckoo_account account;
 	struct cuckoo_summary summary;
 };
@@ -192,6 +195,9 @@ void cuckoo_attachments_finish(struct cuckoo_commit *commit, bool done);
 struct cuckoo_attach *cuckoo_attachments_list(struct cuckoo_net *cn);
 void cuckoo_attachments_zero(struct cuckoo_net *cn,
 			     const struct cuckoo_set *set);
+/* What it has counted since it was made, or one that it replaced was. It needs no lock. */
+u64 cuckoo_attachment_read(const struct cuckoo_attachment *at,
+			   unsigned int count);
 /* The two halves of freeing one, before and after its last packet. */
 void cuckoo_attachment_put_helpers(struct cuckoo_net *cn,
 				   struct cuckoo_attachment *at);

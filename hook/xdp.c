@@ -10,7 +10,6 @@
 #include <linux/bpf.h>
 #include <linux/etherdevice.h>
 #include <linux/if_vlan.h>
-#include <linux/rtnetlink.h>
 
 #include "hook/helpers.h"
 #include "hook/kfunc.h"
@@ -110,7 +109,6 @@ u32 cuckoo_xdp_mode(const struct net_device *dev)
 		program_is_ours(dev, XDP_MODE_SKB) ? CUCKOO_ATTACH_XDP_GENERIC :
 						     0;
 
-	ASSERT_RTNL();
 	return mode && dev->type == ARPHRD_ETHER &&
 			       kfunc_lead_to(cuckoo_xdp_judge) ?
 		       mode :

@@ -24,7 +24,7 @@ static bool rule_finds(const struct cuckoo_definition *def,
 
 	cuckoo_decide(verdicts, def, packet,
 		      swap ? CUCKOO_MATCH_DST : CUCKOO_MATCH_SRC, &pass,
-		      size.packets);
+		      cuckoo_tokens(def, size));
 	if (verdicts->outcome != CUCKOO_HIT)
 		return false;
 	cuckoo_entry_count(def->contents, &verdicts->value, size.packets,
@@ -107,6 +107,10 @@ static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 	set = cuckoo_ruleset_use(net, info->name, uses);
 	if (set == ERR_PTR(-ENOENT))
 		pr_info_ratelimited("there is no set '%s'\n", info->name);
+	else if (set == ERR_PTR(-EOPNOTSUPP) && uses & CUCKOO_USE_MATCH)
+		pr_info_ratelimited(
+			"a match cannot enforce the quota of '%s'\n",
+			info->name);
 	else if (set == ERR_PTR(-EOPNOTSUPP))
 		pr_info_ratelimited("packets cannot write to '%s'\n",
 				    info->name);
@@ -133,14 +137,15 @@ static int rule_get(struct net *net, struct xt_cuckoo_info *info,
 static int cuckoo_mt_check(const struct xt_mtchk_param *par)
 {
 	return rule_get(par->net, par->matchinfo, par->hook_mask,
-			XT_CUCKOO_DST | XT_CUCKOO_INVERT, CUCKOO_USE_LIVE);
+			XT_CUCKOO_DST | XT_CUCKOO_INVERT,
+			CUCKOO_USE_LIVE | CUCKOO_USE_MATCH);
 }
 
 static void cuckoo_mt_destroy(const struct xt_mtdtor_param *par)
 {
 	const struct xt_cuckoo_info *info = par->matchinfo;
 
-	rule_put(info->set, CUCKOO_USE_LIVE);
+	rule_put(info->set, CUCKOO_USE_LIVE | CUCKOO_USE_MATCH);
 }
 
 static unsigned int target_uses(const struct xt_cuckoo_info *info)

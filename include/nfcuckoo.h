@@ -92,6 +92,10 @@ int nfcuckoo_add_bare(struct nfcuckoo *handle, const char *set, uint32_t flags,
 int nfcuckoo_del(struct nfcuckoo *handle, const char *set, uint32_t flags,
 		 const struct cuckoo_entry_ext *entries, size_t count,
 		 struct nfcuckoo_counts *counts);
+/* Takes the counts of listed entries off, which leaves just what has come since. */
+int nfcuckoo_deduct(struct nfcuckoo *handle, const char *set, uint32_t flags,
+		    const struct cuckoo_entry_ext *entries, size_t count,
+		    struct nfcuckoo_counts *counts);
 /* Replaces @entry by the one that a packet with its key would match, or gives -ENODATA. */
 int nfcuckoo_get(struct nfcuckoo *handle, const char *set, uint32_t flags,
 		 struct cuckoo_entry_ext *entry);
@@ -153,7 +157,12 @@ int nfcuckoo_commit(struct nfcuckoo *handle, struct nfcuckoo_commit *commit);
 
 struct nfcuckoo_monitor;
 
-/* Listens to the caller's namespace, for one set, or with NULL for all. */
+/*
+ * Listens to the caller's namespace, for one set, or with NULL for all. @kinds are
+ * CUCKOO_LISTEN_*. The second listens to all that is about packets.
+ */
+int nfcuckoo_monitor_listen(struct nfcuckoo_monitor **monitor, const char *set,
+			    uint32_t kinds);
 int nfcuckoo_monitor_open(struct nfcuckoo_monitor **monitor, const char *set);
 void nfcuckoo_monitor_close(struct nfcuckoo_monitor *monitor);
 /* For poll(), once the next function has given -EAGAIN. */
@@ -161,7 +170,7 @@ int nfcuckoo_monitor_fd(const struct nfcuckoo_monitor *monitor);
 /* Gives the next event, or -EAGAIN. It never waits. */
 int nfcuckoo_monitor_next(struct nfcuckoo_monitor *monitor,
 			  struct cuckoo_event *event);
-/* The events so far that found the queue full. */
+/* The packets and the changes so far that no event has told of. */
 uint64_t nfcuckoo_monitor_lost(const struct nfcuckoo_monitor *monitor);
 /* Has no more events queued, so that reading comes to an end. */
 int nfcuckoo_monitor_stop(struct nfcuckoo_monitor *monitor);

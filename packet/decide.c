@@ -5,6 +5,17 @@
 
 #include "packet/decide.h"
 
+static bool quota_is_spent(const struct cuckoo_definition *def,
+			   const struct cuckoo_value *value)
+{
+	u32 cell = cuckoo_value_unpack(value).cell;
+
+	return cell &&
+	       (u64)atomic64_read(
+		       &cuckoo_pool_at(&def->contents->counters, cell)->bytes) >=
+		       def->spec.quota;
+}
+
 static void key_decide(struct cuckoo_verdict *verdict,
 		       const struct cuckoo_definition *def,
 		       const struct cuckoo_view *view, bool swap,
@@ -15,6 +26,10 @@ static void key_decide(struct cuckoo_verdict *verdict,
 	verdict->outcome = hit ? CUCKOO_HIT : CUCKOO_MISS;
 	verdict->action = hit ? cuckoo_entry_action(def, &verdict->value) :
 				*miss;
+	verdict->spent = hit && def->spec.flags & CUCKOO_SET_QUOTA &&
+			 quota_is_spent(def, &verdict->value);
+	if (verdict->spent && !cuckoo_action_drops(verdict->action.type))
+		verdict->action = (struct cuckoo_action){ CUCKOO_ACTION_DROP };
 	verdict->view = view;
 	verdict->swap = swap;
 }
@@ -51,6 +66,7 @@ void cuckoo_decide(struct cuckoo_verdict *verdicts,
 	key_decide(first, def, &packet->view, match == CUCKOO_MATCH_DST, miss,
 		   tokens);
 	second->outcome = CUCKOO_SKIPPED;
+	second->spent = false;
 	if (match == CUCKOO_MATCH_BOTH) {
 		key_decide(second, def, &packet->view, true, miss, 0);
 		second_wins = destination_wins(first, second);

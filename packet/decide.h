@@ -15,6 +15,7 @@ struct cuckoo_verdict {
 	struct cuckoo_value value; /* of a hit */
 	const struct cuckoo_view *view; /* where the key was read */
 	bool swap; /* with its ends swapped */
+	bool spent; /* the entry has used up its quota, and counts no more */
 };
 
 /**
@@ -62,6 +63,13 @@ struct cuckoo_size {
 	u32 packets;
 	u32 bytes;
 };
+
+/* What it spends in a meter. */
+static __always_inline u32 cuckoo_tokens(const struct cuckoo_definition *def,
+					 struct cuckoo_size size)
+{
+	return def->spec.rate_unit ? size.bytes : size.packets;
+}
 
 struct cuckoo_size cuckoo_merged_size(const struct sk_buff *skb);
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of contents, their definition, the general lookup, and looking them over. */
+#include <linux/math64.h>
 #include <linux/memcontrol.h>
 
 #include "cuckoo_filter.h"
 #include "set/entry.h"
+#include "set/units.h"
 
 /* The commonest key gets a lookup with its length built in. */
 static __always_inline int address_try(const struct cuckoo_contents *contents,
@@ -121,21 +123,46 @@ bool cuckoo_action_valid(const struct cuckoo_action *action)
 	       !action->mask;
 }
 
-bool cuckoo_rate_valid(const struct cuckoo_rate *rate)
+/* Whether @count of @unit is from 1 to so many @packets, or @bits. */
+static bool amount_valid(u32 count, u8 unit, u64 packets, u64 bits)
 {
-	return (rate->seconds == 1 || rate->seconds == 60 ||
-		rate->seconds == 3600) &&
-	       rate->count &&
-	       rate->count <= (u64)CUCKOO_RATE_MAX * rate->seconds;
+	return count && unit <= CUCKOO_UNIT_TIB &&
+	       count <= (unit ? div64_u64(bits, cuckoo_unit_bits(unit)) :
+				packets);
+}
+
+bool cuckoo_rate_valid(const struct cuckoo_rate *rate, enum cuckoo_unit unit)
+{
+	return rate->seconds <= CUCKOO_PERIOD_MAX &&
+	       amount_valid(rate->count, unit,
+			    (u64)CUCKOO_RATE_MAX * rate->seconds,
+			    CUCKOO_BIT_RATE_MAX * rate->seconds);
+}
+
+static bool meter_valid(const struct cuckoo_spec *spec)
+{
+	return cuckoo_rate_valid(&spec->rate, spec->rate_unit) &&
+	       amount_valid(spec->burst, spec->burst_unit, CUCKOO_RATE_MAX,
+			    8 * CUCKOO_BURST_BYTES_MAX) &&
+	       (spec->rate_unit ? spec->burst_unit >= CUCKOO_UNIT_BYTE :
+				  !spec->burst_unit) &&
+	       spec->limit && !spec->bits;
+}
+
+static bool quota_valid(const struct cuckoo_spec *spec)
+{
+	if (!(spec->flags & CUCKOO_SET_QUOTA))
+		return !spec->quota;
+	return spec->flags & CUCKOO_SET_COUNTERS && spec->quota &&
+	       spec->quota <= CUCKOO_QUOTA_MAX;
 }
 
 static bool spec_size_valid(const struct cuckoo_spec *spec)
 {
 	if (spec->flags & CUCKOO_SET_METER)
-		return cuckoo_rate_valid(&spec->rate) && spec->burst &&
-		       spec->burst <= CUCKOO_RATE_MAX && spec->limit &&
-		       !spec->bits;
-	if (spec->rate.count || spec->rate.seconds || spec->burst)
+		return meter_valid(spec);
+	if (!quota_valid(spec) || spec->burst || spec->rate_unit ||
+	    spec->burst_unit)
 		return false;
 	if (spec->flags & CUCKOO_SET_FILTER)
 		return spec->limit && spec->limit <= CUCKOO_CAPACITY_MAX &&
@@ -152,8 +179,8 @@ int cuckoo_spec_check(const struct cuckoo_spec *spec)
 
 	if (cuckoo_key_layout_init(&layout, spec) || !spec->action.type ||
 	    !cuckoo_action_valid(&spec->action) || !spec_size_valid(spec) ||
-	    spec->flags & ~(bare | CUCKOO_SET_COUNTERS | CUCKOO_SET_EVICT) ||
-	    memchr_inv(spec->reserved, 0, sizeof(spec->reserved)))
+	    spec->flags & ~(bare | CUCKOO_SET_COUNTERS | CUCKOO_SET_EVICT |
+			    CUCKOO_SET_QUOTA))
 		return -EINVAL;
 	if (spec->timeout > CUCKOO_TIMEOUT_MAX)
 		return -ERANGE;

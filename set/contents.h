@@ -26,6 +26,7 @@
  * @coarse: it moves by timer ticks
  * @offset: this definition reads it this far ahead
  * @burst: what a full bucket holds
+ * @token: what a packet takes, or in a meter of bytes, a byte
  */
 struct cuckoo_meter {
 	u64 origin;
@@ -33,6 +34,7 @@ struct cuckoo_meter {
 	u32 multiplier;
 	u8 shift;
 	bool coarse;
+	u16 token;
 	u64 offset;
 	u64 burst;
 };
@@ -62,6 +64,19 @@ struct cuckoo_expiry {
 	struct delayed_work worker;
 };
 
+struct cuckoo_found;
+struct cuckoo_observer;
+
+/* It is called under rcu_read_lock(), while no other writer can get at the key. */
+typedef void cuckoo_change_fn(const struct cuckoo_observer *observer,
+			      const struct cuckoo_contents *contents,
+			      enum cuckoo_change change,
+			      const struct cuckoo_found *found);
+
+struct cuckoo_observer {
+	cuckoo_change_fn *changed; /* NULL while nobody cares */
+};
+
 /**
  * struct cuckoo_contents - a definition and its entries
  * @layout: of its keys
@@ -85,6 +100,8 @@ struct cuckoo_expiry {
  * @dynamic: the limit on @count, and the terms on which packets write
  * @restock: keeps counters ready for the keys that packets add
  * @expiry: when to sweep the maps
+ * @observer: of its entries, while it is a set's in force; or NULL
+ * @name: of that set
  * @account: all of its memory. Its cgroup is held until the workers have ended.
  */
 struct cuckoo_contents {
@@ -107,6 +124,8 @@ struct cuckoo_contents {
 	struct cuckoo_dynamic dynamic;
 	struct delayed_work restock;
 	struct cuckoo_expiry expiry;
+	const struct cuckoo_observer __rcu *observer;
+	char name[CUCKOO_NAME_SIZE];
 	struct cuckoo_account account;
 };
 
@@ -164,7 +183,7 @@ bool cuckoo_learn_has_room(const struct cuckoo_contents *contents);
 /* Returns true if the key lacks the @tokens, and else takes them. */
 bool cuckoo_meter_spend(const struct cuckoo_definition *def, bool v6,
 			const u32 *key, u32 tokens);
-/* Whether the bucket with this value has no token. */
+/* Whether the bucket with this value lacks the tokens for a packet. */
 bool cuckoo_meter_is_over(const struct cuckoo_definition *def,
 			  const struct cuckoo_value *value);
 /* A bucket whose deadline is no later than this is full, and as good as absent. */
@@ -188,7 +207,7 @@ cuckoo_contents_def(const struct cuckoo_contents *contents)
 /* For the rest. */
 
 bool cuckoo_action_valid(const struct cuckoo_action *action);
-bool cuckoo_rate_valid(const struct cuckoo_rate *rate);
+bool cuckoo_rate_valid(const struct cuckoo_rate *rate, enum cuckoo_unit unit);
 int cuckoo_spec_check(const struct cuckoo_spec *spec);
 
 /* Returns empty contents for a valid spec, in the tenant's reserve, or ERR_PTR(). */

@@ -312,6 +312,7 @@ int cuckoo_entries_prepare(struct cuckoo_definition *def, s64 *growth)
 	lockdep_assert_held_write(&contents->writers);
 	if ((fresh->flags ^ old->flags) &
 		    (CUCKOO_SET_FILTER | CUCKOO_SET_METER) ||
+	    !fresh->rate_unit != !old->rate_unit ||
 	    memcmp(fresh->fields, old->fields, sizeof(fresh->fields)) ||
 	    memcmp(fresh->netmask, old->netmask, sizeof(fresh->netmask)))
 		return -EEXIST;

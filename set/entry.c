@@ -108,6 +108,38 @@ void cuckoo_entry_retire(struct cuckoo_contents *contents,
 		attrs_put(contents, &attrs);
 }
 
+void cuckoo_entry_tell(const struct cuckoo_contents *contents,
+		       enum cuckoo_change change, const u32 *key, bool v6,
+		       bool prefix, const struct cuckoo_value *value)
+{
+	const struct cuckoo_observer *observer;
+	cuckoo_change_fn *changed;
+
+	if (!rcu_access_pointer(contents->observer))
+		return;
+	rcu_read_lock();
+	observer = rcu_dereference(contents->observer);
+	changed = observer ? READ_ONCE(observer->changed) : NULL;
+	if (changed) {
+		struct cuckoo_found found = { key, v6, prefix,
+					      cuckoo_value_unpack(value) };
+
+		cuckoo_found_count(contents, &found);
+		if (change != CUCKOO_CHANGE_ADD && cuckoo_value_expired(value))
+			change = CUCKOO_CHANGE_EXPIRE;
+		changed(observer, contents, change, &found);
+	}
+	rcu_read_unlock();
+}
+
+static void key_tell(const struct cuckoo_contents *contents,
+		     enum cuckoo_change change, const struct cuckoo_packed *key,
+		     const struct cuckoo_value *value)
+{
+	cuckoo_entry_tell(contents, change, key->words, key->v6, key->host_bits,
+			  value);
+}
+
 /* Stores @item over @old, which is zero for none. A live entry keeps its counts. */
 static int item_store(struct cuckoo_contents *contents,
 		      struct cuckoo_cursor *cursor, const struct item *item,
@@ -138,7 +170,12 @@ static int item_store(struct cuckoo_contents *contents,
 	if (ret >= 0) {
 		attrs.cell = ret;
 		value = cuckoo_value_pack(&attrs);
+		/* Once it is in, a packet may evict it, and tell of that. */
+		key_tell(contents, CUCKOO_CHANGE_ADD, &item->key, &value);
 		ret = cuckoo_cursor_store(cursor, &value);
+		if (ret && !live)
+			key_tell(contents, CUCKOO_CHANGE_DELETE, &item->key,
+				 &value);
 	}
 	/* What the two share stays, whichever of them goes. */
 	if (live) {
@@ -176,9 +213,12 @@ static int item_add(struct cuckoo_contents *contents, const struct item *item,
 	if (ret < 0)
 		return ret;
 	if (ret) {
+		bool live = !cuckoo_value_expired(&value);
+
+		if (!live)
+			key_tell(contents, CUCKOO_CHANGE_EXPIRE, key, &value);
 		old = cuckoo_value_unpack(&value);
-		ret = item_store(contents, &cursor, item, &old,
-				 !cuckoo_value_expired(&value));
+		ret = item_store(contents, &cursor, item, &old, live);
 	} else if (placed || cuckoo_dynamic_admit(&contents->dynamic)) {
 		ret = item_store(contents, &cursor, item, &old, false);
 		if (ret < 0)
@@ -264,6 +304,10 @@ static bool victim_erase(const struct victim *victim,
 		cuckoo_value_expiry(&value) &&
 		cuckoo_value_expiry(&value) <= victim->latest;
 	if (erase) {
+		cuckoo_entry_tell(contents, CUCKOO_CHANGE_EVICT, victim->key,
+				  cuckoo_part_is_v6(victim->part),
+				  cuckoo_part_has_prefixes(victim->part),
+				  &value);
 		cuckoo_cursor_erase(&cursor);
 		cuckoo_entry_retire(contents, &value);
 		atomic64_inc(&contents->dynamic.others[CUCKOO_EVICTED]);
@@ -307,8 +351,12 @@ int cuckoo_entry_add(struct cuckoo_contents *contents,
 		if (item.attrs.expiry || item.attrs.action.type ||
 		    *item.comment)
 			return -EOPNOTSUPP;
-		return cuckoo_filter_add(contents->filter, item.key.words, item.key.length) ?:
-			       1;
+		ret = cuckoo_filter_add(contents->filter, item.key.words,
+					item.key.length);
+		if (!ret)
+			key_tell(contents, CUCKOO_CHANGE_ADD, &item.key,
+				 &(struct cuckoo_value){});
+		return ret ?: 1;
 	}
 	item.flags = flags;
 	ret = item_add(contents, &item, false);
@@ -336,20 +384,59 @@ int cuckoo_entry_del(struct cuckoo_contents *contents,
 
 	if (ret)
 		return ret;
-	if (contents->filter)
-		return cuckoo_filter_del(contents->filter, key.words,
-					 key.length);
+	if (contents->filter) {
+		ret = cuckoo_filter_del(contents->filter, key.words,
+					key.length);
+		if (ret > 0)
+			key_tell(contents, CUCKOO_CHANGE_DELETE, &key,
+				 &(struct cuckoo_value){});
+		return ret;
+	}
 	ret = cuckoo_map_seek(&contents->maps[key.v6], key.words, key.host_bits,
 			      CUCKOO_ERASING, &cursor, &old);
 	if (ret < 0)
 		return 0;
 	if (ret) {
+		key_tell(contents, CUCKOO_CHANGE_DELETE, &key, &old);
 		cuckoo_cursor_erase(&cursor);
 		cuckoo_entry_retire(contents, &old);
 		atomic_long_dec(&contents->count);
 	}
 	cuckoo_map_leave(&contents->maps[key.v6], &cursor);
 	return ret && (contents->meter || !cuckoo_value_expired(&old));
+}
+
+/* Packets only add to it meanwhile. */
+static void count_deduct(atomic64_t *count, u64 amount)
+{
+	atomic64_add(-min_t(u64, amount, atomic64_read(count)), count);
+}
+
+int cuckoo_entry_deduct(struct cuckoo_contents *contents,
+			const struct cuckoo_entry *entry, bool texts)
+{
+	union cuckoo_cell_data *cell;
+	struct cuckoo_cursor cursor;
+	struct cuckoo_packed key;
+	struct cuckoo_value value;
+	int ret = entry_key(contents, entry, texts, &key);
+
+	if (ret || !(contents->def->spec.flags & CUCKOO_SET_COUNTERS))
+		return ret ?: -EOPNOTSUPP;
+	ret = cuckoo_map_seek(&contents->maps[key.v6], key.words, key.host_bits,
+			      CUCKOO_READING, &cursor, &value);
+	if (ret < 0)
+		return 0;
+	rcu_read_lock();
+	if (ret && cuckoo_value_unpack(&value).cell) {
+		cell = cuckoo_pool_at(&contents->counters,
+				      cuckoo_value_unpack(&value).cell);
+		count_deduct(&cell->packets, entry->packets);
+		count_deduct(&cell->bytes, entry->bytes);
+	}
+	rcu_read_unlock();
+	cuckoo_map_leave(&contents->maps[key.v6], &cursor);
+	return ret;
 }
 
 struct cuckoo_action cuckoo_attrs_action(const struct cuckoo_contents *contents,

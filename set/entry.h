@@ -23,6 +23,9 @@ int cuckoo_entry_add(struct cuckoo_contents *contents,
 		     const struct cuckoo_entry *entry, bool texts, u32 flags);
 int cuckoo_entry_del(struct cuckoo_contents *contents,
 		     const struct cuckoo_entry *entry, bool texts);
+/* As CUCKOO_DEDUCT, under the commit lock. Returns 1 if the key is there. */
+int cuckoo_entry_deduct(struct cuckoo_contents *contents,
+			const struct cuckoo_entry *entry, bool texts);
 /* As CUCKOO_GET. */
 int cuckoo_entry_get(const struct cuckoo_contents *contents,
 		     struct cuckoo_entry_ext *entry);
@@ -44,6 +47,14 @@ struct cuckoo_found {
 	struct cuckoo_attrs attrs;
 	u64 packets, bytes;
 };
+
+/*
+ * Tells the observer, if there is one. It never sleeps. Call it with the key held by a
+ * cursor or an update, and before the entry is retired. @key is as in its table.
+ */
+void cuckoo_entry_tell(const struct cuckoo_contents *contents,
+		       enum cuckoo_change change, const u32 *key, bool v6,
+		       bool prefix, const struct cuckoo_value *value);
 
 /* Fills the counts from the cell, which must not be put back meanwhile. */
 void cuckoo_found_count(const struct cuckoo_contents *contents,

@@ -50,6 +50,24 @@ void cuckoo_expiry_expect(struct cuckoo_contents *contents, u32 shard,
 				 worker_delay(contents, 0));
 }
 
+static void visit_tell(const struct cuckoo_visit *visit,
+		       enum cuckoo_change change)
+{
+	cuckoo_entry_tell(visit->contents, change, visit->cursor.key,
+			  cuckoo_part_is_v6(visit->part),
+			  cuckoo_part_has_prefixes(visit->part), &visit->value);
+}
+
+/* It tells first, as a packet may add the key again the moment that it is out. */
+static bool visit_expire(struct cuckoo_visit *visit)
+{
+	visit_tell(visit, CUCKOO_CHANGE_EXPIRE);
+	if (cuckoo_cursor_erase(&visit->cursor))
+		return true;
+	visit_tell(visit, CUCKOO_CHANGE_ADD);
+	return false;
+}
+
 static int sweep_entry(struct cuckoo_visit *visit, void *context)
 {
 	struct cuckoo_contents *contents = visit->contents;
@@ -57,7 +75,7 @@ static int sweep_entry(struct cuckoo_visit *visit, void *context)
 		cuckoo_dynamic_deadline(&contents->dynamic, visit->value.words);
 	struct sweep *sweep = context;
 
-	if (deadline < sweep->now && cuckoo_cursor_erase(&visit->cursor)) {
+	if (deadline < sweep->now && visit_expire(visit)) {
 		cuckoo_entry_retire(contents, &visit->value);
 		atomic_long_dec(&contents->count);
 	} else {

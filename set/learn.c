@@ -102,6 +102,8 @@ static int entry_add(const struct cuckoo_definition *def,
 		cuckoo_entry_retire(contents, value);
 		return err;
 	}
+	cuckoo_entry_tell(contents, CUCKOO_CHANGE_ADD, update->key,
+			  map != contents->maps, false, value);
 	cuckoo_expiry_expect(contents, update->shard - update->table->shards,
 			     attrs.expiry);
 	return 1;
@@ -166,11 +168,16 @@ bool cuckoo_learn_has_room(const struct cuckoo_contents *contents)
 		       READ_ONCE(contents->dynamic.limit);
 }
 
-static void entry_retire(struct cuckoo_dynamic *dynamic,
-			 const struct cuckoo_value *value)
+static void entry_retire(const struct cuckoo_table *table, const u32 *key,
+			 const struct cuckoo_value *value, bool evicted)
 {
-	cuckoo_entry_retire(
-		container_of(dynamic, struct cuckoo_contents, dynamic), value);
+	struct cuckoo_contents *contents =
+		container_of(table->dynamic, struct cuckoo_contents, dynamic);
+
+	cuckoo_entry_tell(contents,
+			  evicted ? CUCKOO_CHANGE_EVICT : CUCKOO_CHANGE_DELETE,
+			  key, table == contents->maps[1].hosts, false, value);
+	cuckoo_entry_retire(contents, value);
 }
 
 void cuckoo_learn_init(struct cuckoo_contents *contents)
@@ -178,7 +185,7 @@ void cuckoo_learn_init(struct cuckoo_contents *contents)
 	cuckoo_dynamic_init(&contents->dynamic);
 	contents->dynamic.count = &contents->count;
 	contents->dynamic.long_deadlines = contents->meter;
-	contents->dynamic.retire = entry_retire;
+	contents->dynamic.retire = contents->meter ? NULL : entry_retire;
 	INIT_DELAYED_WORK(&contents->restock, stock_refill);
 }
 

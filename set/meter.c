@@ -11,22 +11,27 @@
  *	102			1 token; a packet makes it 103
  *	103			none; a packet is over the rate
  *
+ * A token is a packet, or in a meter of bytes, a byte.
+ *
  * A new rate only changes how fast the clock runs, so every key keeps its tokens.
  *
  * That number is the entry's deadline, so a full meter forgets the key that is
  * furthest from its limit. Its lowest bit says that the key has been over the rate
  * since its bucket was last full. No newcomer evicts such a key.
  */
+#include <linux/if_ether.h>
 #include <linux/jiffies.h>
 #include <linux/math64.h>
 
 #include "set/contents.h"
+#include "set/units.h"
 
-/* At the highest rate, the clock then takes 71 years to wrap. */
-#define TOKEN 8192ULL
+/* In the clock's units, and even. At the highest rates it wraps in 71 and in 23 years. */
+#define PACKET_TOKEN 8192
+#define BYTE_TOKEN 2
 
-/* The clock gains under 2^4 units a nanosecond, which leaves this of 32 bits. */
-#define FRACTION_BITS 28
+/* The clock gains under 2^5 units a nanosecond, which leaves this of 32 bits. */
+#define FRACTION_BITS 27
 
 /*
  * The time of the last tick is far cheaper to read. It serves a meter whose bucket
@@ -35,13 +40,16 @@
  */
 #define COARSE_TICKS 64
 
+static u64 clock_gain(const struct cuckoo_meter *meter, u64 nanoseconds)
+{
+	return mul_u64_u32_shr(nanoseconds, meter->multiplier, FRACTION_BITS) >>
+	       meter->shift;
+}
+
 static u64 clock_at(const struct cuckoo_meter *meter, u64 time)
 {
-	u64 passed = max(time, meter->since) - meter->since;
-
 	return meter->origin +
-	       (mul_u64_u32_shr(passed, meter->multiplier, FRACTION_BITS) >>
-		meter->shift);
+	       clock_gain(meter, max(time, meter->since) - meter->since);
 }
 
 /* A packet of the old rules reads the new clock, as the old one may run far ahead. */
@@ -62,9 +70,9 @@ static u64 bucket_of(const struct cuckoo_value *value)
 
 /* A merged packet that is larger than the burst needs a full bucket, and overdraws. */
 static bool bucket_lacks(const struct cuckoo_definition *def, u64 bucket,
-			 u64 now, u32 tokens)
+			 u64 now, u64 cost)
 {
-	u64 needed = min(tokens * TOKEN, def->meter.burst);
+	u64 needed = min(cost, def->meter.burst);
 
 	return (bucket & ~CUCKOO_PROTECTED) + needed > now + def->meter.burst;
 }
@@ -72,7 +80,9 @@ static bool bucket_lacks(const struct cuckoo_definition *def, u64 bucket,
 bool cuckoo_meter_is_over(const struct cuckoo_definition *def,
 			  const struct cuckoo_value *value)
 {
-	return bucket_lacks(def, bucket_of(value), cuckoo_meter_now(def), 1);
+	return bucket_lacks(def, bucket_of(value), cuckoo_meter_now(def),
+			    def->spec.rate_unit ? ETH_DATA_LEN * BYTE_TOKEN :
+						  PACKET_TOKEN);
 }
 
 static __always_inline bool key_spend(const struct cuckoo_definition *def,
@@ -82,6 +92,7 @@ static __always_inline bool key_spend(const struct cuckoo_definition *def,
 {
 	struct cuckoo_update update __uninitialized;
 	struct cuckoo_value value __uninitialized;
+	u64 cost = (u64)tokens * def->meter.token;
 	bool over = false;
 	u64 now, bucket;
 
@@ -91,17 +102,16 @@ static __always_inline bool key_spend(const struct cuckoo_definition *def,
 	if (READ_ONCE(update.shard->throttling) &&
 	    !cuckoo_update_peek(&update, &value) &&
 	    bucket_of(&value) & CUCKOO_PROTECTED &&
-	    bucket_lacks(def, bucket_of(&value), now, tokens))
+	    bucket_lacks(def, bucket_of(&value), now, cost))
 		return true;
 
 	if (cuckoo_update_lock(&update, words, &value)) {
 		bucket = bucket_of(&value);
-		over = bucket_lacks(def, bucket, now, tokens);
-		cuckoo_update_renew(&update,
-				    over ? bucket | CUCKOO_PROTECTED :
-					   max(bucket, now) + tokens * TOKEN);
+		over = bucket_lacks(def, bucket, now, cost);
+		cuckoo_update_renew(&update, over ? bucket | CUCKOO_PROTECTED :
+						    max(bucket, now) + cost);
 	} else {
-		bucket = now + tokens * TOKEN;
+		bucket = now + cost;
 		value = (struct cuckoo_value){ { bucket >> 32, bucket } };
 		cuckoo_update_add(&update, &value, now);
 		cuckoo_expiry_expect(def->contents,
@@ -124,10 +134,13 @@ bool cuckoo_meter_spend(const struct cuckoo_definition *def, bool v6,
 
 /* Finds 32 significant bits of the clock's units a nanosecond, by long division. */
 static void clock_set_rate(struct cuckoo_meter *meter,
-			   const struct cuckoo_rate *rate)
+			   const struct cuckoo_spec *spec)
 {
-	u64 period = (u64)rate->seconds * NSEC_PER_SEC, rest;
-	u64 quotient = div64_u64_rem(rate->count * TOKEN, period, &rest);
+	u64 unit = cuckoo_unit_bits(spec->rate_unit), rest;
+	u64 period = (u64)spec->rate.seconds * NSEC_PER_SEC *
+		     (unit ? 8 / BYTE_TOKEN : 1);
+	u64 quotient = div64_u64_rem(spec->rate.count * (unit ?: PACKET_TOKEN),
+				     period, &rest);
 	unsigned int bits;
 
 	for (bits = 0; quotient < 1U << 30 || bits < FRACTION_BITS; bits++) {
@@ -144,13 +157,13 @@ void cuckoo_meter_start(struct cuckoo_definition *def,
 {
 	const struct cuckoo_spec *spec = &def->spec;
 	struct cuckoo_meter *meter = &def->meter;
-	u64 interval = div_u64((u64)spec->rate.seconds * NSEC_PER_SEC,
-			       spec->rate.count);
 
-	clock_set_rate(meter, &spec->rate);
-	meter->burst = spec->burst * TOKEN;
-	meter->coarse = interval * (spec->burst - 1) >=
-			(u64)COARSE_TICKS * TICK_NSEC;
+	clock_set_rate(meter, spec);
+	meter->token = spec->rate_unit ? BYTE_TOKEN : PACKET_TOKEN;
+	meter->burst = (u64)spec->burst * meter->token *
+		       (cuckoo_unit_bits(spec->burst_unit) / 8 ?: 1);
+	meter->coarse = meter->burst - meter->token >
+			clock_gain(meter, (u64)COARSE_TICKS * TICK_NSEC);
 	meter->since = ktime_get_boottime_ns();
 	if (!old)
 		return;

@@ -19,6 +19,7 @@
 #define CUCKOO_USE_DEL BIT(4)
 #define CUCKOO_USE_SUMMARY BIT(5)
 #define CUCKOO_USE_XDP BIT(6) /* which has no marks */
+#define CUCKOO_USE_MATCH BIT(7) /* iptables', which enforces no quota */
 
 struct cuckoo_users {
 	u16 attachments;

@@ -11,6 +11,7 @@ import many
 import measure
 import meters
 import plot
+import recording
 from contenders import BPF, KINDS, LOADERS, NO_FIREWALL, OURS, Contender, able, shell
 from measure import Effort, Figures, Report
 from router import Router
@@ -32,7 +33,7 @@ CASES = {
 }
 ROUTER = {"feeds": Router.feeds, "feed": Router.one_feed, "countries": Router.countries,
           "upkeep": Router.upkeep, "attached": attached.compare}
-PARTS = [*ROUTER, *CASES, "meter", "many", "clients", "load", "receive"]
+PARTS = [*ROUTER, *CASES, "meter", "record", "many", "clients", "load", "receive"]
 
 
 def compare(part: str, effort: Effort, report: Report, only: list[str]) -> None:
@@ -104,6 +105,8 @@ def main() -> None:
             ROUTER[part](Router(effort, report, only))
         elif part == "meter":
             meters.compare(effort, report, only)
+        elif part == "record":
+            recording.compare(effort, report)
         elif part == "clients":
             clients.compare(effort, report)
         elif part == "many":

@@ -46,7 +46,7 @@ Entry = struct("cuckoo_entry", key=Key, action=Action, timeout=u32, packets=u64,
 EntryExt = struct("cuckoo_entry_ext", **dict(Entry._fields_), dev=c_char * 16, comment=c_char * 256)
 Rate = struct("cuckoo_rate", count=u32, seconds=u32)
 Spec = struct("cuckoo_spec", fields=u8 * 8, action=Action, timeout=u32, limit=u64, flags=u32,
-              bits=u32, rate=Rate, burst=u32, netmask=u8 * 2, reserved=u8 * 2)
+              bits=u32, rate=Rate, burst=u32, netmask=u8 * 2, rate_unit=u8, burst_unit=u8)
 Note = struct("cuckoo_note", loaded=u64, flags=u32, file=u32, source=c_char * 256)
 Target = struct("cuckoo_target", name=c_char * 32, flags=u32, reserved=u32)
 Version = struct("cuckoo_version", abi=u32, reserved=u32, release=c_char * 24)
@@ -115,6 +115,7 @@ class Call(enum.Enum):
     COMPARE = 0x98, WRITES | READS, Compare
     GENERATION = 0x99, READS, Generation
     APPLY = 0x9a, WRITES | READS, Apply
+    DEDUCT = 0x9b, WRITES | READS, Batch
 
     def __init__(self, nr, direction, argument):
         self.nr, self.direction, self.argument = nr, direction, argument

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A running "cuckooctl monitor"."""
+"""A running "cuckooctl monitor", "top" or "record"."""
 
 import json
 import signal
@@ -9,21 +9,29 @@ import subprocess
 class Monitor:
     """It is listening once it is made."""
 
-    def __init__(self, *words):
-        self.process = subprocess.Popen(["cuckooctl", "monitor", *words], text=True,
+    def __init__(self, *words, command="monitor"):
+        self.process = subprocess.Popen(["cuckooctl", command, *map(str, words)], text=True,
                                         stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        said = self.process.stderr.readline()
-        if not said.startswith("monitoring"):
-            self.close()
-            raise AssertionError(f"cuckooctl monitor said {said!r}")
+        self.said = ""
+        self.hear("Ctrl-C stops")
+
+    def hear(self, words):
+        """Waits until it has said these."""
+        while words not in (line := self.process.stderr.readline()):
+            self.said += line
+            if not line:
+                self.close()
+                raise AssertionError(f"cuckooctl said {self.said!r}, and ended")
+        self.said += line
 
     def lines(self):
         """Interrupts it, and returns all that it printed."""
         self.process.send_signal(signal.SIGINT)
         self.process.send_signal(signal.SIGCONT)
         printed, said = self.process.communicate(timeout=120)
+        self.said += said
         if self.process.returncode:
-            raise AssertionError(f"cuckooctl monitor failed: {said}")
+            raise AssertionError(f"cuckooctl failed: {said}")
         return printed.splitlines()
 
     def events(self, *names):

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-E2E_PACKAGES += python3 nftables ethtool
+E2E_PACKAGES += python3 nftables ethtool tmux
 CAPTURES := $(wildcard ../shared/data/pcaps/*.pcap)
 # The files that are mostly about the tool.
 TOOL_TESTS := $(addprefix test_,apply commands defaults guards import keys load outputs \
@@ -40,7 +40,8 @@ test-asan: e2e-ready ## run the tool's end-to-end tests against a build with Add
 
 coverage: test-e2e ## run the end-to-end tests; require 90% of the module's lines, and 80% of the tool's
 	@TOOLS=$$(tools/vm/tool gcov) $(RUN) -t 1200 -o build/coverage/tool \
-		python3 tests/e2e/run.py $(TOOL_TESTS) test_why test_monitor test_sources
+		python3 tests/e2e/run.py $(TOOL_TESTS) test_why test_monitor test_sources \
+		test_top test_history test_changes test_bytes
 	@$(MAKE) --no-print-directory coverage-report
 
 coverage-report: ## the same, from the last run

@@ -57,7 +57,7 @@ class Monitoring(TestCase):
         self.assertEqual({**event, "time": None}, dict(
             time=None, verdict="drop", dry_run=False, set="a", name=None, outcome="hit", key=DST,
             comment=None, hook="output", dev="eth0", smac=None, dmac=None, proto="udp", saddr=SRC,
-            sport=40000, daddr=DST, dport=443))
+            sport=40000, daddr=DST, dport=443, packets=1, bytes=34))
         self.assertEqual((both.events("set"), elsewhere.lines()), ([("a",), ("b",)], []))
         self.ctl("monitor c", error="'c'")
 
@@ -70,22 +70,20 @@ class Monitoring(TestCase):
         shown, = self.show("s")["attachments"]
         self.assertEqual(monitor.events("dev"), [(shown["dev"],)])
 
-    def test_a_stopped_monitor_holds_little_and_counts_what_it_lost(self):
+    def test_a_stopped_monitor_holds_little_and_its_weights_add_up(self):
         path = self.path()
         self.batch("create s", f"add s {SRC}", "attach s", "create t", f"add t {SRC6}", "attach t")
         monitor, sent, other = self.monitor("s", "--json"), frame(), frame(SRC6)
         monitor.process.send_signal(signal.SIGSTOP)
         os.waitpid(monitor.process.pid, os.WUNTRACED)
-        for _ in range(6000):
+        for _ in range(20000):
             path.inject(sent)
         path.inject(other)
         sockets = pathlib.Path("/proc/thread-self/net/netlink").read_text().splitlines()[1:]
-        self.assertLess(sum(int(line.split()[4]) for line in sockets), 4200000)
-        events = [json.loads(line) for line in monitor.lines()]
-        lost = sum(event.get("lost", 0) for event in events)
-        self.assertGreater(lost, 0)
-        self.assertEqual((lost + sum("key" in event for event in events),
-                          self.dev.attachments()[0].dropped), (6000, 6000))
+        self.assertLess(sum(int(line.split()[4]) for line in sockets), 12e6)
+        events = monitor.events("packets", "bytes")
+        self.assertLess(len(events), 10000)
+        self.assertEqual(list(map(sum, zip(*events))), [20000, 20000 * 34])
 
     def test_a_namespace_has_room_for_sixteen_listeners(self):
         monitors = [self.monitor() for _ in range(16)]
@@ -119,8 +117,9 @@ class Logs(TestCase):
         self.ctl("attach s --hook bridge --log --dry-run")
         path.inject(frame())
         logged = lines()
-        self.assertEqual([line.split(": IN=eth0 ")[0] for line in logged],
-                         ["cuckoo s mark", "cuckoo s drop", "cuckoo s drop", "cuckoo s would drop"])
+        self.assertEqual([line.split(" IN=eth0 ")[0] for line in logged],
+                         ["cuckoo s mark:", "cuckoo s drop:", "cuckoo s drop:",
+                          "cuckoo s would drop: UNLOGGED=3"])
         self.assertIn(f"SRC={SRC} DST={DST}", logged[1])
 
     def test_tcpdump_receives_an_nflog_group(self):

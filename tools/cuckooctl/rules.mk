@@ -1,21 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 
 CUCKOOCTL_SOURCES := $(wildcard tools/cuckooctl/*/*.c)
-CUCKOOCTL_OBJECTS := $(CUCKOOCTL_SOURCES:tools/cuckooctl/%.c=build/tool/%.o)
+CUCKOOCTL_OBJECTS = $(CUCKOOCTL_SOURCES:tools/cuckooctl/%.c=build/tool/%.o)
 CUCKOOCTL_FLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	-DRELEASE='"$(RELEASE)"' -I. -Iinclude -Iinclude/uapi -Itools/cuckooctl
 CUCKOOCTL_LIBS = -ljansson -lmnl -lcsv -lyajl
 CUCKOOCTL_PACKAGES = libjansson-dev libmnl-dev libcsv-dev libyajl-dev libcurl4-openssl-dev
 CUCKOOCTL_HEADERS = jansson.h libmnl/libmnl.h csv.h yajl/yajl_parse.h curl/curl.h
 HELPERS = build/cuckoo-fetch
+comma := ,
 
-# For a small router: SMALL=1 leaves out packed lists, MaxMind's databases and XDP.
+# For a small router: SMALL=1 leaves out packed lists, MaxMind's databases, XDP and
+# the history.
 ifdef SMALL
 CUCKOOCTL_FLAGS += -DSMALL
+CUCKOOCTL_SOURCES := $(filter-out $(addprefix tools/cuckooctl/,cli/record.c cli/report.c \
+	history/read.c history/schema.c history/write.c),$(CUCKOOCTL_SOURCES))
 else
-CUCKOOCTL_LIBS += -lmaxminddb
-CUCKOOCTL_PACKAGES += libarchive-dev libmaxminddb-dev libbpf-dev
-CUCKOOCTL_HEADERS += archive.h maxminddb.h bpf/bpf.h
+CUCKOOCTL_LIBS += -lmaxminddb -lsqlite3
+CUCKOOCTL_PACKAGES += libarchive-dev libmaxminddb-dev libbpf-dev libsqlite3-dev
+CUCKOOCTL_HEADERS += archive.h maxminddb.h bpf/bpf.h sqlite3.h
 HELPERS += build/cuckoo-unpack build/cuckoo-xdp
 endif
 
@@ -59,7 +63,7 @@ build/tool/libraries$(SMALL:%=-small): tools/cuckooctl/rules.mk
 		shift; \
 	done; \
 	test -z "$$missing" || { echo "cuckooctl needs libraries that are missing:" \
-		"install$$missing.$(if $(SMALL),, With SMALL=1 it does without libarchive, libmaxminddb and libbpf.)" >&2; \
+		"install$$missing.$(if $(SMALL),, With SMALL=1 it does without libarchive$(comma) libmaxminddb$(comma) libbpf and SQLite.)" >&2; \
 		exit 2; }
 	@mkdir -p $(@D) && rm -f $(@D)/libraries* && touch $@
 

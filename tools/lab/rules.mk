@@ -28,7 +28,7 @@ $(LAB)/include/stamp: $(LAB_MODULE:=.c) $(LAB_SETS:=.c) $(wildcard cuckoo_*.h co
 	@$(NEED) gcc g++ libc6-dev liburcu-dev libbloom-dev libxxhash-dev libcuckoo-dev
 	@mkdir -p $(@D)/linux/sched $(@D)/asm
 	@cd $(@D) && touch $$(cd $(CURDIR) && sed -n 's/^#include <\(linux.*\|asm.local64.h\)>/\1/p' $^ | \
-		grep -Ev '/(errno|limits|types)\.h') stamp
+		grep -Ev '/(errno|if_ether|ioctl|limits|types)\.h') stamp
 
 $(LAB)/fast/%.o: %.c $(LAB_HEADERS)
 	@mkdir -p $(@D)

@@ -67,7 +67,11 @@
 #define CUCKOO_ENTRY_SIZE_MAX 4096 /* for any array's entry_size */
 #define CUCKOO_CAPACITY_MAX 4000000000ULL
 #define CUCKOO_TIMEOUT_MAX (3653 * 86400) /* any ten years, in seconds */
-#define CUCKOO_RATE_MAX 1000000 /* a second; the most for a burst too */
+#define CUCKOO_RATE_MAX 1000000 /* packets a second; the most for a burst too */
+#define CUCKOO_BIT_RATE_MAX 100000000000ULL /* a second */
+#define CUCKOO_BURST_BYTES_MAX 1000000000000ULL
+#define CUCKOO_PERIOD_MAX (366 * 86400) /* of a rate, in seconds */
+#define CUCKOO_QUOTA_MAX 1000000000000000000ULL
 
 enum cuckoo_field {
 	CUCKOO_FIELD_NONE,
@@ -189,8 +193,30 @@ struct cuckoo_entry_ext {
  * have none, and CUCKOO_DEL gives them back.
  */
 #define CUCKOO_SET_METER (1U << 3)
+/*
+ * Once an entry has counted the quota's bytes, its packets are dropped and not counted.
+ * It needs CUCKOO_SET_COUNTERS, and no iptables match may use the set (EBUSY).
+ */
+#define CUCKOO_SET_QUOTA (1U << 4)
 
-/* @count in @seconds, which is 1, 60 or 3600. Both are zero for none. */
+enum cuckoo_unit {
+	CUCKOO_UNIT_PACKET,
+	CUCKOO_UNIT_BIT,
+	CUCKOO_UNIT_KBIT,
+	CUCKOO_UNIT_MBIT,
+	CUCKOO_UNIT_GBIT,
+	CUCKOO_UNIT_BYTE,
+	CUCKOO_UNIT_KB, /* 1000 bytes */
+	CUCKOO_UNIT_KIB, /* 1024 */
+	CUCKOO_UNIT_MB,
+	CUCKOO_UNIT_MIB,
+	CUCKOO_UNIT_GB,
+	CUCKOO_UNIT_GIB,
+	CUCKOO_UNIT_TB,
+	CUCKOO_UNIT_TIB,
+};
+
+/* @count in @seconds. Both are zero for none. */
 struct cuckoo_rate {
 	__u32 count;
 	__u32 seconds;
@@ -207,10 +233,12 @@ struct cuckoo_rate {
  * @flags: CUCKOO_SET_*. A filter has no counters and no timeout.
  * @bits: a filter's fingerprint size, 8, 12 or 16; 0 for a table
  * @rate: a meter's, for each key
- * @burst: the packets that a meter's key may send at once, from 1
+ * @quota: with CUCKOO_SET_QUOTA, in its place: bytes, from 1
+ * @burst: what a meter's key may send at once, from 1
  * @netmask: the IPv4 and the IPv6 length that the first address of every key is
  *	cut to, unless it is a shorter prefix; both 0 for no cut
- * @reserved: zero
+ * @rate_unit: an &enum cuckoo_unit, for the count of @rate
+ * @burst_unit: likewise. It is packets if the rate's is, and otherwise bytes or more.
  */
 struct cuckoo_spec {
 	__u8 fields[CUCKOO_FIELDS_MAX];
@@ -219,10 +247,14 @@ struct cuckoo_spec {
 	__aligned_u64 limit;
 	__u32 flags;
 	__u32 bits;
-	struct cuckoo_rate rate;
+	union {
+		struct cuckoo_rate rate;
+		__aligned_u64 quota;
+	};
 	__u32 burst;
 	__u8 netmask[2];
-	__u8 reserved[2];
+	__u8 rate_unit;
+	__u8 burst_unit;
 };
 
 /* A file describes the set, and may remove it. */
@@ -493,6 +525,17 @@ struct cuckoo_explain {
 	char dev[CUCKOO_DEV_SIZE];
 	char candidate_devs[2][8][CUCKOO_DEV_SIZE];
 	char path_devs[CUCKOO_EXPLAIN_CELLS][CUCKOO_DEV_SIZE];
+};
+
+/* What has happened to an entry, or to a whole set. See <linux/cuckoo_monitor.h>. */
+enum cuckoo_change {
+	CUCKOO_CHANGE_NONE,
+	CUCKOO_CHANGE_ADD, /* also of a key that was there */
+	CUCKOO_CHANGE_DELETE,
+	CUCKOO_CHANGE_EVICT,
+	CUCKOO_CHANGE_EXPIRE,
+	CUCKOO_CHANGE_REPLACE, /* the set is new, or has new contents: list it again */
+	CUCKOO_CHANGE_DESTROY,
 };
 
 enum cuckoo_hook {
@@ -772,8 +815,9 @@ struct cuckoo_apply {
 #define CUCKOO_MERGE _IOWR(CUCKOO_IOC, 0x94, struct cuckoo_batch)
 /*
  * Gives a set a new definition, and keeps its entries. The fields, the netmask and
- * the kind of set must be as they were (EEXIST), and so must a filter's capacity
- * and bits (EOPNOTSUPP). A new limit must hold the entries (EDQUOT). Packets that
+ * the kind of set must be as they were, and a meter goes on counting packets or bytes
+ * (EEXIST). So must a filter's capacity and bits (EOPNOTSUPP).
+ * A new limit must hold the entries (EDQUOT). Packets that
  * write the set keep the limit or the timeout that they need (EBUSY).
  */
 #define CUCKOO_CHANGE _IOW(CUCKOO_IOC, 0x95, struct cuckoo_define)
@@ -796,5 +840,11 @@ struct cuckoo_apply {
  * would drop it. The stages that were used are discarded.
  */
 #define CUCKOO_APPLY _IOWR(CUCKOO_IOC, 0x9a, struct cuckoo_apply)
+/*
+ * Takes each entry's @packets and @bytes off the counts of that very key, down to zero
+ * at most. After a listing, this leaves just what has come since. An absent key is no
+ * error.
+ */
+#define CUCKOO_DEDUCT _IOWR(CUCKOO_IOC, 0x9b, struct cuckoo_batch)
 
 #endif

@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * The generic netlink family "cuckoo": what happens to packets, as it happens.
+ * The generic netlink family "cuckoo": what happens to packets and to sets, as it happens.
  *
  * A socket with CAP_NET_ADMIN over its namespace sends CUCKOO_CMD_LISTEN, and is
  * then sent that namespace's events until it closes. It is not a multicast group,
  * since netlink can only say whether any namespace has a listener, and a container
  * could then slow every packet that the host drops.
  *
- * No packet waits for a listener: an event that finds its buffer full is lost, and
- * counted. Every message carries that count. After ENOBUFS, empty the buffer and
- * send the command again to be told it.
+ * No packet waits for a listener. In a flood, or while the socket's buffer is half full,
+ * events about packets are a sample, and each says how many packets it stands for.
+ * Those add up exactly for each attachment, within a quarter of a second, or as soon as
+ * the command is sent again.
+ *
+ * Changes are never sampled, and those of one key come in order. One that finds the
+ * buffer full is lost, and counted. Every message carries that count. After ENOBUFS,
+ * empty the buffer and send the command again: changes are lost until then.
  */
 #ifndef _UAPI_LINUX_CUCKOO_MONITOR_H
 #define _UAPI_LINUX_CUCKOO_MONITOR_H
@@ -31,10 +36,17 @@ enum cuckoo_monitor_attribute {
 	CUCKOO_ATTR_UNSPEC,
 	CUCKOO_ATTR_SET, /* in a socket's first command, a string: only this set */
 	CUCKOO_ATTR_PAUSE, /* in a command, a flag: no events until one without it */
-	CUCKOO_ATTR_LOST, /* __u64: events that this socket has missed in all */
+	CUCKOO_ATTR_LOST, /* __u64: packets and changes that this socket has missed */
 	CUCKOO_ATTR_EVENT, /* &struct cuckoo_event, which may grow; maybe unaligned */
 	CUCKOO_ATTR_PAD,
+	CUCKOO_ATTR_KINDS, /* in the first command, a __u32; by default, all packets */
 };
+
+#define CUCKOO_LISTEN_DROPS (1U << 0) /* packets that are dropped or rejected */
+#define CUCKOO_LISTEN_OTHERS \
+	(1U << 1) /* marked, in a dry run, or adding a key */
+#define CUCKOO_LISTEN_CHANGES \
+	(1U << 2) /* of entries and sets; none of a meter's keys */
 
 #define CUCKOO_EVENT_ADDED (1U << 0) /* the packet added @entry; no @action */
 #define CUCKOO_EVENT_DRY_RUN (1U << 1)
@@ -42,9 +54,13 @@ enum cuckoo_monitor_attribute {
 #define CUCKOO_EVENT_MACS (1U << 2)
 #define CUCKOO_EVENT_ADDRESSES (1U << 3) /* and the protocol */
 #define CUCKOO_EVENT_PORTS (1U << 4)
+#define CUCKOO_EVENT_DESTINATION \
+	(1U << 5) /* the key is the packet's destination */
+/* Another set, further down the same hook and priority, would have dropped it too. */
+#define CUCKOO_EVENT_OVERLAP (1U << 6)
 
 /**
- * struct cuckoo_event - a packet that was dropped, rejected or marked, or added a key
+ * struct cuckoo_event - a packet that met an action or added a key, or else a change
  * @time: nanoseconds since 1970
  * @set: the set's name
  * @name: the attachment's, or empty
@@ -56,6 +72,11 @@ enum cuckoo_monitor_attribute {
  * @action: what was done, or would have been
  * @packet: the packet's own fields
  * @entry: the entry of a hit; of a miss only the key; zero if it is malformed
+ * @packets: how many it stands for
+ * @bytes: and their bytes
+ * @change: an &enum cuckoo_change. A change has only @time, @set, and for an entry,
+ *	@fields and @entry, with the action in force.
+ * @reserved: zero
  */
 struct cuckoo_event {
 	__aligned_u64 time;
@@ -69,6 +90,10 @@ struct cuckoo_event {
 	struct cuckoo_action action;
 	struct cuckoo_key packet;
 	struct cuckoo_entry_ext entry;
+	__aligned_u64 packets;
+	__aligned_u64 bytes;
+	__u32 change;
+	__u32 reserved;
 };
 
 #endif

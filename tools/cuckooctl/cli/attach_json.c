@@ -53,7 +53,8 @@ json_t *attach_json(const struct cuckoo_attach *attach)
 		 json_text(flags & CUCKOO_ATTACH_STATE_NEW ? "new" : NULL));
 	json_put(object, "add_to", json_text(attach->add_to));
 	json_put(object, "log",
-		 json_text(attach->log.count ? rate_format(text, &attach->log) :
+		 json_text(attach->log.count ? rate_format(text, &attach->log,
+							   CUCKOO_UNIT_PACKET) :
 					       NULL));
 	json_put(object, "log_group",
 		 flags & CUCKOO_ATTACH_NFLOG ? json_integer(attach->log_group) :

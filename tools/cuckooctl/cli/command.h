@@ -9,7 +9,8 @@ extern const struct command command_create, command_change, command_zero,
 	command_get, command_list, command_load, command_attach, command_detach,
 	command_show, command_why, command_monitor, command_save,
 	command_restore, command_batch, command_apply, command_import,
-	command_explain, command_xdp;
+	command_explain, command_xdp, command_top, command_record,
+	command_report;
 
 /* Runs the command in @argv[0], with the flags of @outer. */
 int command_run(int argc, char **argv, const struct args *outer);

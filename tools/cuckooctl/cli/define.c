@@ -97,7 +97,10 @@ const struct command command_create = {
 		"added. It has a fixed capacity, and no prefixes, timeouts, counters or list.\n"
 		"\n"
 		"--rate makes a meter, with a token bucket for each key that packets bring, for\n"
-		"up to --limit keys (default 1,000,000). --burst is by default the rate's N.\n",
+		"up to --limit keys (default 1,000,000). --burst is by default the rate's N, or\n"
+		"for bytes a second's worth.\n"
+		"\n"
+		"With --quota, the default action is pass, and the set has counters.\n",
 	.takes_set = true,
 	.many_sets = true,
 	.min = 1,
@@ -125,6 +128,11 @@ static int definition_change(const char *set, const struct cuckoo_spec *spec)
 		return fail(
 			"set '%s' has %s entries, more than a --limit of %s; delete some first",
 			set, COUNT(info.entries), COUNT(spec->limit));
+	if (error == EBUSY && spec_has_quota(spec) &&
+	    !device_find(set, 0, &info) && info.rules)
+		return fail(
+			"an iptables rule matches set '%s', and could not enforce a quota; delete the rule, and attach the set",
+			set);
 	if (error == EBUSY)
 		return fail(
 			"packets write to set '%s', or would but for a dry run, so it needs its %s; keep that, or change what writes to it first",
@@ -158,6 +166,12 @@ static int run_change(const struct args *args)
 		return fail(
 			"set '%s' is no meter, and '--rate' cannot make it one; create another",
 			args->set);
+	if (!spec.rate_unit != !info.spec.rate_unit)
+		return fail(
+			"meter '%s' counts %s, and that cannot change; create another",
+			args->set, info.spec.rate_unit ? "bytes" : "packets");
+	if (spec_is_meter(&spec))
+		spec_settle_burst(&spec);
 	if (definition_check(&spec))
 		return STATUS_ERROR;
 	reply_changed(false);
@@ -193,6 +207,7 @@ static const struct option_row change_options[] = {
 	  parse_no_counters },
 	{ "evict", .from = spec_options },
 	{ "no-evict", NULL, "when full, refuse new keys", parse_no_evict },
+	{ "quota", .from = spec_options },
 	{ "rate", .from = spec_options },
 	{ "burst", .from = spec_options },
 	{},
@@ -204,8 +219,8 @@ const struct command command_change = {
 	.purpose = "change a set's definition in place",
 	.help = "Changes the options named, in one step, and loses no entry. Entries that have no\n"
 		"action of their own take the new one. A new timeout is for later adds, a new\n"
-		"rate keeps the old burst, and --limit 0 is no limit. The key, the netmask and\n"
-		"the kind of set cannot change.\n",
+		"rate keeps the old burst, and --limit 0 and --quota 0 are none. The key, the\n"
+		"netmask and the kind of set cannot change.\n",
 	.takes_set = true,
 	.min = 1,
 	.max = 1,

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <langinfo.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +50,36 @@ enum style action_style(const struct cuckoo_action *action)
 	default:
 		return STYLE_PLAIN;
 	}
+}
+
+static bool takes_utf8(void)
+{
+	locale_t locale = newlocale(LC_CTYPE_MASK, "", NULL);
+	bool utf8 = locale && !strcmp(nl_langinfo_l(CODESET, locale), "UTF-8");
+
+	if (locale)
+		freelocale(locale);
+	return utf8;
+}
+
+const char *bar_cell(double fill, bool upright)
+{
+	/* Unicode's block elements, by eighths. */
+	static const char *const blocks[2][8] = {
+		{ "\u258f", "\u258e", "\u258d", "\u258c", "\u258b", "\u258a",
+		  "\u2589", "\u2588" },
+		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586",
+		  "\u2587", "\u2588" },
+	};
+	static int utf8 = -1;
+
+	if (utf8 < 0)
+		utf8 = takes_utf8();
+	if (fill <= 0)
+		return " ";
+	if (!utf8)
+		return fill < 0.5 ? "." : "#";
+	return blocks[upright][fill >= 1 ? 7 : (int)(fill * 8)];
 }
 
 void grid_cell(struct grid *grid, enum style style, const char *format, ...)

@@ -4,6 +4,7 @@
 #define CUCKOOCTL_GRID_H
 
 #include <linux/cuckoo.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include "util.h"
 
@@ -18,6 +19,9 @@ enum style {
 /* Empty unless the output is a terminal that takes colour. */
 const char *style_code(enum style style);
 enum style action_style(const struct cuckoo_action *action);
+
+/* One character of a bar, that much full: from the bottom if it is @upright, or the left. */
+const char *bar_cell(double fill, bool upright);
 
 #define GRID_COLUMNS_MAX 12
 

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* get and list. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
 #include "io/device.h"
 #include "cli/command.h"
+#include "cli/totals_print.h"
 #include "state/line.h"
 #include "io/json.h"
 
@@ -64,6 +68,7 @@ struct listing {
 	const struct args *args;
 	struct cuckoo_info info;
 	uint64_t top;
+	bool bytes, reset;
 	struct entries kept; /* with copies of their comments */
 };
 
@@ -85,6 +90,13 @@ static int by_packets(const void *first, const void *second)
 		       by_key(a, b);
 }
 
+static int by_bytes(const void *first, const void *second)
+{
+	const struct entry *a = first, *b = second;
+
+	return (a->bytes < b->bytes) - (a->bytes > b->bytes) ?: by_key(a, b);
+}
+
 static void keep_first(struct entries *kept, size_t count)
 {
 	while (kept->count > count)
@@ -95,7 +107,8 @@ static void keep_top(struct listing *listing)
 {
 	struct entries *kept = &listing->kept;
 
-	qsort(kept->at, kept->count, sizeof(*kept->at), by_packets);
+	qsort(kept->at, kept->count, sizeof(*kept->at),
+	      listing->bytes ? by_bytes : by_packets);
 	keep_first(kept, listing->top);
 }
 
@@ -122,6 +135,37 @@ static int print_listed(void *context, const struct entry *entry)
 	return print_entry(&listing->info.spec, entry, listing->args->json);
 }
 
+/* The counts are cleared only once they are safely out, so a full disk loses none. */
+static int deduct_printed(const struct listing *listing)
+{
+	const struct entries *kept = &listing->kept;
+	struct cuckoo_entry_ext batch[64];
+	size_t count = 0;
+	int error = 0;
+
+	if (fflush(stdout) ||
+	    (fsync(STDOUT_FILENO) && errno != EINVAL && errno != EROFS))
+		return fail("cannot write the output: %s; no count was cleared",
+			    strerror(errno));
+	for (size_t i = 0; i < kept->count && !error; i++) {
+		const struct entry *entry = &kept->at[i];
+
+		batch[count] = (struct cuckoo_entry_ext){
+			.base = { .packets = entry->packets,
+				  .bytes = entry->bytes }
+		};
+		key_export(&batch[count].base.key, batch[count].dev,
+			   &entry->key);
+		count += entry->packets || entry->bytes;
+		if (count == ARRAY_SIZE(batch) || i + 1 == kept->count) {
+			error = -nfcuckoo_deduct(device, listing->args->set, 0,
+						 batch, count, NULL);
+			count = 0;
+		}
+	}
+	return device_status(error, listing->args->set);
+}
+
 static int print_in_order(struct listing *listing)
 {
 	struct entries *kept = &listing->kept;
@@ -135,15 +179,20 @@ static int print_in_order(struct listing *listing)
 		qsort(kept->at, kept->count, sizeof(*kept->at), by_key);
 	for (size_t i = 0; i < kept->count && !status; i++)
 		status = print_listed(listing, &kept->at[i]);
+	if (!status && listing->reset)
+		status = deduct_printed(listing);
 	keep_first(kept, 0);
 	entries_free(kept);
 	return status;
 }
 
-static int list_entries(const struct args *args)
+static int list_set(const struct args *args)
 {
 	struct listing *listing = args->values;
 	const struct cuckoo_spec *spec = &listing->info.spec;
+	const char *counting = listing->top   ? "--top" :
+			       listing->reset ? "--reset" :
+						NULL;
 	struct cuckoo_image unused;
 	int error;
 
@@ -154,33 +203,51 @@ static int list_entries(const struct args *args)
 		return fail(
 			"filter '%s' holds fingerprints, not keys, and cannot be listed; ask about one key with 'cuckooctl get'",
 			args->set);
-	if (listing->top && spec_is_meter(spec))
+	if (listing->bytes && !listing->top)
 		return fail(
-			"meter '%s' counts no packets; leave out --top to list the keys that are over its rate",
-			args->set);
-	if (listing->top && !(spec->flags & CUCKOO_SET_COUNTERS))
+			"--bytes orders --top; give that too, like --top 10");
+	if (counting && spec_is_meter(spec))
 		return fail(
-			"set '%s' counts no packets, which --top needs; start that with 'cuckooctl change %s --counters'",
-			args->set, args->set);
+			"meter '%s' counts no packets; leave out %s to list the keys that are over its rate",
+			args->set, counting);
+	if (counting && !(spec->flags & CUCKOO_SET_COUNTERS))
+		return fail(
+			"set '%s' counts no packets, which %s needs; start that with 'cuckooctl change %s --counters'",
+			args->set, counting, args->set);
 	error = device_begin(args->set, &listing->info, &unused);
 	if (error)
 		return device_status(error, args->set);
-	if (listing->top || args_given(args, "sort"))
+	if (counting || args_given(args, "sort"))
 		return print_in_order(listing);
 	return device_list(args->set, 0, print_listed, listing);
 }
 
-static const char *parse_top(void *top, const char *text)
+/* Two at once would both print the same counts. */
+static int list_entries(const struct args *args)
 {
-	if (number_parse(text, INT32_MAX, top) || !*(uint64_t *)top)
-		return "is not a number of entries; write one like 10";
-	return NULL;
+	const struct listing *listing = args->values;
+	int turn, status;
+
+	if (!listing->reset)
+		return list_set(args);
+	if (device_open())
+		return STATUS_ERROR;
+	turn = open(CUCKOO_DEVICE, O_RDONLY | O_CLOEXEC);
+	status = flock(turn, LOCK_EX) ? fail("cannot lock %s: %s",
+					     CUCKOO_DEVICE, strerror(errno)) :
+					list_set(args);
+	close(turn);
+	return status;
 }
 
 static const struct option_row list_options[] = {
 	{ "sort", NULL, "in the order of the keys" },
-	{ "top", "N", "only the N entries with the most packets", parse_top,
+	{ "top", "N", "only the N entries with the most packets", parse_rows,
 	  OPTION_AT(struct listing, top) },
+	{ "bytes", NULL, "with --top: the most bytes", parse_switch,
+	  OPTION_AT(struct listing, bytes) },
+	{ "reset", NULL, "then clear the counts that were printed",
+	  parse_switch, OPTION_AT(struct listing, reset) },
 	{},
 };
 

@@ -12,7 +12,11 @@ static const struct command *const commands[] = {
 	&command_load,	  &command_list,    &command_attach,  &command_detach,
 	&command_show,	  &command_why,	    &command_monitor, &command_save,
 	&command_restore, &command_batch,   &command_apply,   &command_import,
-	&command_check,	  &command_explain, &command_xdp,
+	&command_check,	  &command_explain, &command_xdp,     &command_top,
+#ifndef SMALL
+	&command_record,  &command_report,
+#endif
+
 };
 
 static int print_usage(void)

@@ -106,9 +106,10 @@ static json_t *set_json(const struct cuckoo_info *info,
 			 json_boolean(spec->flags & CUCKOO_SET_COUNTERS));
 	}
 	json_put(object, "rate",
-		 json_text(spec_is_meter(spec) ? RATE_TEXT(&spec->rate) :
-						 NULL));
-	json_put(object, "burst", optional(spec->burst));
+		 json_text(spec_is_meter(spec) ? RATE_TEXT(spec) : NULL));
+	json_put(object, "burst", optional(burst_of(spec)));
+	json_put(object, "quota",
+		 optional(spec_has_quota(spec) ? spec->quota : 0));
 	json_put(object, "evict", json_boolean(spec->flags & CUCKOO_SET_EVICT));
 	json_put(object, "netmask",
 		 spec->netmask[0] ?

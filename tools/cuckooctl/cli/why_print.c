@@ -111,7 +111,9 @@ static const char *entry_note(char *out, const struct step *step)
 	if (spec_is_meter(step->spec))
 		buffer_printf(&note, " (%s %s)",
 			      step->outcome == STEP_HIT ? "over" : "within",
-			      RATE_TEXT(&step->spec->rate));
+			      RATE_TEXT(step->spec));
+	else if (step->spent)
+		buffer_add(&note, " (quota used up)");
 	else if (step->outcome == STEP_HIT && step->cause)
 		buffer_add(&note, " (would be added)");
 	else if (step->empty && step->outcome == STEP_MISS &&

@@ -58,7 +58,8 @@ const char *size_format(char *out, uint64_t bytes);
 #define KEY_TEXT(fields, key) key_format(TEXT_BUFFER, fields, key)
 #define FIELDS_TEXT(fields) fields_format(TEXT_BUFFER, fields)
 #define ACTION_TEXT(action) action_format(TEXT_BUFFER, action)
-#define RATE_TEXT(rate) rate_format(TEXT_BUFFER, rate)
+#define RATE_TEXT(spec) \
+	rate_format(TEXT_BUFFER, &(spec)->rate, (spec)->rate_unit)
 #define SIZE(bytes) size_format(TEXT_BUFFER, bytes)
 
 static inline const char *plural(uint64_t count)

@@ -163,6 +163,14 @@ int nfcuckoo_del(struct nfcuckoo *handle, const char *set, uint32_t flags,
 			    entries, sizeof(*entries), count, counts);
 }
 
+int nfcuckoo_deduct(struct nfcuckoo *handle, const char *set, uint32_t flags,
+		    const struct cuckoo_entry_ext *entries, size_t count,
+		    struct nfcuckoo_counts *counts)
+{
+	return send_entries(handle, CUCKOO_DEDUCT, nfcuckoo_target(set, flags),
+			    entries, sizeof(*entries), count, counts);
+}
+
 int nfcuckoo_get(struct nfcuckoo *handle, const char *set, uint32_t flags,
 		 struct cuckoo_entry_ext *entry)
 {

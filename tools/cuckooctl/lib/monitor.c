@@ -9,12 +9,13 @@
 #include <sys/param.h>
 
 #define MESSAGE_MAX 8192
-/* Some 3,000 events, if net.core.rmem_max allows. */
-#define QUEUE_BYTES (2 << 20)
+/* The kernel doubles it, for some 13,000 events. */
+#define QUEUE_BYTES (8 << 20)
 
 struct nfcuckoo_monitor {
 	struct mnl_socket *socket;
 	char set[CUCKOO_NAME_SIZE];
+	uint32_t kinds;
 	uint16_t family;
 	uint64_t lost;
 	bool behind; /* the kernel has lost more, and has to be asked */
@@ -91,6 +92,8 @@ static int request_send(struct nfcuckoo_monitor *monitor)
 				  CUCKOO_GENL_NAME);
 	else if (*monitor->set)
 		mnl_attr_put_strz(message, CUCKOO_ATTR_SET, monitor->set);
+	if (monitor->family)
+		mnl_attr_put_u32(message, CUCKOO_ATTR_KINDS, monitor->kinds);
 	if (monitor->stopped)
 		mnl_attr_put(message, CUCKOO_ATTR_PAUSE, 0, "");
 	if (mnl_socket_sendto(monitor->socket, message, message->nlmsg_len) < 0)
@@ -98,13 +101,28 @@ static int request_send(struct nfcuckoo_monitor *monitor)
 	return 0;
 }
 
-static int monitor_start(struct nfcuckoo_monitor *monitor, const char *set)
+/* An event may be ahead of the answer, and is left for the caller. */
+static int admission_peek(struct nfcuckoo_monitor *monitor)
+{
+	struct nlmsghdr first;
+
+	if (recv(nfcuckoo_monitor_fd(monitor), &first, sizeof(first),
+		 MSG_PEEK) < 0) {
+		monitor->behind = errno == ENOBUFS;
+		return monitor->behind ? 0 : -errno;
+	}
+	return first.nlmsg_type == NLMSG_ERROR ? message_receive(monitor) : 0;
+}
+
+static int monitor_start(struct nfcuckoo_monitor *monitor, const char *set,
+			 uint32_t kinds)
 {
 	int size = QUEUE_BYTES, error = 0;
 
 	if (strlen(set) >= sizeof(monitor->set))
 		return -EINVAL;
 	memcpy(monitor->set, set, strlen(set));
+	monitor->kinds = kinds;
 	monitor->socket =
 		mnl_socket_open2(NETLINK_GENERIC, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (!monitor->socket ||
@@ -112,21 +130,32 @@ static int monitor_start(struct nfcuckoo_monitor *monitor, const char *set)
 	    setsockopt(nfcuckoo_monitor_fd(monitor), SOL_SOCKET, SO_RCVBUF,
 		       &size, sizeof(size)))
 		return -errno;
+	/* Past net.core.rmem_max, which a container may not do. */
+	setsockopt(nfcuckoo_monitor_fd(monitor), SOL_SOCKET, SO_RCVBUFFORCE,
+		   &size, sizeof(size));
 	/* The first answer names the family, and the second admits the listener. */
 	for (int i = 0; i < 2 && !error; i++)
-		error = request_send(monitor) ?: message_receive(monitor);
+		error = request_send(monitor) ?:
+				(i ? admission_peek : message_receive)(monitor);
 	return error;
 }
 
-int nfcuckoo_monitor_open(struct nfcuckoo_monitor **monitor, const char *set)
+int nfcuckoo_monitor_listen(struct nfcuckoo_monitor **monitor, const char *set,
+			    uint32_t kinds)
 {
 	struct nfcuckoo_monitor *made = calloc(1, sizeof(*made));
-	int error = made ? monitor_start(made, set ?: "") : -ENOMEM;
+	int error = made ? monitor_start(made, set ?: "", kinds) : -ENOMEM;
 
 	if (error)
 		nfcuckoo_monitor_close(made);
 	*monitor = error ? NULL : made;
 	return error;
+}
+
+int nfcuckoo_monitor_open(struct nfcuckoo_monitor **monitor, const char *set)
+{
+	return nfcuckoo_monitor_listen(
+		monitor, set, CUCKOO_LISTEN_DROPS | CUCKOO_LISTEN_OTHERS);
 }
 
 void nfcuckoo_monitor_close(struct nfcuckoo_monitor *monitor)

@@ -59,6 +59,8 @@ static int refuse_new_identity(const struct described_set *set)
 		what = "kind (--filter)";
 	else if (spec_is_meter(old) != spec_is_meter(new))
 		what = "kind (--rate)";
+	else if (!old->rate_unit != !new->rate_unit)
+		what = "unit (packets or bytes)";
 	else
 		return 0;
 	options_format(&options, spec_options, old, OPTIONS_TYPED);

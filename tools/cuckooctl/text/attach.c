@@ -207,7 +207,7 @@ static const char *parse_state(void *flags, const char *text)
 
 static const char *parse_log(void *rate, const char *text)
 {
-	return rate_parse(text ?: LOG_DEFAULT, rate);
+	return rate_parse(text ?: LOG_DEFAULT, rate, NULL);
 }
 
 static const char *parse_log_group(void *object, const char *text)
@@ -350,7 +350,7 @@ static bool format_log(const void *member, struct buffer *out)
 	const struct cuckoo_rate *rate = member;
 	char text[TEXT_MAX];
 
-	buffer_add(out, rate_format(text, rate));
+	buffer_add(out, rate_format(text, rate, CUCKOO_UNIT_PACKET));
 	return rate->count;
 }
 

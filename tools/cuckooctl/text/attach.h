@@ -8,6 +8,7 @@
 
 #include "packet/options.h"
 #include "text/option.h"
+#include "text/rate.h"
 
 extern const char *const hook_names[CUCKOO_HOOK_XDP + 1];
 extern const char *const match_names[CUCKOO_MATCH_BOTH + 1];

@@ -9,6 +9,10 @@
 
 #define METER_LIMIT 1000000
 #define DEFAULT_BITS 16
+/* One merged packet. */
+#define BURST_BYTES_DEFAULT 65536
+/* A smaller burst with no unit was probably meant as packets. */
+#define BARE_BYTES_MIN 1500
 
 #define TIMEOUT_HELP "expire after 90, 10m, 1h30m, 4w...; 0 for never"
 
@@ -174,7 +178,7 @@ static const char *parse_rate(void *member, const char *text)
 	struct cuckoo_spec *spec = member;
 
 	spec->flags |= CUCKOO_SET_METER;
-	return rate_parse(text, &spec->rate);
+	return rate_parse(text, &spec->rate, &spec->rate_unit);
 }
 
 static bool format_rate(const void *member, struct buffer *out)
@@ -183,18 +187,63 @@ static bool format_rate(const void *member, struct buffer *out)
 	char text[TEXT_MAX];
 
 	if (spec_is_meter(spec))
-		buffer_add(out, rate_format(text, &spec->rate));
+		buffer_add(out,
+			   rate_format(text, &spec->rate, spec->rate_unit));
 	return out->length;
 }
 
-static const char *parse_burst(void *burst, const char *text)
+/* A bare number is packets, until spec_settle_burst() has seen the rate. */
+static const char *parse_burst(void *member, const char *text)
 {
+	struct cuckoo_spec *spec = member;
 	uint64_t number;
 
-	if (number_parse(text, CUCKOO_RATE_MAX, &number) || !number)
-		return "is not a burst; write a number of packets from 1 to 1000000";
-	*(__u32 *)burst = number;
+	if (!number_parse(text, UINT32_MAX, &number) && number) {
+		spec->burst = number;
+		spec->burst_unit = CUCKOO_UNIT_PACKET;
+		return NULL;
+	}
+	if (bytes_parse(text, &number) || !number ||
+	    number > CUCKOO_BURST_BYTES_MAX)
+		return "is not a burst; write a number of packets from 1 to 1000000, or a size like 64KiB, up to 1TB";
+	burst_set_bytes(spec, number);
 	return NULL;
+}
+
+static bool format_burst(const void *member, struct buffer *out)
+{
+	const struct cuckoo_spec *spec = member;
+
+	if (!spec->burst_unit)
+		return format_nonzero(spec->burst, out);
+	buffer_add(out, bytes_format(TEXT_BUFFER, burst_of(spec)));
+	return true;
+}
+
+static const char *parse_quota(void *member, const char *text)
+{
+	struct cuckoo_spec *spec = member;
+	uint64_t bytes;
+	const char *fault = bytes_parse(text, &bytes);
+
+	if (fault || bytes > CUCKOO_QUOTA_MAX)
+		return fault ?:
+			       "is over the largest quota, 1000000TB; write a smaller size";
+	/* A meter's rate lies in the same place. spec_check() refuses the two together. */
+	if (!spec_is_meter(spec))
+		spec->quota = bytes;
+	spec->flags &= ~CUCKOO_SET_QUOTA;
+	spec->flags |= bytes ? CUCKOO_SET_QUOTA | CUCKOO_SET_COUNTERS : 0;
+	return NULL;
+}
+
+static bool format_quota(const void *member, struct buffer *out)
+{
+	const struct cuckoo_spec *spec = member;
+
+	if (spec_has_quota(spec))
+		buffer_add(out, bytes_format(TEXT_BUFFER, spec->quota));
+	return out->length;
 }
 
 #define IN_SPEC(member) OPTION_AT(struct cuckoo_spec, member)
@@ -215,10 +264,12 @@ const struct option_row spec_options[] = {
 	  IN_SPEC(flags), .bit = CUCKOO_SET_COUNTERS },
 	{ "netmask", "V4,V6", "cut the first address to these prefix lengths",
 	  parse_netmask, format_netmask, IN_SPEC(netmask) },
-	{ "rate", "N/s|m|h", "a meter's rate: a key that is over it is a hit",
+	{ "quota", "SIZE", "drop an entry's packets after so many bytes",
+	  parse_quota, format_quota },
+	{ "rate", "RATE", "make a meter: 20/s, 6/30s, 20Mbit/s, 2MB/s...",
 	  parse_rate, format_rate },
-	{ "burst", "N", "the packets that a meter's key may send at once",
-	  parse_burst, format_u32, IN_SPEC(burst), .traits = OPTION_COUNT },
+	{ "burst", "N|SIZE", "what a meter's key may send at once", parse_burst,
+	  format_burst, .traits = OPTION_COUNT },
 	{ "filter", NULL, "keep fingerprints: small, but approximate",
 	  IN_SPEC(flags), .bit = CUCKOO_SET_FILTER },
 	{ "capacity", "N", "the keys that the filter must hold", parse_capacity,
@@ -228,17 +279,29 @@ const struct option_row spec_options[] = {
 	{},
 };
 
+void spec_settle_burst(struct cuckoo_spec *spec)
+{
+	if (!spec->rate_unit)
+		spec->burst = spec->burst ?:
+				      MIN(spec->rate.count, CUCKOO_RATE_MAX);
+	else if (!spec->burst)
+		burst_set_bytes(spec,
+				MAX(rate_over(spec, 1), BURST_BYTES_DEFAULT));
+	else if (!spec->burst_unit && spec->burst >= BARE_BYTES_MIN)
+		burst_set_bytes(spec, spec->burst);
+}
+
 void spec_complete(struct cuckoo_spec *spec)
 {
 	if (!spec->fields[0])
 		spec->fields[0] = CUCKOO_FIELD_SADDR;
 	if (spec->action.type == CUCKOO_ACTION_DEFAULT)
-		spec->action.type = CUCKOO_ACTION_DROP;
+		spec->action.type = spec_has_quota(spec) ? CUCKOO_ACTION_PASS :
+							   CUCKOO_ACTION_DROP;
 	if (spec_is_filter(spec))
 		spec->bits = spec->bits ?: DEFAULT_BITS;
 	if (spec_is_meter(spec)) {
-		spec->burst = spec->burst ?:
-				      MIN(spec->rate.count, CUCKOO_RATE_MAX);
+		spec_settle_burst(spec);
 		spec->limit = spec->limit ?: METER_LIMIT;
 	}
 }
@@ -247,6 +310,13 @@ static const char *meter_check(const struct cuckoo_spec *spec)
 {
 	if (spec_is_filter(spec))
 		return "a set cannot be both a filter and a meter; leave out '--filter' or '--rate'";
+	if (spec_has_quota(spec))
+		return "a meter keeps nothing but tokens; leave out '--quota', or give it to another set";
+	if (spec->rate_unit && !spec->burst_unit)
+		return "the rate is in bytes, so '--burst' is a size; write it like 64KiB";
+	if (!spec->rate_unit &&
+	    (spec->burst_unit || spec->burst > CUCKOO_RATE_MAX))
+		return "the rate is in packets, so '--burst' is a number of packets from 1 to 1000000";
 	if (spec->timeout)
 		return "a meter forgets a key once it is under the rate; leave out '--timeout'";
 	if (spec->flags & CUCKOO_SET_COUNTERS)
@@ -265,6 +335,10 @@ const char *spec_check(const struct cuckoo_spec *spec)
 		return meter_check(spec);
 	if (spec->burst)
 		return "'--burst' is for meters; leave it out, or add --rate";
+	if (spec_has_quota(spec) && spec_is_filter(spec))
+		return "a filter keeps nothing but fingerprints; leave out '--quota'";
+	if (spec_has_quota(spec) && !(spec->flags & CUCKOO_SET_COUNTERS))
+		return "'--quota' needs the counters; end it too, with --quota 0";
 	if (spec_is_filter(spec) && spec->flags & CUCKOO_SET_EVICT)
 		return "a filter has no timeouts to evict by; leave out '--evict'";
 	if (spec->flags & CUCKOO_SET_EVICT && !spec->limit)

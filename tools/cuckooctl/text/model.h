@@ -15,6 +15,8 @@ const char *name_parse(const char *text, char *name);
 extern const struct option_row spec_options[];
 /* Gives what is zero its default. */
 void spec_complete(struct cuckoo_spec *spec);
+/* That part of it: gives a meter's burst its default, or its unit. */
+void spec_settle_burst(struct cuckoo_spec *spec);
 /* Returns NULL, or a sentence on why the kernel would refuse @spec. */
 const char *spec_check(const struct cuckoo_spec *spec);
 
@@ -26,6 +28,11 @@ static inline bool spec_is_filter(const struct cuckoo_spec *spec)
 static inline bool spec_is_meter(const struct cuckoo_spec *spec)
 {
 	return spec->flags & CUCKOO_SET_METER;
+}
+
+static inline bool spec_has_quota(const struct cuckoo_spec *spec)
+{
+	return spec->flags & CUCKOO_SET_QUOTA;
 }
 
 static inline const char *spec_kind(const struct cuckoo_spec *spec)

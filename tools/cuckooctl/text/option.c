@@ -90,7 +90,8 @@ void option_format(struct buffer *out, const struct option_row *option,
 		word_quote(out, value.text);
 	else if (traits & OPTION_ESCAPED)
 		buffer_escape(out, value.text, " \\");
-	else if (traits & OPTION_COUNT && style == OPTIONS_SHOWN)
+	else if (traits & OPTION_COUNT && style == OPTIONS_SHOWN &&
+		 !value.text[strspn(value.text, "0123456789")])
 		buffer_add(out,
 			   count_format(count, strtoull(value.text, NULL, 10)));
 	else

@@ -17,7 +17,7 @@ enum {
 	OPTION_OPTIONAL = 1 << 1,
 	/* "show" has a column for it, so it is left out of the others. */
 	OPTION_COLUMN = 1 << 2,
-	/* A number, whose digits "show" groups. */
+	/* If it is a bare number, "show" groups its digits. */
 	OPTION_COUNT = 1 << 3,
 	/* A text, which is written in quotes. */
 	OPTION_QUOTED = 1 << 4,

@@ -163,33 +163,6 @@ const char *date_parse(const char *text, int64_t *date)
 	return "is not a date; write it as 2030-01-31T12:00:00Z";
 }
 
-const char *rate_parse(const char *text, struct cuckoo_rate *rate)
-{
-	struct span number = span_of(text), unit;
-	uint64_t count;
-
-	span_cut(&number, '/', &unit);
-	rate->seconds = span_is(unit, "s") ? 1 :
-			span_is(unit, "m") ? 60 :
-			span_is(unit, "h") ? 3600 :
-					     0;
-	if (!rate->seconds || !span_number(number, 10, UINT64_MAX, &count))
-		return "is not a rate; write it like 20/s, 3/m or 100/h";
-	if (!count || count > (uint64_t)CUCKOO_RATE_MAX * rate->seconds)
-		return "is out of range; write a rate from 1/h to 1000000/s";
-	rate->count = count;
-	return NULL;
-}
-
-const char *rate_format(char *out, const struct cuckoo_rate *rate)
-{
-	snprintf(out, TEXT_MAX, "%u/%c", rate->count,
-		 rate->seconds == 1  ? 's' :
-		 rate->seconds == 60 ? 'm' :
-				       'h');
-	return out;
-}
-
 /*
  * Not /etc/protocols: a saved state has to mean the same on every machine. The
  * first name of a number is the one written.

@@ -89,10 +89,6 @@ const char *duration_format(char *out, __u32 seconds);
 const char *date_parse(const char *text, int64_t *date);
 const char *date_format(char *out, int64_t date);
 
-/* "20/s", "3/m" or "100/h". */
-const char *rate_parse(const char *text, struct cuckoo_rate *rate);
-const char *rate_format(char *out, const struct cuckoo_rate *rate);
-
 const char *proto_parse(const char *text, __u8 *proto);
 const char *proto_format(char *out, __u8 proto);
 

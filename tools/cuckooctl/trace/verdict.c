@@ -7,6 +7,8 @@
 
 /* A meter that bans is feared at this many times the pace of one that only drops. */
 #define BAN_MARGIN 100
+/* A packet of typing, over SSH. */
+#define PACE_PACKET_BYTES 100
 
 /* What the kernel has told of an attachment. Each part is asked for once. */
 struct cached {
@@ -166,11 +168,10 @@ static void place_step(struct tracer *tracer, struct step *step,
 
 static bool is_over_rate(const struct step *step, uint64_t pace)
 {
-	const struct cuckoo_rate *rate = &step->spec->rate;
-
 	if (step->attach->add_to[0])
 		pace *= BAN_MARGIN;
-	return rate->count < pace * rate->seconds;
+	return rate_over(step->spec, 1) <
+	       pace * (step->spec->rate_unit ? PACE_PACKET_BYTES : 1);
 }
 
 static bool has_room(const struct view *view)
@@ -232,6 +233,12 @@ static int look_up_end(struct tracer *tracer, const struct view *view,
 	end->entry.comment = NULL;
 	end->outcome = error ? STEP_MISS : STEP_HIT;
 	end->action = error ? end->attach->miss : end->entry.action;
+	if (!error && spec_has_quota(end->spec) &&
+	    end->entry.bytes >= end->spec->quota &&
+	    !cuckoo_action_drops(end->action.type)) {
+		end->action = (struct cuckoo_action){ CUCKOO_ACTION_DROP };
+		end->spent = true;
+	}
 	return error == ENODATA ? 0 : error;
 }
 
@@ -435,11 +442,14 @@ void step_blame(struct buffer *out, const struct step *step)
 {
 	if (step->outcome == STEP_MISS)
 		buffer_printf(out, "--miss %s", ACTION_TEXT(&step->action));
+	else if (step->spent)
+		buffer_printf(out, "the quota of %s",
+			      KEY_TEXT(step->spec->fields, &step->entry.key));
 	else if (step->cause == CAUSE_ENTRY)
 		buffer_printf(out, "entry %s",
 			      KEY_TEXT(step->spec->fields, &step->entry.key));
 	else if (step->cause == CAUSE_RATE)
-		buffer_printf(out, "the rate %s", RATE_TEXT(&step->spec->rate));
+		buffer_printf(out, "the rate %s", RATE_TEXT(step->spec));
 	else if (step->writer && step->writer->add_to[0])
 		buffer_printf(out, "--add-to %s", step->writer->add_to);
 	else

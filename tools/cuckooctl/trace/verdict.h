@@ -52,6 +52,7 @@ struct step {
 	struct cuckoo_action action; /* of a hit or a miss */
 	unsigned int conditions;
 	bool empty; /* its set is */
+	bool spent; /* the entry has used up its quota */
 };
 
 struct cached;

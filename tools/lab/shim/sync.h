@@ -67,6 +67,7 @@
 
 #define rcu_read_lock urcu_memb_read_lock
 #define rcu_read_unlock urcu_memb_read_unlock
+#define rcu_access_pointer READ_ONCE
 #define call_rcu urcu_memb_call_rcu
 #define rcu_barrier urcu_memb_barrier
 #define synchronize_rcu urcu_memb_synchronize_rcu

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <sys/random.h>
+#include "history/totals.h"
+#include "text/buffer.h"
+
+#define ROWS_MIN 64
+
+/* FNV-1a, from a secret start, since strangers choose the keys. */
+static uint32_t *slot_of(const struct totals *totals, const char *key)
+{
+	static uint64_t secret;
+	uint64_t hash;
+	uint32_t *slot;
+
+	if (!secret && getrandom(&secret, sizeof(secret), GRND_NONBLOCK) < 0)
+		secret = 1;
+	hash = secret;
+	for (const char *at = key; *at; at++)
+		hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
+	for (hash = hash * 0x9e3779b97f4a7c15 >> 32;; hash++) {
+		slot = &totals->index[hash & (totals->slots - 1)];
+		if (!*slot || !strcmp(totals->rows[*slot - 1].key, key))
+			return slot;
+	}
+}
+
+/* At most half of its slots are taken. */
+static void index_renew(struct totals *totals)
+{
+	free(totals->index);
+	for (totals->slots = 2 * ROWS_MIN; totals->slots <= 2 * totals->count;)
+		totals->slots *= 2;
+	totals->index =
+		allocated(calloc(totals->slots, sizeof(*totals->index)));
+	totals->rows = allocated(reallocarray(totals->rows, totals->slots / 2,
+					      sizeof(*totals->rows)));
+	for (size_t i = 0; i < totals->count; i++)
+		*slot_of(totals, totals->rows[i].key) = i + 1;
+}
+
+static void rows_keep(struct totals *totals, size_t count)
+{
+	while (totals->count > count)
+		free((char *)totals->rows[--totals->count].key);
+}
+
+/* Its texts are one allocation. */
+static struct total row_new(const struct total *like)
+{
+	char *text = allocated(malloc(strlen(like->key) + strlen(like->set) +
+				      strlen(like->entry) +
+				      strlen(like->comment) + 4));
+	struct total row = { text };
+
+	row.set = text = stpcpy(text, like->key) + 1;
+	row.entry = text = stpcpy(text, like->set) + 1;
+	row.comment = text = stpcpy(text, like->entry) + 1;
+	stpcpy(text, like->comment);
+	return row;
+}
+
+struct total *totals_add(struct totals *totals, const struct total *more)
+{
+	struct total *row;
+	uint32_t *slot;
+
+	if (totals->count == totals->most)
+		totals_keep_largest(totals, totals->most / 2);
+	if (!totals->index || totals->count == totals->slots / 2)
+		index_renew(totals);
+	slot = slot_of(totals, more->key);
+	if (!*slot) {
+		totals->rows[totals->count] = row_new(more);
+		*slot = ++totals->count;
+	}
+	row = &totals->rows[*slot - 1];
+	if (strcmp(row->set, more->set))
+		row->set = "";
+	if (strcmp(row->entry, more->entry)) {
+		row->entry = "";
+		row->comment = "";
+	}
+	row->amount.packets += more->amount.packets;
+	row->amount.bytes += more->amount.bytes;
+	row->only += more->only;
+	totals->all.packets += more->amount.packets;
+	totals->all.bytes += more->amount.bytes;
+	return row;
+}
+
+/* A frame with no address goes by its MAC. */
+static const char *end_of(const char *address, const char *mac)
+{
+	return *address ? address : *mac ? mac : "-";
+}
+
+void totals_add_event(struct totals *totals, enum grouping by,
+		      const struct cuckoo_event *event,
+		      const struct event_text *text)
+{
+	DECLARE_BUFFER(port, TEXT_MAX);
+	struct total more = {
+		.key = end_of(text->saddr, text->smac),
+		.set = event->set,
+		.entry = event->outcome == CUCKOO_HIT ? text->key : "",
+		.comment = event->entry.comment,
+		.amount = { event->packets, event->bytes },
+		.only = event->flags & CUCKOO_EVENT_OVERLAP ? 0 :
+							      event->packets,
+	};
+
+	if (by == BY_DESTINATION)
+		more.key = end_of(text->daddr, text->dmac);
+	if (by == BY_SET)
+		more.key = event->set;
+	if (by == BY_PORT) {
+		buffer_add(&port, end_of(text->proto, ""));
+		if (event->flags & CUCKOO_EVENT_PORTS)
+			buffer_printf(&port, "/%u", event->packet.dport);
+		more.key = port.text;
+	}
+	if (by != BY_CALLER || (event->flags & CUCKOO_EVENT_DESTINATION &&
+				event->outcome == CUCKOO_HIT))
+		totals_add(totals, &more);
+}
+
+int total_by_packets(const void *first, const void *second)
+{
+	const struct total *a = first, *b = second;
+
+	return (a->amount.packets < b->amount.packets) - (a->amount.packets > b->amount.packets) ?: strcmp(a->key, b->key);
+}
+
+int total_by_bytes(const void *first, const void *second)
+{
+	const struct total *a = first, *b = second;
+
+	return (a->amount.bytes < b->amount.bytes) - (a->amount.bytes > b->amount.bytes) ?: total_by_packets(a, b);
+}
+
+void totals_sort(struct totals *totals, total_order_fn *order)
+{
+	if (totals->count)
+		qsort(totals->rows, totals->count, sizeof(*totals->rows),
+		      order);
+	free(totals->index);
+	totals->index = NULL;
+}
+
+/* It sorts only those that can be among them, which is few of a month's rows. */
+void totals_keep_largest(struct totals *totals, size_t count)
+{
+	size_t all = totals->count, kept = 0;
+	struct total *rows = totals->rows;
+	bool cut = false;
+
+	for (size_t i = 0; i < all; i++) {
+		if (cut && total_by_packets(&rows[i], &rows[count - 1]) > 0) {
+			free((char *)rows[i].key);
+			continue;
+		}
+		rows[kept++] = rows[i];
+		if (kept / 2 < count)
+			continue;
+		totals->count = kept;
+		totals_sort(totals, total_by_packets);
+		rows_keep(totals, count);
+		kept = count;
+		cut = true;
+	}
+	totals->count = kept;
+	totals_sort(totals, total_by_packets);
+	rows_keep(totals, count);
+}
+
+struct amount totals_rest(const struct totals *totals, size_t count)
+{
+	struct amount rest = totals->all;
+
+	for (size_t i = 0; i < count && i < totals->count; i++) {
+		rest.packets -= totals->rows[i].amount.packets;
+		rest.bytes -= totals->rows[i].amount.bytes;
+	}
+	return rest;
+}
+
+void totals_clear(struct totals *totals)
+{
+	rows_keep(totals, 0);
+	free(totals->rows);
+	free(totals->index);
+	*totals = (struct totals){ totals->most };
+}
