@@ -22,9 +22,9 @@ chain_of(const struct net_device *dev)
 {
 	const struct cuckoo_chain *chain;
 
-	hash_for_each_possible_rcu(chains, chain, xdp_link,
-				   (unsigned long)dev) if (chain->xdp_dev ==
-							   dev) return chain;
+	hash_for_each_possible_rcu(chains, chain, xdp_link, (unsigned long)dev)
+		if (chain->xdp_dev == dev)
+			return chain;
 	return NULL;
 }
 

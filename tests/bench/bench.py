@@ -34,6 +34,13 @@ CASES = {
 ROUTER = {"feeds": Router.feeds, "feed": Router.one_feed, "countries": Router.countries,
           "upkeep": Router.upkeep, "attached": attached.compare}
 PARTS = [*ROUTER, *CASES, "meter", "record", "many", "clients", "load", "receive"]
+CHART = {
+    "16 feeds, from the device to the route: ns a packet":
+        ("ns a packet, from the device to the route", "16 feeds"),
+    "16 feeds, the hook alone: ns a packet":
+        ("ns a packet, as operators attach them", "16 feeds: miss"),
+    "16 feeds: bytes an entry": ("bytes an entry, as operators attach them", "16 feeds"),
+}
 
 
 def compare(part: str, effort: Effort, report: Report, only: list[str]) -> None:
@@ -80,7 +87,14 @@ def scale(effort: Effort, report: Report) -> None:
         for contender in contenders:
             contender.close()
     panels = {PROBES[probe]: curve for probe, curve in curves.items()}
-    pathlib.Path(os.environ["OUT"], "scale.svg").write_text(plot.draw(panels))
+    pathlib.Path(os.environ["OUT"], "scale.svg").write_text(plot.curves(panels))
+
+
+def chart(report: Report) -> None:
+    groups = {title: {name: figure for name, figure in report.figures[row].items()
+                      if name in (OURS, NO_FIREWALL) or "merged" in name}
+              for title, row in CHART.items()}
+    pathlib.Path(os.environ["OUT"], "feeds.svg").write_text(plot.bars(groups, OURS))
 
 
 def main() -> None:
@@ -121,6 +135,8 @@ def main() -> None:
         else:
             compare(part, effort, report, only)
         print(f"ok {number} benchmark part {part} ran, and its contenders agree")
+    if all(row in report.figures for row in CHART.values()):
+        chart(report)
     if not options.quick:
         print(report)
 

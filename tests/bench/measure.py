@@ -47,6 +47,7 @@ class Report:
 
     def __init__(self) -> None:
         self.tables: dict[str, dict[str, dict[str, str]]] = {}
+        self.figures: dict[tuple[str, str], Figures] = {}
 
     def add(self, table: str, title: str, figures: Figures, ratio: bool = True) -> None:
         row = {name: f"{figure:,.{1 if figure < 100 else 0}f}" for name, figure in figures.items()}
@@ -56,6 +57,7 @@ class Report:
             if ratio and peers and OURS in figures:
                 row[column] = f"**{min(peers) / figures[OURS]:.1f}x**"
         self.tables.setdefault(table, {})[title] = row
+        self.figures[table, title] = figures
 
     def __str__(self) -> str:
         lines = []

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Draws time against size, both on log scales, as SVG."""
+"""Charts, as SVG."""
 
 from math import log10
 
@@ -11,6 +11,28 @@ TIMES = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000]
 
 def text(x: float, y: float, words: object, anchor: str = "middle", colour: str = "#222") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" fill="{colour}">{words}</text>'
+
+
+def picture(width: int, height: int, parts: list[str]) -> str:
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" '
+                      f'height="{height}" font-family="sans-serif" font-size="13">',
+                      '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"])
+
+
+def bars(groups: dict[str, dict[str, float]], highlight: str) -> str:
+    """Each group has a linear scale of its own."""
+    parts, y = [], 0
+    for title, figures in groups.items():
+        y += 28
+        parts.append(text(10, y, title, "start"))
+        for name, figure in sorted(figures.items(), key=lambda item: item[1]):
+            y += 22
+            length = 420 * figure / max(figures.values())
+            parts += [text(120, y, name, "end"),
+                      f'<rect x="128" y="{y - 13}" width="{length:.0f}" height="17" '
+                      f'fill="{COLOURS[0] if name == highlight else "#aaa"}"/>',
+                      text(134 + length, y, f"{figure:,.0f}", "start")]
+    return picture(610, y + 16, parts)
 
 
 def panel(left: int, title: str, curve: dict[int, dict[str, float]]) -> list[str]:
@@ -34,13 +56,11 @@ def panel(left: int, title: str, curve: dict[int, dict[str, float]]) -> list[str
     return parts
 
 
-def draw(panels: dict[str, dict[int, dict[str, float]]]) -> str:
-    right = LEFT + len(panels) * (WIDTH + GAP) - GAP
-    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{right + 140}" '
-             f'height="{TOP + HEIGHT + 50}" font-family="sans-serif" font-size="13">',
-             '<rect width="100%" height="100%" fill="white"/>']
+def curves(panels: dict[str, dict[int, dict[str, float]]]) -> str:
+    """Time against size, both on log scales."""
+    right, parts = LEFT + len(panels) * (WIDTH + GAP) - GAP, []
     for i, (title, curve) in enumerate(panels.items()):
         parts += panel(LEFT + i * (WIDTH + GAP), title, curve)
     parts += [text(right + 20, TOP + 20 * (i + 1), name, "start", colour)
               for i, (name, colour) in enumerate(zip(curve[min(curve)], COLOURS))]
-    return "\n".join([*parts, "</svg>\n"])
+    return picture(right + 140, TOP + HEIGHT + 50, parts)

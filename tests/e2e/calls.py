@@ -42,6 +42,7 @@ def example(call):
         Call.INFO: lambda: abi.Info(target("table")),
         Call.ADD: lambda: abi.batch("table", abi.entries(["203.0.113.9", "203.0.113.0/25"])),
         Call.DEL: lambda: abi.batch("table", abi.entries(KEYS[1:3])),
+        Call.DEDUCT: lambda: abi.batch("table", abi.entries(KEYS[1:3])),
         Call.GET: lambda: abi.Get(target("table"), abi.long_entry(SRC)),
         Call.LIST: lambda: abi.batch("table", (abi.Entry * 8)(), abi.F_START),
         Call.STAGE: lambda: abi.Define(target("table")),

@@ -4,6 +4,7 @@
 import argparse
 import gc
 import pathlib
+import random
 import subprocess
 import sys
 import time
@@ -66,9 +67,13 @@ def main():
                         help="leave out the tests with this in their name")
     parser.add_argument("--share", nargs=2, type=int, default=(1, 1), metavar=("I", "N"),
                         help="deal the tests out to N guests, and be the Ith")
+    parser.add_argument("--shuffle", metavar="SEED", help="run them in a random order")
     parser.add_argument("--list", action="store_true", help="print their names and run none")
     options = parser.parse_args()
-    tests = list(select(options))[options.share[0] - 1::options.share[1]]
+    tests = list(select(options))
+    if options.shuffle:
+        random.Random(options.shuffle).shuffle(tests)
+    tests = tests[options.share[0] - 1::options.share[1]]
     if options.list:
         for test in tests:
             print(test.id())

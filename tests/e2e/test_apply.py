@@ -124,7 +124,7 @@ class Apply(Case):
         reply = json.loads(self.apply(text, "--prune --check --json", status=1))
         self.assertEqual(self.state(), before)
         self.assertEqual(checked.splitlines(), [
-            "fill 's': 1 came, 1 went, 1 changed",
+            "fill 's': 1 added, 1 removed, 1 changed",
             "change 'bans': key=ip action=drop limit=9; was key=ip action=drop",
             "reattach 's' at prerouting: syn; was the defaults", "attach 'bans' at prerouting",
             "detach 's' at input", "destroy 'old'"])
@@ -154,7 +154,7 @@ class Apply(Case):
         self.apply(text)
         self.assertDrops(path, frame("192.0.2.7", proto=TCP))
         self.assertEqual(self.apply(text), "")
-        self.assertEqual(self.apply(text + "add bans 192.0.2.2\n"), "fill 'bans': 1 came, 0 went\n")
+        self.assertEqual(self.apply(text + "add bans 192.0.2.2\n"), "fill 'bans': 1 added, 0 removed\n")
         self.apply(text + f"load bans {self.file('192.0.2.3')}\n", error=":7: packets write")
         self.apply("create bans\nattach bans\ncreate m --rate 2/h\n"
                    "attach m --name a --dry-run\nattach m --name b --dry-run\n")
@@ -181,7 +181,7 @@ class Apply(Case):
         reply = self.apply("create s\nload s list.txt\ncreate t\n", "--json", error="shrink")
         self.assertEqual(json.loads(reply)["failed"], ["s"])
         self.assertEqual([s["entries"] for s in self.show()], [200, 0])
-        self.assertIn("198 went", self.apply("create s\nload s list.txt --force\n"))
+        self.assertIn("198 removed", self.apply("create s\nload s list.txt --force\n"))
 
     def test_a_definition_that_cannot_hold_the_live_entries_is_refused(self):
         self.batch("create s", "add s 192.0.2.1 192.0.2.2", "create f --filter --capacity 9")

@@ -177,7 +177,7 @@ class BadInput(TestCase):
 class Help(TestCase):
     def test_every_command_has_help_that_fits_a_terminal(self):
         usage = self.ctl("--help")
-        commands = re.findall(r"^  (\w+) ", usage.split("\n\n")[1], re.M)
+        commands = re.findall(r"^  (?!cuckooctl)(\w+) ", usage, re.M)
         self.assertGreaterEqual(len(commands), 17)
         commands.remove("batch")
         helps = self.batch(*(f"{name} --help" for name in commands)) + self.ctl("help batch")

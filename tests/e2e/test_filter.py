@@ -38,7 +38,7 @@ class Filter(TestCase):
         path = self.path()
         self.batch("create f --filter --capacity 70000", "attach f")
         self.assertEqual(self.ctl("load f -", input=addresses(70000) + addresses(10, 5) * 20),
-                         "f: loaded 70,000 keys, 200 duplicates; 70,000 came, 0 went; "
+                         "f: loaded 70,000 keys, 200 duplicates; 70,000 added, 0 removed; "
                          "format words\n")
         self.assertDrops(path, frame("10.0.0.5"), frame("10.1.17.111"))
         self.ctl("load f -", input=addresses(70001, 1 << 20), error=["stdin:70001: ", "is full"])

@@ -17,6 +17,7 @@ from netns import DROPPED
 
 WITH_ARGUMENT = [call for call in Call if call.argument]
 POINTERS = {Call.ADD: "entries", Call.DEL: "entries", Call.LIST: "entries",
+            Call.DEDUCT: "entries",
             Call.ATTACHMENTS: "entries", Call.READ_IMAGE: "data", Call.WRITE_IMAGE: "data"}
 NOT_OURS = 0, 8, 0xffffffff81000000, 2**64 - 4
 DOCUMENTED = {getattr(errno, name) for name in re.findall(
@@ -65,7 +66,7 @@ class Arguments(Furnished):
         room = ctypes.create_string_buffer(64)
         self.refuses((hex(number), ENOTTY,
                       functools.partial(self.dev.ioctl, number, ctypes.addressof(room)))
-                     for number in (0xcc00, 0xcc7f, 0xcc9b, 0xccff, Call.INFO.number() ^ 0x100,
+                     for number in (0xcc00, 0xcc7f, 0xcc9c, 0xccff, Call.INFO.number() ^ 0x100,
                                     Call.INFO.number() ^ 1 << 30, Call.FLUSH.number() | 1 << 31))
 
     def test_nothing_past_an_argument_is_touched(self):
@@ -214,14 +215,15 @@ class Arguments(Furnished):
     def test_bad_attachments_are_refused(self):
         self.refuses([
             *(self.case(Call.ATTACH, EINVAL, changes) for changes in (
-                {"hook": 8}, {"hook": 2**32 - 1}, {"hook": 5}, {"hook": 6}, {"match": 3},
+                {"hook": 9}, {"hook": 2**32 - 1}, {"hook": 5}, {"hook": 6}, {"hook": 8},
+                {"match": 3},
                 {"flags": 0}, {"flags": 4097}, {"flags": 1 | abi.ATTACH_FIRST | abi.ATTACH_LAST},
                 {"miss.type": abi.DEFAULT}, {"miss.type": 6}, {"miss.mask": 1},
                 {"icmp_types": 1 << 11}, {"icmp_types": 1}, {"sport_count": 32},
                 {"dport_count": 33}, {"dport_count": 0}, {"dports.0.first": 23},
                 {"dports.31.last": 1}, {"dev": b"x" * 16}, {"dev": b"a/b"}, {"dev": b"a b"})),
             *(self.case(Call.DETACH, EINVAL, changes)
-              for changes in ({"hook": 8}, {"flags": 8}, {"dev": b"x" * 16})),
+              for changes in ({"hook": 9}, {"flags": 8}, {"dev": b"x" * 16})),
             *(self.case(Call.DETACH, errno.ESRCH, changes)
               for changes in ({"hook": 1}, {"dev": b"eth0"}, {"set.name": b"spare"})),
             self.case(Call.DESTROY, errno.EBUSY, {"name": b"table"}),
@@ -274,7 +276,7 @@ class Random(TestCase):
             made.spec = rng.choice((abi.spec(), abi.spec(fields), abi.filter_spec(50, bits=12)))
             made.set.flags = abi.F_DEFINE * (call == Call.STAGE)
         if call == Call.ATTACH:
-            made.hook, made.dev = rng.randrange(8), rng.choice((b"", b"eth0"))
+            made.hook, made.dev = rng.randrange(9), rng.choice((b"", b"eth0"))
             made.flags |= rng.randrange(16)
         self.mutate(rng, made, call.size)
         if hasattr(made, "array"):

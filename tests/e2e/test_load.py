@@ -33,7 +33,7 @@ class Load(TestCase):
         self.assertEqual(
             self.ctl("load s -", input=text, warning=["stdin:5: ", "host bits", "10.9.9.9/16"]),
             "s: loaded 3 keys, widest prefix 10.9.0.0/16, 1 duplicate, "
-            "1 line skipped (first stdin:2 'Address,Score'); 3 came, 2 went; format csv\n")
+            "1 line skipped (first stdin:2 'Address,Score'); 3 added, 2 removed; format csv\n")
         self.assertEqual(self.ctl("load s - --quiet", input=text) + self.stderr, "")
 
     def test_bad_key_is_named_with_file_and_line_and_changes_nothing(self):
@@ -90,14 +90,14 @@ class Load(TestCase):
         path = self.path()
         self.batch("detach s", "create t --counters", f"add t {OLD} {BOTH} 10.0.0.0/8", "attach t")
         self.assertDrops(path, frame(OLD), frame(BOTH), frame(BOTH), frame("10.1.1.1"))
-        self.assertIn("; 1 came, 1 went", self.ctl("load t -", input=f"{NEW}\n{BOTH}\n10.0.0.0/8"))
+        self.assertIn("; 1 added, 1 removed", self.ctl("load t -", input=f"{NEW}\n{BOTH}\n10.0.0.0/8"))
         self.assertCountEqual(re.findall(r"(\S+) packets=(\d+)", self.ctl("list t")),
                               [(NEW, "0"), (BOTH, "2"), ("10.0.0.0/8", "1")])
 
     def test_dry_run_tells_the_difference_and_changes_nothing(self):
         text = f"{NEW}\n{BOTH}\n10.0.0.1\n"
         self.assertEqual(self.ctl("load s - --dry-run --action accept", input=text),
-                         "s: would load 3 keys, 0 duplicates; 2 came, 1 went, 1 changed; "
+                         "s: would load 3 keys, 0 duplicates; 2 added, 1 removed, 1 changed; "
                          "format words\n")
         self.assertEqual(self.ctl("load s - --dry-run --append", input=text),
                          "s: would add 2 keys, 1 duplicate; format words\n")

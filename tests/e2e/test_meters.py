@@ -172,7 +172,7 @@ class Meters(WriteCase):
 
     def test_bad_definitions_and_entries_are_refused(self):
         for bad, error in (
-                (meter_spec(0), errno.EINVAL), (meter_spec(1, 2), errno.EINVAL),
+                (meter_spec(0), errno.EINVAL), (meter_spec(1, 0), errno.EINVAL),
                 (meter_spec(1_000_001, 1), errno.EINVAL), (meter_spec(burst=0), errno.EINVAL),
                 (meter_spec(burst=1_000_001), errno.EINVAL), (meter_spec(limit=0), errno.EINVAL),
                 (meter_spec(flags=0), errno.EINVAL), (meter_spec(timeout=5), errno.EOPNOTSUPP),
@@ -180,7 +180,7 @@ class Meters(WriteCase):
                 (meter_spec(flags=abi.SET_METER | abi.SET_FILTER), errno.EOPNOTSUPP),
                 (abi.spec(flags=abi.SET_EVICT), errno.EINVAL)):
             self.assertEqual(self.dev.attempt(Call.CREATE, abi.define("m", bad)), error, bytes(bad))
-        for rate in "0/s", "1000001/s", "5/d":
+        for rate in "0/s", "1000001/s", "5/367d":
             self.ctl(f"create m --rate {rate}", error=rate)
         self.dev.create("m", meter_spec(1_000_000, 1, burst=1_000_000))
         self.ctl(f"add m {SRC}", error="meter")

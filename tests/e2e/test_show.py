@@ -69,7 +69,8 @@ class Show(TestCase):
 class Shape(TestCase):
     def test_figures_of_one_set_add_up_to_its_entries(self):
         self.dev.create("s", items=abi.hosts(20000))
-        shape, text = self.show("s")["structure"], self.ctl("show s")
+        shape, text = self.show("s")["structure"], self.ctl("show s --verbose")
+        self.assertNotIn("OCCUPANCY", self.ctl("show s"))
         self.assertEqual(sum(n * count for n, count in enumerate(shape["occupancy"])), 20000)
         self.assertAlmostEqual(shape["load"], 20000 / shape["slots"], 5)
         self.assertTrue(0 < shape["second_bucket"] < 10000, shape)
@@ -108,11 +109,16 @@ class Why(TestCase):
                           "add office 198.51.100.0/24", "add bans 192.0.2.0/24 --timeout 4w",
                           "attach late --hook input", "attach office", "attach bans",
                           "why 192.0.2.7")
-        self.assertRegex(told, r"^Packets from 192.0.2.7:\n.*\n"
-                               r" +prerouting +office +none +- +pass\n"
+        self.assertRegex(told, r"^Verdict: drop by bans at prerouting\nPackets from 192.0.2.7:\n.*\n"
                                r" +prerouting +bans +192.0.2.0/24 +(4w|3w6d|2[78]d)\S* +drop\n"
-                               r" +input +late +- +- +not reached\n"
-                               r"Verdict: drop by bans at prerouting\n$")
+                               r"  No match: office. Not reached: late.\n$")
+
+    def test_sets_that_do_not_match_take_one_line(self):
+        names = " ".join(f"s{n}" for n in range(50))
+        self.batch(f"create {names}", f"attach {names}", "create idle",
+                   "attach idle --proto udp")
+        self.assertEqual(self.ctl("why tcp,192.0.2.7,1,192.0.2.1,2").splitlines()[::2],
+                         ["Verdict: pass", "  No match: s0, s1, s2 and 47 more. Skipped: idle."])
 
     def test_it_says_what_an_address_alone_cannot_settle(self):
         told = self.batch("create geo --action pass", "create flows --key flow", "create out",
@@ -121,7 +127,7 @@ class Why(TestCase):
                           "attach out --hook output --match dst", "why 192.0.2.7")
         self.assertRegex(told, "flows .* depends on flow")
         self.assertIn("drop by geo at input for tcp to port 22; otherwise pass (leaving", told)
-        self.assertRegex(told, "(?s)Packets to 192.0.2.7:.*Verdict: drop by out at output ")
+        self.assertRegex(told, "other way: drop by out at output .*\nPackets to 192.0.2.7:")
 
     def test_it_takes_a_mac_and_knows_that_loopback_is_skipped(self):
         told = self.batch("create m --key mac", "add m 02:00:5e:10:00:01", "attach m", "create s",

@@ -103,7 +103,8 @@ class Attachment:
         for key in keys:
             self.set.lengths.setdefault(key, []).append(packet.length)
         if keys and self.add_to:
-            self.add_to.learn(*self.ends(self.add_to, packet))
+            added = self.add_to.learn(*self.ends(self.add_to, packet))
+            self.add_to.lengths.setdefault(added, []).append(packet.length)
         return "pass" if self.dry_run else action
 
 

@@ -35,7 +35,7 @@ class BareEntries(TestCase):
 
 class Members(TestCase):
     def test_bad_definitions_are_refused(self):
-        for changes in (dict(reserved=(0, 1)), dict(netmask=(33, 64)), dict(netmask=(24, 0)),
+        for changes in (dict(burst_unit=1), dict(netmask=(33, 64)), dict(netmask=(24, 0)),
                         dict(burst=1), dict(rate=abi.Rate(1, 1)), dict(flags=16),
                         dict(action=abi.Action(6)), dict(action=abi.Action(abi.REJECT, 1, 1)),
                         dict(flags=abi.SET_EVICT), dict(flags=abi.SET_METER, limit=9)):

@@ -214,11 +214,11 @@ class Answers(TestCase):
         path = self.path("bridge")
         self.batch("create s", "add s 192.0.2.7", "attach s --dev eth0")
         self.assertPasses(path, frame())
-        self.assertRegex(self.ctl("why 192.0.2.7"), "eth0 is a port of br0\nVerdict: pass\n")
+        self.assertRegex(self.ctl("why 192.0.2.7"), "(?s)^Verdict: pass\n.*eth0 is a port of br0\n")
 
     def test_a_waiting_attachment_drops_nothing(self):
         self.batch("create s", "add s 192.0.2.7", "attach s --dev eth9")
-        self.assertRegex(self.ctl("why 192.0.2.7"), "waiting for its device\nVerdict: pass\n")
+        self.assertRegex(self.ctl("why 192.0.2.7"), "(?s)^Verdict: pass\n.*waiting for its device\n")
         self.batch("create d --key dev,saddr", "add d eth9,192.0.2.7")
         self.assertEqual(self.why("eth9,192.0.2.7")["verdict"], "pass")
 
@@ -258,8 +258,8 @@ class Answers(TestCase):
 
     def test_state_settles_what_is_judged_only_when_new(self):
         self.batch("create s --action reject", "add s 192.0.2.7", "attach s --state new --log")
-        self.assertRegex(self.ctl("why 192.0.2.7"), "reject if new, logged\n"
-                         "Verdict: reject by s at prerouting if new; otherwise pass\n")
+        self.assertRegex(self.ctl("why 192.0.2.7"), "(?s)^Verdict: reject by s at prerouting if "
+                         "new; otherwise pass\n.*reject if new, logged\n")
         self.assertEqual([self.why(f"192.0.2.7 --state {state}")["verdict"]
                           for state in ("new", "established")], ["reject", "pass"])
 

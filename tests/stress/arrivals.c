@@ -2,7 +2,7 @@
 /*
  * Meters and sets that learn, on a clock and a workqueue that this program drives.
  *
- * usage: [SEED=N] arrivals [bucket|threads|change|flood|limited|burst|sweep]
+ * usage: [SEED=N] arrivals [bucket|bytes|threads|change|flood|limited|burst|sweep]
  */
 #include "contents.h"
 #include "core/shard.h"
@@ -25,6 +25,7 @@ void shim_pause(int where)
 
 struct params {
 	u32 count, seconds, burst, limit;
+	bool kilobits; /* in @count; the burst is then in bytes */
 };
 
 static struct cuckoo_spec meter_spec(const struct params *params)
@@ -36,6 +37,8 @@ static struct cuckoo_spec meter_spec(const struct params *params)
 		.rate = { params->count, params->seconds },
 		.burst = params->burst,
 		.limit = params->limit,
+		.rate_unit = params->kilobits ? CUCKOO_UNIT_KBIT : 0,
+		.burst_unit = params->kilobits ? CUCKOO_UNIT_BYTE : 0,
 	};
 }
 
@@ -54,15 +57,26 @@ static void meter_change(struct cuckoo_contents *meter,
 	cuckoo_definition_enact(cuckoo_definition_next(meter, &spec));
 }
 
-static bool passes(struct cuckoo_contents *meter, bool v6, u32 source)
+static bool spends(struct cuckoo_contents *meter, bool v6, u32 source,
+		   u32 tokens)
 {
 	const u32 key[] = { source, 1, 2, 3 };
 	bool over;
 
 	rcu_read_lock();
-	over = cuckoo_meter_spend(cuckoo_contents_def(meter), v6, key, 1);
+	over = cuckoo_meter_spend(cuckoo_contents_def(meter), v6, key, tokens);
 	rcu_read_unlock();
 	return !over;
+}
+
+static bool passes(struct cuckoo_contents *meter, bool v6, u32 source)
+{
+	return spends(meter, v6, source, 1);
+}
+
+static u64 tokens_a_period(const struct params *params)
+{
+	return (u64)params->count * (params->kilobits ? 125 : 1);
 }
 
 /* A bucket as textbooks have it. A token is worth the rate's nanoseconds. */
@@ -77,21 +91,22 @@ static double bucket_fill(struct bucket *bucket, const struct params *params,
 {
 	__uint128_t token = params->seconds * SECOND;
 
-	bucket->credit +=
-		(__uint128_t)(now - bucket->filled_at) * params->count;
+	bucket->credit += (__uint128_t)(now - bucket->filled_at) *
+			  tokens_a_period(params);
 	bucket->credit = min(bucket->credit, token * params->burst);
 	bucket->filled_at = now;
 	return (double)bucket->credit / token;
 }
 
-static void bucket_take(struct bucket *bucket, const struct params *params)
+static void bucket_take(struct bucket *bucket, const struct params *params,
+			u32 tokens)
 {
-	bucket->credit -=
-		min(bucket->credit, (__uint128_t)(params->seconds * SECOND));
+	bucket->credit -= min(bucket->credit,
+			      (__uint128_t)(params->seconds * SECOND) * tokens);
 }
 
 /* How far a meter's clock may be from the truth, in tokens. */
-#define PRECISION (1.0 / 2048)
+#define PRECISION(params) ((params)->kilobits ? 2 : 1.0 / 2048)
 
 #define KEYS 4
 #define ARRIVALS 10000
@@ -102,7 +117,10 @@ static void bucket_take(struct bucket *bucket, const struct params *params)
  */
 static bool rate_agrees(const struct params *params)
 {
-	u64 interval = params->seconds * SECOND / params->count, gap = 0;
+	u32 largest = params->kilobits ? 1500 : 1;
+	u64 interval = params->seconds * SECOND * largest /
+		       tokens_a_period(params),
+	    gap = 0;
 	struct cuckoo_contents *meter = meter_new(params);
 	struct bucket buckets[KEYS], ideals[KEYS];
 	long passed = 0, ideal = 0, differ = 0;
@@ -113,6 +131,7 @@ static bool rate_agrees(const struct params *params)
 	memcpy(ideals, buckets, sizeof(ideals));
 	for (u32 n = 0; n < ARRIVALS; n++) {
 		u32 key = get_random_u32() % KEYS;
+		u32 cost = 1 + get_random_u32() % largest;
 		double tokens;
 		bool ours;
 
@@ -121,23 +140,23 @@ static bool rate_agrees(const struct params *params)
 			shim_work(ULONG_MAX);
 		}
 		shim_clock += get_random_u64() % (gap + 1);
-		ours = passes(meter, key % 2, key / 2);
+		ours = spends(meter, key % 2, key / 2, cost);
 		tokens = bucket_fill(&buckets[key], params,
 				     meter->def->meter.coarse ?
 					     ktime_get_coarse_boottime_ns() :
 					     shim_clock);
-		differ += ours ? tokens < 1 - PRECISION :
-				 tokens > 1 + PRECISION;
+		differ += ours ? tokens < cost - PRECISION(params) :
+				 tokens > cost + PRECISION(params);
 		if (ours)
-			bucket_take(&buckets[key], params);
-		passed += ours;
-		if (bucket_fill(&ideals[key], params, shim_clock) >= 1) {
-			bucket_take(&ideals[key], params);
-			ideal++;
+			bucket_take(&buckets[key], params, cost);
+		passed += ours * cost;
+		if (bucket_fill(&ideals[key], params, shim_clock) >= cost) {
+			bucket_take(&ideals[key], params, cost);
+			ideal += cost;
 		}
 	}
 	cuckoo_contents_put(meter);
-	if (!differ && abs(passed - ideal) <= ideal / 500 + KEYS)
+	if (!differ && abs(passed - ideal) <= ideal / 500 + KEYS * largest)
 		return passed < ARRIVALS || params->burst > 100;
 	printf("# %u in %u s, burst %u: %ld passed for %ld, and %ld differ\n",
 	       params->count, params->seconds, params->burst, passed, ideal,
@@ -169,6 +188,25 @@ static void test_bucket(void)
 	       grouped(ARRIVALS));
 	tap(agreed == tried,
 	    "a meter agrees with a naive bucket, from 1 an hour to 1,000,000 a second");
+}
+
+static void test_bytes(void)
+{
+	static const u32 bursts[] = { 1500, 9000, 100000, 1000000, 4000000000 };
+	bool agreed = true;
+
+	for (u32 kilobits = 1; kilobits <= 100000000; kilobits *= 10) {
+		for (size_t i = 0; i < ARRAY_SIZE(bursts); i++) {
+			struct params params = { kilobits, 1, bursts[i], 1000,
+						 true };
+
+			agreed &= rate_agrees(&params);
+			params.count -= get_random_u32() % kilobits;
+			agreed &= rate_agrees(&params);
+		}
+	}
+	tap(agreed,
+	    "a meter of bytes agrees with a naive bucket, from 1 kbit/s to 100 Gbit/s");
 }
 
 #define THREADS 4
@@ -412,10 +450,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} tests[] = { { "bucket", test_bucket },  { "threads", test_threads },
-		      { "change", test_change },  { "flood", test_flood },
-		      { "burst", test_burst },	  { "sweep", test_sweep },
-		      { "limited", test_limited } };
+	} tests[] = { { "bucket", test_bucket },   { "threads", test_threads },
+		      { "change", test_change },   { "flood", test_flood },
+		      { "burst", test_burst },	   { "sweep", test_sweep },
+		      { "limited", test_limited }, { "bytes", test_bytes } };
 	bool found = false;
 
 	printf("# SEED=%llu\n", shim_start(1));

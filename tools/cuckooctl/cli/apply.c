@@ -62,7 +62,7 @@ static void report_entries(json_t *changes, const struct described_set *set)
 		buffer_printf(&more, ", %s changed",
 			      COUNT(difference->changed));
 	load_put_skipped(&more, &set->loaded);
-	summary("fill '%s': %s came, %s went%s", wanted_name(set->wanted),
+	summary("fill '%s': %s added, %s removed%s", wanted_name(set->wanted),
 		COUNT(difference->came), COUNT(difference->went), more.text);
 }
 

@@ -266,8 +266,8 @@ const struct command command_xdp = {
 	.usage = "",
 	.purpose = "put the XDP program back on its devices",
 	.help = "Puts the XDP program on each device that has an attachment at the xdp hook, and\n"
-		"exits with 1 if one cannot have it. attach, apply and restore do this themselves,\n"
-		"and udev does it when such a device comes up.\n",
+		"exits with 1 if one cannot have it. attach, apply and restore do this\n"
+		"themselves, and udev does it when such a device comes up.\n",
 	.option_table = xdp_options,
 	.run = run_xdp,
 };

@@ -65,7 +65,7 @@ static void summarise(const struct load *load)
 		      plural(duplicates));
 	load_put_skipped(&out, &load->loaded);
 	if (!load->values->append)
-		buffer_printf(&out, "; %s came, %s went",
+		buffer_printf(&out, "; %s added, %s removed",
 			      COUNT(difference->came), COUNT(difference->went));
 	if (difference->changed)
 		buffer_printf(&out, ", %s changed", COUNT(difference->changed));

@@ -6,25 +6,59 @@
 #include "io/json.h"
 #include "trace/guard.h"
 
-static const struct command *const commands[] = {
-	&command_create,  &command_change,  &command_destroy, &command_flush,
-	&command_zero,	  &command_add,	    &command_del,     &command_get,
-	&command_load,	  &command_list,    &command_attach,  &command_detach,
-	&command_show,	  &command_why,	    &command_monitor, &command_save,
-	&command_restore, &command_batch,   &command_apply,   &command_import,
-	&command_check,	  &command_explain, &command_xdp,     &command_top,
+/* A row is a command, or the heading of those after it. */
+static const struct {
+	const struct command *command;
+	const char *heading;
+} commands[] = {
+	{ .heading = "Make and fill sets" },
+	{ &command_create },
+	{ &command_load },
+	{ &command_add },
+	{ &command_del },
+	{ &command_change },
+	{ &command_flush },
+	{ &command_destroy },
+	{ &command_import },
+	{ .heading = "Filter packets with them" },
+	{ &command_attach },
+	{ &command_detach },
+	{ &command_xdp },
+	{ .heading = "See what is there" },
+	{ &command_show },
+	{ &command_list },
+	{ &command_get },
+	{ &command_why },
+	{ .heading = "See what happened" },
+	{ &command_top },
 #ifndef SMALL
-	&command_record,  &command_report,
+	{ &command_report },
+	{ &command_record },
 #endif
-
+	{ &command_monitor },
+	{ &command_zero },
+	{ .heading = "Keep it in files" },
+	{ &command_apply },
+	{ &command_save },
+	{ &command_restore },
+	{ &command_batch },
+	{ .heading = "Look inside a table" },
+	{ &command_check },
+	{ &command_explain },
 };
 
 static int print_usage(void)
 {
-	puts("Usage: cuckooctl [COMMAND] [OPERAND...] [OPTION...]\n\nCommands:");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-8s %-12s %s\n", commands[i]->name,
-		       commands[i]->usage, commands[i]->purpose);
+	puts("Usage: cuckooctl [COMMAND] [OPERAND...] [OPTION...]");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const struct command *command = commands[i].command;
+
+		if (command)
+			printf("  %-8s %-12s %s\n", command->name,
+			       command->usage, command->purpose);
+		else
+			printf("\n%s:\n", commands[i].heading);
+	}
 	puts("\nTo drop the packets from a list of addresses:");
 	puts("  cuckooctl create blocklist");
 	puts("  cuckooctl load blocklist FILE");
@@ -72,9 +106,12 @@ static int invoke(const struct command *command, int argc, char **argv,
 
 int command_run(int argc, char **argv, const struct args *outer)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(argv[0], commands[i]->name))
-			return invoke(commands[i], argc, argv, outer);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const struct command *command = commands[i].command;
+
+		if (command && !strcmp(argv[0], command->name))
+			return invoke(command, argc, argv, outer);
+	}
 	return fail("'%s' is not a command; 'cuckooctl --help' lists them",
 		    QUOTE(argv[0]));
 }

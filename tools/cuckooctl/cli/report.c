@@ -219,8 +219,8 @@ const struct command command_report = {
 	.name = "report",
 	.usage = "",
 	.purpose = "print what was dropped, from the record",
-	.help = "Prints what 'cuckooctl record' has kept: the drops by hour, by set, by source and\n"
-		"by port, and the hosts whose packets were dropped for their destination.\n",
+	.help = "Prints what 'cuckooctl record' has kept: the drops by hour, by set, by source\n"
+		"and by port, and the hosts whose packets were dropped for their destination.\n",
 	.option_table = report_options,
 	.values_size = sizeof(struct report),
 	.json = true,

@@ -5,7 +5,7 @@
 
 #include "io/overview.h"
 
-int show_text(const struct overview *overview);
+int show_text(const struct overview *overview, bool verbose);
 int show_json(const struct overview *overview);
 int show_prometheus(const struct overview *overview);
 

@@ -165,7 +165,7 @@ static void print_history(const struct cuckoo_info *info)
 }
 
 static void print_figures(const struct cuckoo_info *info,
-			  const struct cuckoo_stats *stats)
+			  const struct cuckoo_stats *stats, bool verbose)
 {
 	struct shape shape = shape_of(stats);
 	struct grid grid = { .align = "ll" };
@@ -198,7 +198,7 @@ static void print_figures(const struct cuckoo_info *info,
 			  100 * false_positive_rate(stats, bits, shape.used),
 			  100 * false_positive_rate(stats, bits,
 						    info->spec.limit));
-	} else {
+	} else if (verbose) {
 		grid_headings(&grid, "second bucket");
 		grid_cell(&grid, STYLE_PLAIN, "%.1f%% of the keys",
 			  100 * share(stats->displaced, shape.used));
@@ -244,7 +244,7 @@ static void print_histogram(const char *headings, const __u64 *bins, int count,
 	grid_print(&grid);
 }
 
-int show_text(const struct overview *overview)
+int show_text(const struct overview *overview, bool verbose)
 {
 	struct cuckoo_stats stats;
 
@@ -260,7 +260,9 @@ int show_text(const struct overview *overview)
 	print_history(overview->sets);
 	if (device_stats(overview->sets->set.name, &stats))
 		return STATUS_ERROR;
-	print_figures(overview->sets, &stats);
+	print_figures(overview->sets, &stats, verbose);
+	if (!verbose)
+		return 0;
 	print_histogram("OCCUPANCY|BUCKETS|SHARE|", stats.occupancy,
 			stats.bucket_slots + 1, false);
 	print_histogram("EVICTIONS|INSERTS|SHARE|", stats.paths,

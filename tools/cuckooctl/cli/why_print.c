@@ -10,7 +10,7 @@
 struct sum {
 	const struct step *drop; /* the first that is sure */
 	struct cuckoo_action mark; /* of the steps that are sure */
-	bool doubtful, unknown;
+	bool conditional, unknown;
 };
 
 static struct sum sum_steps(const struct tracer *tracer)
@@ -22,7 +22,7 @@ static struct sum sum_steps(const struct tracer *tracer)
 
 		sum.unknown |= step->outcome == STEP_UNKNOWN;
 		if (step->conditions) {
-			sum.doubtful |= step_drops(step);
+			sum.conditional |= step_drops(step);
 		} else if (step_drops(step)) {
 			sum.drop = sum.drop ?: step;
 		} else if (step_action(step) == CUCKOO_ACTION_MARK) {
@@ -132,20 +132,15 @@ static void add_idleness(struct buffer *out, const struct step *step)
 				      "the destination's " :
 				      "",
 			      FIELDS_TEXT(step->spec->fields));
-	} else if (step->outcome == STEP_UNREACHED) {
-		buffer_add(out, "not reached");
 	} else if (attach->flags & CUCKOO_ATTACH_WAITING) {
 		buffer_add(out, "waiting for its device");
 	} else {
 		struct link_role role = link_role(attach);
 
-		buffer_add(out, "skipped");
-		if (role.unseen)
-			buffer_printf(out, ": %s is %s port of %s",
-				      DEV(attach->dev),
-				      role.hidden_by[0] ? "a" : "no",
-				      role.hidden_by[0] ? DEV(role.hidden_by) :
-							  "a bridge");
+		buffer_printf(out, "skipped: %s is %s port of %s",
+			      DEV(attach->dev), role.hidden_by[0] ? "a" : "no",
+			      role.hidden_by[0] ? DEV(role.hidden_by) :
+						  "a bridge");
 	}
 }
 
@@ -179,7 +174,7 @@ static void add_step_row(struct grid *grid, const struct step *step)
 		  "%s", result.text);
 }
 
-static void print_deed(const char *before, const struct step *step)
+static void print_action(const char *before, const struct step *step)
 {
 	DECLARE_BUFFER(conditions, BUFFER_LINE);
 
@@ -198,49 +193,77 @@ static void print_verdict(const struct inquiry *inquiry,
 	struct sum sum = sum_steps(tracer);
 	const char *before = "";
 
-	fputs("Verdict: ", stdout);
 	for (const struct step *step = steps; step < end; step++) {
 		if (step_drops(step)) {
-			print_deed(before, step);
+			print_action(before, step);
 			before = ", ";
 		}
 	}
 	if (!sum.drop && *inquiry->ruling)
 		printf("%sup to the iptables rules that use %s",
-		       sum.doubtful ? "; otherwise " : "", inquiry->ruling);
+		       sum.conditional ? "; otherwise " : "", inquiry->ruling);
 	else if (!sum.drop)
-		printf("%s%spass%s%s", sum.doubtful ? "; otherwise " : "",
+		printf("%s%spass%s%s", sum.conditional ? "; otherwise " : "",
 		       style_code(STYLE_GREEN), style_code(STYLE_PLAIN),
 		       steps == end ? ", since no set is attached" : "");
 	if (!sum.drop && sum.mark.type)
 		printf(" with %s", ACTION_TEXT(&sum.mark));
 	for (const struct step *step = steps; !sum.drop && step < end; step++)
 		if (step_action(step) == CUCKOO_ACTION_MARK && step->conditions)
-			print_deed(", with ", step);
+			print_action(", with ", step);
 	puts(sum.unknown ? " (leaving aside what depends on other fields)" :
 			   "");
 }
 
-static void print_way(struct inquiry *inquiry, const char *direction,
-		      const struct packet *packet, const struct tracer *tracer)
+/* Whether its row would say no more than its outcome. */
+static bool is_folded(const struct step *step)
 {
-	struct grid grid = { .align = "lllll", .indent = 2 };
-	const char *dev = packet->stack.layers->dev;
+	if (step->outcome == STEP_MISS)
+		return step->action.type == CUCKOO_ACTION_PASS &&
+		       !spec_is_meter(step->spec);
+	if (step->outcome == STEP_SKIPPED)
+		return !(step->attach->flags & CUCKOO_ATTACH_WAITING) &&
+		       !link_role(step->attach).unseen;
+	return step->outcome == STEP_UNREACHED;
+}
 
-	if (tracer->list.count) {
-		printf("%sPackets %s %s", strcmp(direction, "to") ? "" : "\n",
-		       direction, inquiry->key);
-		if (packet->stack.count)
-			printf(", on %s",
-			       packet->stack.loopback ?
-				       "the loopback device" :
-				       DEV(*dev ? dev : packet->stack.vrf));
-		puts(":");
-		grid_headings(&grid, "HOOK|SET|ENTRY|TIME LEFT|RESULT");
-	}
+#define FOLDED_NAMES 3
+
+/* " No match: a, b, c and 9 more." */
+static void add_folded(struct buffer *out, const struct tracer *tracer,
+		       unsigned int outcome, const char *label)
+{
+	const char *last = "";
+	size_t count = 0;
+
 	for (size_t i = 0; i < tracer->list.count; i++) {
 		const struct step *step = &tracer->steps[i];
 
+		if (step->outcome != outcome || !is_folded(step) ||
+		    !strcmp(last, step->attach->set.name))
+			continue;
+		last = step->attach->set.name;
+		if (count < FOLDED_NAMES)
+			buffer_printf(out, "%s %s", count ? "," : label, last);
+		count++;
+	}
+	if (count > FOLDED_NAMES)
+		buffer_printf(out, " and %zu more", count - FOLDED_NAMES);
+	buffer_add(out, count ? "." : "");
+}
+
+static void print_steps(struct inquiry *inquiry, const struct tracer *tracer)
+{
+	struct grid grid = { .align = "lllll", .indent = 2 };
+	DECLARE_BUFFER(folded, BUFFER_LINE);
+
+	for (size_t i = 0; i < tracer->list.count; i++) {
+		const struct step *step = &tracer->steps[i];
+
+		if (is_folded(step))
+			continue;
+		if (!grid.count)
+			grid_headings(&grid, "HOOK|SET|ENTRY|TIME LEFT|RESULT");
 		add_step_row(&grid, step);
 		for (size_t j = 0; j < inquiry->count; j++)
 			inquiry->holders[j].shown |=
@@ -250,7 +273,37 @@ static void print_way(struct inquiry *inquiry, const char *direction,
 	}
 	if (grid.count)
 		grid_print(&grid);
+	add_folded(&folded, tracer, STEP_MISS, " No match:");
+	add_folded(&folded, tracer, STEP_SKIPPED, " Skipped:");
+	add_folded(&folded, tracer, STEP_UNREACHED, " Not reached:");
+	if (*folded.text)
+		printf(" %s\n", folded.text);
+}
+
+static void print_heading(const char *direction, const char *key,
+			  const struct stack *stack)
+{
+	const char *dev = stack->layers->dev;
+
+	printf("Packets %s %s", direction, key);
+	if (stack->count)
+		printf(", on %s", stack->loopback ?
+					  "the loopback device" :
+					  DEV(*dev ? dev : stack->vrf));
+}
+
+static void print_way(struct inquiry *inquiry, const char *direction,
+		      const struct packet *packet, const struct tracer *tracer)
+{
+	bool second = !strcmp(direction, "to");
+
+	fputs(second ? "\nVerdict the other way: " : "Verdict: ", stdout);
 	print_verdict(inquiry, tracer);
+	if (!tracer->list.count)
+		return;
+	print_heading(direction, inquiry->key, &packet->stack);
+	puts(":");
+	print_steps(inquiry, tracer);
 }
 
 static void print_rules(const struct inquiry *inquiry)
@@ -339,7 +392,7 @@ static void put_way(struct inquiry *inquiry, const char *direction,
 {
 	json_t *way = json_object(), *steps = json_array();
 	struct sum sum = sum_steps(tracer);
-	bool open = sum.doubtful || sum.unknown || *inquiry->ruling;
+	bool open = sum.conditional || sum.unknown || *inquiry->ruling;
 
 	for (size_t i = 0; i < tracer->list.count; i++)
 		json_add(steps, step_json(&tracer->steps[i]));

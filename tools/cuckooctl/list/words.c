@@ -139,7 +139,7 @@ static bool continues_run(const struct row *row, size_t at, size_t next)
 	return is_plain_word(row->cells[at].text) && span_empty(gap);
 }
 
-/* Between words, "::" is an ornament. "1.2.3." is a version or a date, but for hosts.deny. */
+/* Between words, "::" is punctuation. "1.2.3." is a version or a date, but for hosts.deny. */
 static void hide_lookalikes(struct row *row)
 {
 	row->names_hosts =

@@ -66,8 +66,9 @@ void args_help(const struct args *args)
 {
 	const struct command *command = args->command;
 
-	printf("Usage: cuckooctl %s %s [OPTION...]\n\n%s\nOptions:\n",
-	       command->name, command->usage, command->help);
+	printf("Usage: cuckooctl %s %s%s[OPTION...]\n\n%s\nOptions:\n",
+	       command->name, command->usage, *command->usage ? " " : "",
+	       command->help);
 	for (const struct argument *at = args->arguments; at->option; at++) {
 		const struct option_row *option = at->option;
 		DECLARE_BUFFER(usage, TEXT_MAX);

@@ -72,7 +72,7 @@ size_t order_compare(const struct attachments *before,
 	/* By index in @after: of those so far in its order, the one that was last. */
 	const struct cuckoo_attach *last[CUCKOO_ATTACHMENTS_MAX];
 	DECLARE_ATTACHMENT_INDEX(olds, before);
-	DECLARE_ATTACHMENT_INDEX(news, after);
+	DECLARE_ATTACHMENT_INDEX(wanted, after);
 	size_t count = 0;
 
 	for (size_t i = 0; i < after->count; i++) {
@@ -93,7 +93,7 @@ size_t order_compare(const struct attachments *before,
 			tell(context, old, now);
 	}
 	for (size_t i = 0; i < before->count; i++) {
-		if (attachment_index_find(&news, &before->at[i]))
+		if (attachment_index_find(&wanted, &before->at[i]))
 			continue;
 		count++;
 		if (tell)

@@ -271,17 +271,17 @@ static bool rule_harms(const struct iptables_rule *rule,
 		  iptables_rule_takes(rule, session);
 	bool out = strcmp(chain, "INPUT") && strcmp(chain, "PREROUTING") &&
 		   iptables_rule_takes(rule, &reply);
-	int news = (in ? gain[rule->swapped] : 0) ?:
-			   (out ? gain[!rule->swapped] : 0);
+	int change = (in ? gain[rule->swapped] : 0) ?:
+			     (out ? gain[!rule->swapped] : 0);
 
-	if (!news || rule->writes || !strcmp(chain, "FORWARD") || !*target ||
+	if (!change || rule->writes || !strcmp(chain, "FORWARD") || !*target ||
 	    !strcmp(target, "LOG") || !strcmp(target, "NFLOG") ||
 	    !strcmp(target, "MARK") || !strcmp(target, "CONNMARK"))
 		return false;
 	if (!strcmp(target, "DROP") || !strcmp(target, "REJECT"))
-		return (news > 0) != rule->inverted;
+		return (change > 0) != rule->inverted;
 	if (!strcmp(target, "ACCEPT") || !strcmp(target, "RETURN"))
-		return (news < 0) != rule->inverted;
+		return (change < 0) != rule->inverted;
 	return true;
 }
 
