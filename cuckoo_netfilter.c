@@ -86,8 +86,7 @@ static __always_inline int evaluate_usual(const struct cuckoo_rule *rule,
 	if (found >= 0)
 		cuckoo_entry_count(contents, &value, 1, buffer.length);
 	cuckoo_count(rule, outcome, action.type, 1);
-	if (cuckoo_action_is_told(action.type) &&
-	    unlikely(!list_empty(rule->listeners)))
+	if (cuckoo_action_is_told(action.type) && cuckoo_event_is_due(rule))
 		return tell_and_act(rule, skb, state, outcome, action);
 	return cuckoo_act(rule, skb, action);
 }

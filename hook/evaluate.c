@@ -159,7 +159,7 @@ static void verdict_tell(const struct evaluation *e)
 		cuckoo_log(e->rule->at, e->skb, e->state, e->verdicts);
 	source.outcome = e->verdicts->outcome;
 	source.action = e->verdicts->action;
-	if (!list_empty(e->rule->listeners))
+	if (cuckoo_event_is_due(e->rule))
 		cuckoo_event_send(&source);
 }
 

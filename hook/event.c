@@ -134,7 +134,7 @@ static u64 sender_of(const struct cuckoo_event_source *source)
 	return sender_read(source);
 }
 
-void cuckoo_event_send(const struct cuckoo_event_source *source)
+static void packet_tell(const struct cuckoo_event_source *source, u32 weight)
 {
 	const struct cuckoo_rule *rule = source->rule;
 	const struct list_head *listeners =
@@ -147,7 +147,13 @@ void cuckoo_event_send(const struct cuckoo_event_source *source)
 
 	list_for_each_entry_rcu(listener, listeners, link)
 		if (cuckoo_listener_wants(listener, kind, source->set))
-			cuckoo_sample(listener, source, sender_of(source));
+			cuckoo_sample(listener, source, sender_of(source),
+				      weight);
+}
+
+void cuckoo_event_send(const struct cuckoo_event_source *source)
+{
+	packet_tell(source, cuckoo_thin(source->rule));
 }
 
 bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
@@ -157,7 +163,7 @@ bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
 				   value);
 
 	if (ret > 0)
-		cuckoo_event_send(source);
+		packet_tell(source, 1);
 	return ret >= 0;
 }
 EXPORT_SYMBOL_GPL(cuckoo_event_add_key);

@@ -50,6 +50,18 @@ struct cuckoo_event_source {
 	struct cuckoo_action action; /* zero if it has added a key */
 };
 
+/* Whether a packet that has met an action is told of. If so, cuckoo_event_send() follows. */
+static __always_inline bool cuckoo_event_is_due(const struct cuckoo_rule *rule)
+{
+	if (likely(list_empty(rule->listeners)))
+		return false;
+	if (raw_cpu_read(rule->stats->thinning.skip) <= 0 ||
+	    raw_cpu_read(rule->stats->thinning.tick) != jiffies)
+		return true;
+	raw_cpu_dec(rule->stats->thinning.skip);
+	return false;
+}
+
 /* These never sleep, and need rcu_read_lock(). The second adds the key, and tells of it. */
 void cuckoo_event_send(const struct cuckoo_event_source *source);
 bool cuckoo_event_add_key(const struct cuckoo_event_source *source,
@@ -81,8 +93,11 @@ void cuckoo_listeners_exit_net(struct cuckoo_net *cn);
 int cuckoo_samplers_new(struct cuckoo_listener *listener);
 void cuckoo_samplers_flush(struct cuckoo_listener *listener);
 void cuckoo_samplers_free(struct cuckoo_listener *listener);
-/* Counts a packet for the listener. @sender is a hash of its source address. */
+/* For a packet that is due. Returns how many it stands for, itself included. */
+u32 cuckoo_thin(const struct cuckoo_rule *rule);
+/* Counts @weight such packets for the listener. @sender is a hash of their source address. */
 void cuckoo_sample(struct cuckoo_listener *listener,
-		   const struct cuckoo_event_source *source, u64 sender);
+		   const struct cuckoo_event_source *source, u64 sender,
+		   u32 weight);
 
 #endif

@@ -27,9 +27,23 @@
 #define CUCKOO_NO_RULE U16_MAX
 #define CUCKOO_GO_ON (-1) /* a verdict, beside NF_DROP and NF_ACCEPT */
 
+/**
+ * struct cuckoo_thinning - which packets of a flood the listeners see; see hook/sample.c
+ * @skip: the packets to pass over before the next that is taken
+ * @gap: what @skip started from
+ * @tick: the jiffy in which one was last taken
+ * @due: the clock when those taken so far have been paid for
+ */
+struct cuckoo_thinning {
+	s32 skip, gap;
+	unsigned long tick;
+	u64 due;
+};
+
 /* One for each CPU. */
 struct cuckoo_rule_stats {
 	local64_t counts[CUCKOO_COUNTS];
+	struct cuckoo_thinning thinning;
 };
 
 /* The keys that have a copy of the lookup with their length built in. */

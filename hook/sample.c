@@ -15,6 +15,11 @@
  * A flood may also keep the listener from running. So the odds fall as the second half of
  * its buffer fills, and that half lasts for billions of packets. Counts that cannot be
  * sent stay where they are.
+ *
+ * Even finding a hold costs as much as a drop. So a flood that is both long and fast is
+ * thinned first: its attachment passes over a random number of packets, and the next one
+ * counts for them all. A heavy sender's count is then an estimate, from at least
+ * THINNED_RATE packets a second.
  */
 #include <linux/random.h>
 
@@ -26,6 +31,12 @@
 /* Each this many past the burst halve the odds. The slope lets heavy senders be found. */
 #define STEP 128
 #define HALVINGS_MAX 24
+
+/* Packets of one CPU and attachment that reach the holds, and the step that doubles the gaps. */
+#define THINNED_BURST (1 << 20)
+#define THINNED_RATE 250000
+#define THINNED_STEP 8192
+#define GAP_BITS_MAX 12
 
 #define WAYS 4
 #define SENDER_BUCKETS 32
@@ -40,8 +51,8 @@ struct hold {
 };
 
 struct cuckoo_sampler {
-	spinlock_t
-		lock; /* all the rest. Only the worker takes it from another CPU. */
+	/* For all the rest. Only the worker takes it from another CPU. */
+	spinlock_t lock;
 	bool holding; /* the worker knows that it has counts to send */
 	u64 due; /* the clock when the events so far have been paid for */
 	u64 random;
@@ -49,10 +60,35 @@ struct cuckoo_sampler {
 	struct cuckoo_event events[HOLDS];
 };
 
-/* It counts events. */
-static u64 clock_now(void)
+/* It gains @rate a second. */
+static u64 clock_now(u32 rate)
 {
-	return get_jiffies_64() * DIV_ROUND_UP(RATE, HZ);
+	return get_jiffies_64() * DIV_ROUND_UP(rate, HZ);
+}
+
+/* A packet that interrupts this, or a move to another CPU, only miscounts one gap. */
+u32 cuckoo_thin(const struct cuckoo_rule *rule)
+{
+	struct cuckoo_thinning __percpu *state = &rule->stats->thinning;
+	u64 now = clock_now(THINNED_RATE);
+	u64 due = max(raw_cpu_read(state->due), now) + 1;
+	s32 passed = raw_cpu_read(state->gap) - raw_cpu_read(state->skip);
+	u32 bits, gap = 0;
+
+	/* What is left of a flood must not be laid to the next sender. */
+	if (jiffies - raw_cpu_read(state->tick) > 1)
+		passed = 0;
+	if (due > now + THINNED_BURST) {
+		bits = min_t(u64, (due - now - THINNED_BURST) / THINNED_STEP,
+			     GAP_BITS_MAX);
+		gap = cuckoo_fold(due * GOLDEN_RATIO_64, GOLDEN_RATIO_64) &
+		      (BIT(bits) - 1);
+	}
+	raw_cpu_write(state->skip, gap);
+	raw_cpu_write(state->gap, gap);
+	raw_cpu_write(state->tick, jiffies);
+	raw_cpu_write(state->due, due);
+	return 1 + max(passed, 0);
 }
 
 /* The bytes in the second half of its buffer. */
@@ -74,7 +110,7 @@ static u32 listener_halvings(const struct cuckoo_listener *listener,
 static bool packet_is_chosen(const struct cuckoo_listener *listener,
 			     struct cuckoo_sampler *sampler)
 {
-	s64 debt = sampler->due - clock_now() - BURST;
+	s64 debt = sampler->due - clock_now(RATE) - BURST;
 	int backlog = listener_backlog(listener);
 	u32 halvings = min_t(u64, (u64)debt / STEP, HALVINGS_MAX);
 
@@ -171,11 +207,12 @@ static void event_send(struct cuckoo_listener *listener,
 {
 	cuckoo_event_describe(event_of(sampler, hold), source);
 	hold_send(listener, sampler, hold);
-	sampler->due = max(sampler->due, clock_now()) + 1;
+	sampler->due = max(sampler->due, clock_now(RATE)) + 1;
 }
 
 void cuckoo_sample(struct cuckoo_listener *listener,
-		   const struct cuckoo_event_source *source, u64 sender)
+		   const struct cuckoo_event_source *source, u64 sender,
+		   u32 weight)
 {
 	struct cuckoo_sampler *sampler =
 		listener->samplers[raw_smp_processor_id()];
@@ -206,8 +243,8 @@ void cuckoo_sample(struct cuckoo_listener *listener,
 		chosen = hold;
 		hold = hold ?: crowds;
 	}
-	hold->packets += size.packets;
-	hold->bytes += size.bytes;
+	hold->packets += (u64)size.packets * weight;
+	hold->bytes += (u64)size.bytes * weight;
 	hold->heat++;
 	if (unlikely(chosen)) {
 		event_send(listener, sampler, hold, source);

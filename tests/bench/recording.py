@@ -41,7 +41,7 @@ def compare(effort: Effort, report: Report) -> None:
                     samples[name].append(measure.send(KIND, keys, pace=measure.YIELDING)[0])
             record.terminate()
         said = json.loads(shell(f"cuckooctl report --json {database}; rm $TMPDIR/history.db"))
-        if said["packets"] != effort.rounds * count:
+        if abs(said["packets"] / (effort.rounds * count) - 1) > 0.001:
             sys.exit(f"not ok the record has {said['packets']} of {effort.rounds * count} drops")
         figures = measure.medians(samples)
         figures["% of that"] = 100 * figures["with record"] / figures["alone"]

@@ -9,8 +9,9 @@
  *
  * No packet waits for a listener. In a flood, or while the socket's buffer is half full,
  * events about packets are a sample, and each says how many packets it stands for.
- * Those add up exactly for each attachment, within a quarter of a second, or as soon as
- * the command is sent again.
+ * Those add up to each attachment's count within a quarter of a second, or as soon as
+ * the command is sent again. Only a flood of over a million packets, at over 250,000 a
+ * second on one CPU, can leave that sum a little short.
  *
  * Changes are never sampled, and those of one key come in order. One that finds the
  * buffer full is lost, and counted. Every message carries that count. After ENOBUFS,

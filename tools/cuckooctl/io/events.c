@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 
 /* Between two looks for a signal. */
 #define EVENTS_AT_ONCE 256
+/* Events gather this long, so that a flood does not wake the tool for each. */
+#define GATHER_MS 20
 
 static void field_format(char *out, __u8 field, const struct cuckoo_key *packet)
 {
@@ -74,13 +77,24 @@ static bool signals_stop(struct follower *follower, int signals)
 	return stop;
 }
 
+/* The last of @waits is for events. Returns an errno. */
+static int events_wait(struct pollfd *waits, size_t count, int milliseconds)
+{
+	int gather = MIN(milliseconds, GATHER_MS);
+	int ready = poll(waits, count - 1, gather);
+
+	return (ready ?: poll(waits, count, milliseconds - gather)) < 0 ?
+		       errno :
+		       0;
+}
+
 static int events_loop(struct follower *follower,
 		       struct nfcuckoo_monitor *source, int signals)
 {
 	struct pollfd waits[] = {
-		{ nfcuckoo_monitor_fd(source), POLLIN },
 		{ signals, POLLIN },
 		{ follower->keys ? STDIN_FILENO : -1, POLLIN },
+		{ nfcuckoo_monitor_fd(source), POLLIN },
 	};
 	double start = seconds_now();
 	bool stopping = false, stop;
@@ -102,9 +116,7 @@ static int events_loop(struct follower *follower,
 			int wait = 1001 -
 				   (uint64_t)(follower->elapsed * 1000) % 1000;
 
-			error = poll(waits, ARRAY_SIZE(waits), wait) < 0 ?
-					errno :
-					0;
+			error = events_wait(waits, ARRAY_SIZE(waits), wait);
 		}
 	} while (!error);
 	return error;
