@@ -3,23 +3,15 @@
 
 import os
 import pathlib
-import re
 import shutil
 import subprocess
 import unittest
 
-from harness import TOP, TestCase, wait_until
+from harness import TestCase, wait_until
 from netns import DROPPED
 
 DAEMONS = pathlib.Path(os.environ.get("DAEMONS", ""))
 needs_daemons = unittest.skipUnless("DAEMONS" in os.environ, "run by 'make test-integrations'")
-
-
-def examples(heading, page="integrations.md"):
-    """The code blocks under a heading of a page."""
-    text = (TOP / "docs" / page).read_text()
-    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(r"^```\w+\n(.*?)^```$", section, re.S | re.M)
 
 
 def installed(script):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A filter's hash and layout, written from docs/saved-state.md and sharing no code with C."""
+"""A filter's hash and layout, written from docs/filter-format.md and sharing no code with C."""
 
 import math
 

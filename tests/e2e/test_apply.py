@@ -7,14 +7,14 @@ import os
 import re
 import subprocess
 
+from docs import block
 from firewalls import HOSTS, describe, random_firewall
 from frames import TCP, frame
 from harness import TOP, TestCase
 from integration import needs_daemons
 from process import addresses
 
-PAGE = (TOP / "docs/apply.md").read_text()
-EXAMPLE, PLAYBOOK = re.findall(r"^```\w*\n(.*?)^```$", PAGE, re.S | re.M)
+EXAMPLE, PLAYBOOK = block("apply-example"), block("apply-playbook")
 ROUNDS = int(os.environ.get("ROUNDS") or 8)
 
 

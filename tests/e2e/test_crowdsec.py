@@ -9,8 +9,9 @@ import shlex
 import signal
 import socket
 
+from docs import block
 from harness import heavy
-from integration import DAEMONS, Integration, examples, needs_daemons
+from integration import DAEMONS, Integration, needs_daemons
 from netns import DROPPED, Peer
 
 GLUE = pathlib.Path(os.environ.get("TOOLS", ""), "crowdsec-bouncer")
@@ -119,7 +120,7 @@ class Fleet(Integration):
         if not config.exists():
             key = self.shell(self.cscli + f"cscli bouncers add {host.dev} -o raw").strip()
             config.symlink_to(DAEMONS / "etc/crowdsec/bouncers/crowdsec-custom-bouncer.yaml")
-            ours = examples("CrowdSec")[0].replace("/usr/libexec/cuckoo", str(GLUE.parent))
+            ours = block("crowdsec").replace("/usr/libexec/cuckoo", str(GLUE.parent))
             self.file(f"{ours}api_url: http://{host.host_ip4}:8080/\napi_key: {key}\n"
                       "update_frequency: 1s\ndaemonize: false\nlog_mode: stdout\n"
                       "prometheus:\n  enabled: false\n", f"{config.name}.local")
@@ -135,7 +136,7 @@ class Fleet(Integration):
         self.assertEqual([first.send("192.0.2.7"), second.send("192.0.2.7")], [0, 0])
 
         self.decisions("add --ip 192.0.2.9 --type captcha", "add --range 2001:db8::/64")
-        self.between_polls(examples("CrowdSec")[1])
+        self.between_polls(block("crowdsec-ban"))
         for client in first, second:
             self.until_blocked(client, "192.0.2.7")
             self.until_blocked(client, "2001:db8::7")

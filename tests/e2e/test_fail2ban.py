@@ -6,9 +6,10 @@ import shutil
 import socket
 import time
 
+from docs import block
 from frames import SRC, TCP, frame
 from harness import TOP, heavy
-from integration import DAEMONS, Integration, examples, needs_daemons
+from integration import DAEMONS, Integration, needs_daemons
 from netns import DROPPED, close_abruptly
 
 
@@ -47,7 +48,7 @@ class Fail2ban(Integration):
 
     def test_log_lines_ban_and_unbanning_lets_packets_in(self):
         peer = self.peer()
-        self.serve(examples("fail2ban")[0])
+        self.serve(block("fail2ban"))
         for address in peer.ip4, peer.ip6:
             self.assertEqual(peer.send(address), 0)
             self.guess_passwords(address)
@@ -66,7 +67,7 @@ class Fail2ban(Integration):
     def test_ban_ends_by_itself_and_a_stale_one_does_not_last(self):
         peer = self.peer()
         self.batch("create f2b-sshd", "add f2b-sshd 192.0.2.8", "attach f2b-sshd")
-        self.serve(examples("fail2ban")[0], bantime="8")
+        self.serve(block("fail2ban"), bantime="8")
         self.guess_passwords(peer.ip4)
         self.until_blocked(peer, peer.ip4)
         self.assertEqual(peer.send("192.0.2.8"), 0)
@@ -96,15 +97,15 @@ class Fail2ban(Integration):
         self.assertNotIn("ERROR", self.log())
 
     def test_jail_can_ban_a_network_and_reject(self):
-        self.assertRejectsANetworkAcrossARestart(examples("fail2ban")[2])
+        self.assertRejectsANetworkAcrossARestart(block("fail2ban-reject"))
 
     def test_set_that_was_made_beforehand_is_used_as_it_is(self):
         self.ctl("create f2b-sshd --netmask 32,64 --action reject")
-        self.assertRejectsANetworkAcrossARestart(examples("fail2ban")[0])
+        self.assertRejectsANetworkAcrossARestart(block("fail2ban"))
 
     def test_lost_set_is_made_again(self):
         peer = self.peer()
-        self.serve(examples("fail2ban")[0])
+        self.serve(block("fail2ban"))
         self.guess_passwords(peer.ip4)
         self.until_blocked(peer, peer.ip4)
         self.batch("detach f2b-sshd", "destroy f2b-sshd")
@@ -114,7 +115,7 @@ class Fail2ban(Integration):
         self.until_blocked(peer, peer.ip4)
 
     def test_jail_can_narrow_the_ban_to_a_port(self):
-        self.serve(examples("fail2ban")[1])
+        self.serve(block("fail2ban-narrow"))
         self.guess_passwords(SRC)
         self.until(lambda: any(s["name"] == "ssh-bans" and s["entries"] for s in self.show()),
                    "the ban")
@@ -125,7 +126,7 @@ class Fail2ban(Integration):
     def test_jails_with_names_that_no_set_can_have_ban_apart(self):
         peer, long = self.peer(), "nginx-login-of-the-customer-portal-"
         jails = {long + "a": "192.0.2.7", long + "b": "192.0.2.8", "mail@home": "192.0.2.9"}
-        self.serve(examples("fail2ban")[0] + "".join(
+        self.serve(block("fail2ban") + "".join(
             f"[{name}]\nenabled = true\nfilter = sshd\nlogpath = {self.file('', 'none.log')}\n"
             "backend = polling\nusedns = no\nignoreself = false\n" for name in jails), names=jails)
         for name, address in jails.items():
@@ -138,7 +139,7 @@ class Fail2ban(Integration):
 
     def test_stock_pass2allow_jail_opens_its_ports_to_those_it_names(self):
         self.batch("create f2b-pass2allow-ftp", "attach f2b-pass2allow-ftp")
-        self.serve(examples("fail2ban")[0] + "[pass2allow-ftp]\nenabled = true\nusedns = no\n"
+        self.serve(block("fail2ban") + "[pass2allow-ftp]\nenabled = true\nusedns = no\n"
                    f"backend = polling\nignoreself = false\nlogpath = {self.file('', 'web.log')}\n",
                    names=["pass2allow-ftp"])
         path = self.path("input")

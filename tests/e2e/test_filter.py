@@ -90,7 +90,7 @@ class Filter(TestCase):
 
 class Saved(TestCase):
     def test_documented_vectors_match_in_the_kernel(self):
-        page = (TOP / "docs" / "saved-state.md").read_text()
+        page = (TOP / "docs" / "filter-format.md").read_text()
         rows = re.findall(r"^\| `(\S+)` \| `(\S+)` \| `(\w+)` \| (.*) \|$", page, re.M)
         seed, count = bytes(range(16)), saved_filter.buckets(1000)
         state, queries = ["cuckoo-state 1"], []

@@ -74,6 +74,7 @@ class Session(Connected):
                      "attach s --hook input --proto udp", "attach s --hook input --dport 80",
                      "attach s --hook output", "attach s --hook input --match dst")
         self.refused("attach s", "attach s --dev veth0", "attach s --hook ingress --dev veth0",
+                     "attach s --hook xdp --dev veth0",
                      "attach s --hook input --proto tcp --dport 20-25",
                      "attach s --hook postrouting --match both",
                      *["attach s --hook egress --dev veth0 --match dst"] * HAS_EGRESS)

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+from docs import FENCES, PAGES, block
 from harness import TOP, TestCase, heavy
 from netns import DROPPED, connects, datagram, ip
 from test_import import XTABLES, load_modules
@@ -21,10 +22,6 @@ IPSETS = "ipset create spam hash:net\nipset add spam 203.0.113.64/26\n"
 
 def page(name):
     return (TOP / "docs" / name).read_text()
-
-
-def shell_blocks(name):
-    return "".join(re.findall(r"```sh\n(.*?)```", page(name), re.S))
 
 
 def table(name, heading):
@@ -50,7 +47,7 @@ class Manual(TestCase):
 
     def test_each_command_has_a_section_with_exactly_its_options(self):
         sections = dict(re.findall(r"^\.SS (.*)\n((?:(?!\.S[SH] ).*\n)*)", MANUAL, re.M))
-        self.assertEqual(len(sections), self.ctl("--help").split("\n\n")[1].count("\n"))
+        self.assertEqual(len(sections), len(re.findall(r"(?m)^  (?!cuckooctl)", self.ctl("--help"))))
         for usage, section in sections.items():
             command = usage.split()[0]
             text = self.ctl(f"{command} --help")
@@ -58,15 +55,37 @@ class Manual(TestCase):
             self.assertEqual(
                 {*re.findall(r"^\.T[PQ]\n\.B\w? (--[\w-]+)", section, re.M),
                  "--force", "--quiet", "--help",
-                 *["--json"] * (command not in ("save", "explain"))},
+                 *["--json"] * (command not in ("save", "record", "explain"))},
                 set(re.findall(r"^  (--[\w-]+)", text, re.M)), usage)
+
+    def test_some_test_names_each_block_of_commands(self):
+        tests = "".join(path.read_text() for path in (
+            *(TOP / "tests/e2e").glob("*.py"), TOP / "tests/packages/job"))
+        named = re.findall(r'(?:block|recipe|cron_line)(?:\(["\']| )([\w-]+)', tests)
+        # These are the commands that run the tests.
+        self.assertCountEqual([name for language, name, _ in FENCES if name not in named
+                               and language in ("sh", "conf", "crontab", "ini", "yaml")],
+                              ["make", "deb", "contributing"])
+
+    def test_every_link_leads_to_a_file_and_a_heading(self):
+        for path, text in PAGES.items():
+            for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+                target = (path.parent / file).resolve() if file else path
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                self.assertIn(anchor, ["", *(re.sub(r"[^\w -]", "", heading.lower()).replace(
+                    " ", "-") for heading in headings)], f"{path.name}: {file}")
+
+    def test_the_example_on_xdp_drops_its_prefix(self):
+        peer = self.peer()
+        self.assertRegex(self.shell(block("xdp").replace("wan0", peer.dev)), r"xdp on \w+ \(")
+        self.assertEqual([peer.send("203.0.113.7"), peer.send()], [0, DROPPED])
 
     def test_the_manuals_examples_run_as_written(self):
         examples = "".join(re.findall(r"^\.EX\n(.*?)^\.EE", MANUAL, re.S | re.M))
-        output = self.shell(IPSETS + examples.replace("\\(aq", "'").replace("\\e", "\\"))
+        output = self.shell(examples.replace("\\(aq", "'").replace("\\e", "\\"))
         self.assertIn("Verdict: pass", output)
         peer = self.peer()
-        self.assertEqual([peer.send(f"203.0.113.{host}") for host in (7, 9, 64)], [None, 0, None])
+        self.assertEqual([peer.send(f"203.0.113.{host}") for host in (7, 9)], [DROPPED, 0])
         self.assertEqual(peer.send("198.51.100.7"), 0)
 
     def test_the_example_in_the_usage_drops_a_list(self):
@@ -79,14 +98,14 @@ class Manual(TestCase):
         self.batch("create blocklist", "add blocklist 203.0.113.0/24", "create home --action pass",
                    "add home 192.0.2.9", "create office --action accept", "add office 203.0.113.7")
         peer = self.peer()
-        self.shell(shell_blocks("packets.md"))
+        self.shell(block("order") + block("named-attachments"))
         self.assertEqual([peer.send("203.0.113.7"), peer.send("203.0.113.8")], [0, DROPPED])
         self.assertEqual([peer.send(dport=51820), peer.send("192.0.2.9", dport=51820)],
                          [DROPPED, 0])
         self.assertEqual([connects(peer, peer.ip4, peer.host_ip4, port, self.host)
                           for port in (22, 443)], [False, True])
 
-    def test_the_example_on_learning_bans_a_scanner_and_a_flooder(self):
+    def test_a_limit_that_adds_to_the_trap_bans_a_scanner_and_a_flooder(self):
         peer = self.peer()
         with peer:
             ip("address add 192.0.2.8 dev eth0")
@@ -94,7 +113,8 @@ class Manual(TestCase):
         def gets_in(source, port=443):
             return connects(peer, source, peer.host_ip4, port, self.host)
 
-        self.shell(shell_blocks("learning.md").replace("wan0", peer.dev))
+        self.shell((block("trap") + block("syn-limit").rstrip() + " --add-to bans").replace(
+            "wan0", peer.dev))
         self.assertEqual([gets_in(peer.ip4, port) for port in (443, 23, 443)], [True, False, False])
         self.ctl("change syns --rate 1/h --burst 2")
         self.assertEqual([gets_in("192.0.2.8") for _ in range(3)], [True, True, False])
@@ -102,7 +122,7 @@ class Manual(TestCase):
                          [peer.ip4, "192.0.2.8"])
 
     def test_the_commands_on_lists_run_as_written(self):
-        self.shell(shell_blocks("lists.md"))
+        self.shell(block("lists"))
         self.assertEqual(sorted(self.ctl("list blocklist").split()),
                          ["192.0.2.0/25", "198.51.100.7", "203.0.113.128/26", "203.0.113.7"])
         self.assertEqual(self.ctl("list servers"), "203.0.113.9,1194\n")
@@ -119,7 +139,8 @@ class Manual(TestCase):
     def test_the_move_from_ipset_runs_as_written(self):
         self.shell(IPSETS + "ipset create services hash:ip,port\n"
                    "iptables -A INPUT -m set --match-set spam src -j DROP\n"
-                   + shell_blocks("ipset.md"))
+                   + block("ipset-move") + block("ipset-attach")
+                   + block("ipset-services") + block("nft-import"))
         peer = self.peer()
         self.assertEqual([peer.send("203.0.113.63"), peer.send("203.0.113.64")], [0, None])
         self.assertEqual(self.show("services")["key"], "daddr,proto,dport")

@@ -3,8 +3,9 @@
 
 import urllib.request
 
+from docs import block
 from harness import heavy
-from integration import DAEMONS, Integration, examples, needs_daemons
+from integration import DAEMONS, Integration, needs_daemons
 
 
 @heavy
@@ -13,7 +14,7 @@ class NodeExporter(Integration):
     def test_documented_command_reaches_a_scrape(self):
         self.batch("create s", "add s 192.0.2.7 192.0.2.8 192.0.2.9", "attach s")
         self.peer().send()
-        command = examples("Prometheus")[0].split(maxsplit=5)[5]
+        command = block("prometheus").split(maxsplit=5)[5]
         self.shell(command.replace("/var/lib/prometheus/node-exporter", str(self.tmp)))
         self.start(DAEMONS / "usr/bin/prometheus-node-exporter", "--collector.disable-defaults",
                    "--collector.textfile", f"--collector.textfile.directory={self.tmp}",

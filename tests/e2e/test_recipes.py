@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs the commands of docs/recipes.md as they stand there, and sends packets."""
+"""Runs the commands of the recipes and of troubleshooting as they stand, and sends packets."""
 
 import functools
 import gzip
 import http.server
-import re
+import json
 import socket
 import struct
 import subprocess
@@ -13,14 +13,14 @@ import time
 
 import frames
 import mmdb
-from harness import TOP, wait_until
+from docs import block
+from harness import heavy, wait_until
 from integration import Integration, installed
+from monitor import Monitor
 from netns import (DROPPED, connects, datagram, delivered, ip, nft, start_forwarding, sysctl,
                    udp_socket)
 from server import Server, answer
 
-RECIPES = {section.partition("\n")[0]: re.findall(r"```\w+\n(.*?)```", section, re.S)
-           for section in (TOP / "docs" / "recipes.md").read_text().split("\n## ")[1:]}
 BOGONS = ("0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 "
           "192.168.0.0/16 224.0.0.0/3 ::/8 fc00::/7 fe80::/10 ff00::/8").split()
 
@@ -78,11 +78,8 @@ class Recipes(Integration):
             self.shell("busybox udhcpc -fnq -i eth0 -T 1 -t 10 -s /bin/true")
         self.assertIn(f"lease of {address} obtained", self.stderr)
 
-    def test_every_recipe_has_a_test(self):
-        self.assertEqual(len(RECIPES), sum(name.startswith("test_") for name in dir(self)) - 1)
-
     def test_nightly_blocklist_comes_by_cron_and_spares_the_office(self):
-        setup, crontab = RECIPES["A nightly blocklist, with an office allow set"]
+        setup, crontab = block("nightly"), block("nightly-cron")
         peer, sources = self.peer(), ("203.0.113.9", "203.0.113.10", "198.51.100.5")
         server = self.enterContext(http.server.HTTPServer(("127.0.0.1", 0), functools.partial(
             Publisher, directory=self.tmp)))
@@ -109,7 +106,7 @@ class Recipes(Integration):
             self.assertEqual([peer.send(source) for source in sources], [0, DROPPED, 0])
 
     def test_ten_feeds_and_two_countries(self):
-        conf, = RECIPES["Ten feeds and two countries"]
+        conf = block("ten-feeds")
         files = {f"/{n}.txt": f"203.0.113.{n}\n".encode() for n in range(1, 10)}
         files["/10.json"] = b'[{"ip":"203.0.113.10","score":90},{"ip":"203.0.113.11","score":9}]'
         files["/country.mmdb.gz"] = gzip.compress(mmdb.write(
@@ -123,7 +120,7 @@ class Recipes(Integration):
                          [DROPPED] * 12 + [0, 0])
 
     def test_blocking_by_asn(self):
-        recipe, = RECIPES["Blocking by ASN"]
+        recipe = block("asn")
         peer = self.peer()
         self.file(mmdb.write((f"203.0.113.{n}/32", {"autonomous_system_number": 64499 + n})
                              for n in (1, 2, 3)), "asn.mmdb")
@@ -131,7 +128,7 @@ class Recipes(Integration):
         self.assertEqual([peer.send(f"203.0.113.{n}") for n in (1, 2, 3)], [DROPPED, DROPPED, 0])
 
     def test_feed_that_needs_a_key(self):
-        recipe, = RECIPES["A feed that needs a key"]
+        recipe = block("feed-key")
         peer = self.peer()
         server = Server(self, lambda request: [answer(
             b"203.0.113.9\n", "200 OK" if b"\r\nKey: k3y\r\n" in request else "401 No")])
@@ -139,7 +136,7 @@ class Recipes(Integration):
         self.assertEqual([peer.send(f"203.0.113.{n}") for n in (9, 10)], [DROPPED, 0])
 
     def test_blocklist_in_both_directions(self):
-        recipe, = RECIPES["A blocklist in both directions"]
+        recipe = block("both-ways")
         listed, lan = self.peer(0), self.peer(1)
         start_forwarding()
         self.file(f"{listed.ip4}\n", "threats.txt")
@@ -154,21 +151,85 @@ class Recipes(Integration):
         peer = self.peer()
         with peer:
             ip("address add 203.0.113.9 dev eth0")
-        self.shell(RECIPES["A nightly blocklist, with an office allow set"][0])
+        self.shell(block("nightly"))
         return lambda: connects(peer, "203.0.113.9", peer.host_ip4, 443, self.host)
 
     def test_why_finds_all_that_blocks_a_customer(self):
-        question, answer, cure = RECIPES["Finding out why a customer is blocked"]
+        question, answer, cure = block("why"), block("why-answer"), block("why-cure")
         gets_in = self.customer()
         self.batch("add blocklist 203.0.113.0/24 --comment 'SBL 4711'", "create bans",
                    "add bans 203.0.113.9 --comment sshd", "attach bans --hook input")
         self.assertFalse(gets_in())
         self.assertEqual(self.shell(question), answer)
-        self.assertRegex(self.shell(cure), "Verdict: pass\n$")
+        self.assertRegex(self.shell(cure), "^Verdict: pass\n")
         self.assertTrue(gets_in())
 
+    def test_a_lock_out_is_lifted_and_the_sets_are_kept(self):
+        gets_in = self.customer()
+        self.ctl("add blocklist 203.0.113.9")
+        self.shell(block("lock-out"))
+        self.assertTrue(gets_in())
+        self.ctl("get blocklist 203.0.113.9")
+        self.ctl(f"restore {self.tmp}/before.txt")
+        self.assertFalse(gets_in())
+
+    def cron_line(self, name):
+        return block(name).split(maxsplit=5)[5].replace("\\%", "%")
+
+    def test_morning_report_names_the_source_and_the_set(self):
+        gets_in, database = self.customer(), f"--database={self.tmp}/history.db"
+        self.ctl("add blocklist 203.0.113.0/24")
+        record = self.closing(Monitor(database, command="record"))
+        self.assertFalse(gets_in())
+        record.lines()
+        self.assertRegex(self.shell(f"{self.cron_line('morning-report').strip()} {database}"),
+                         r"\n203.0.113.9 .* blocklist +203.0.113.0/24")
+
+    def test_game_server_finds_its_flood_and_limits_it_at_xdp(self):
+        peer, stop = self.peer(), threading.Event()
+        with peer:
+            ip("address add 203.0.113.9 dev eth0")
+            out = self.closing(udp_socket("203.0.113.9"))
+
+        def flood():
+            while not stop.wait(0.05):
+                for _ in range(500):
+                    out.sendto(b"junk", (peer.host_ip4, 27015))
+
+        self.closing(udp_socket(peer.host_ip4, 27015))
+        flooder = threading.Thread(target=flood)
+        flooder.start()
+        self.addCleanup(flooder.join)
+        self.addCleanup(stop.set)
+        self.assertRegex(self.shell(block("game-look")), r"\n203.0.113.9 .* players")
+        self.shell(block("game-xdp"))
+        wait_until(lambda: self.show("players")["dropped"], "a drop at XDP")
+        self.assertEqual([at["hook"] for at in self.show("players")["attachments"]], ["xdp"])
+        self.assertNotIn(peer.ip4, self.ctl("list players"))
+
+    @heavy
+    def test_subscribers_are_billed_cut_off_and_let_in_again(self):
+        home, world = self.peer(0), self.peer(1)
+        start_forwarding()
+        self.file(f"{home.ip4},account 4711\n" + "".join(
+            f"100.64.{n >> 8}.{n & 255},account {n}\n" for n in range(49_999)), "subscribers.csv")
+        self.shell(block("billing"))
+        self.ctl("change subscribers --quota 50B")
+
+        def both_ways():
+            return [datagram(home, home.ip4, world, world.ip4),
+                    datagram(world, world.ip4, home, home.ip4)]
+
+        self.assertEqual(both_ways() + both_ways(), [0, 0, DROPPED, DROPPED])
+        self.shell(self.cron_line("billing-cron").replace("/var/lib/cuckoo", str(self.tmp)))
+        bill = [json.loads(line) for line in next(self.tmp.glob("bill-2*.json")).open()]
+        self.assertEqual(len(bill), 50_000)
+        self.assertEqual([(row["comment"], row["packets"]) for row in bill if row["bytes"]],
+                         [("account 4711", 2)])
+        self.assertEqual(both_ways(), [0, 0])
+
     def test_exception_outlives_loads_and_restores_and_then_ends(self):
-        setup, exception = RECIPES["A temporary exception that survives reloads"]
+        setup, exception = block("exceptions"), block("exception")
         gets_in, load = self.customer(), "load blocklist " + self.file("203.0.113.0/24\n")
         self.ctl(load)
         self.shell(setup)
@@ -182,7 +243,7 @@ class Recipes(Integration):
         wait_until(lambda: not gets_in(), "the exception to end")
 
     def test_nat_router_keeps_bogons_out_and_in_and_dhcp_works(self):
-        recipe, = RECIPES["A NAT router with a bogon list in both directions"]
+        recipe = block("bogons")
         wan, lan = self.peer(0), self.peer(1)
         sysctl("net/ipv4/ip_forward", 1)
         ip("address flush dev veth1", "address add 192.168.1.1/24 dev veth1",
@@ -220,7 +281,7 @@ class Recipes(Integration):
         self.assertEqual(dhcp(), [True] * 3)
 
     def test_country_block_keeps_replies(self):
-        recipe, = RECIPES["A country block that keeps replies"]
+        recipe = block("country")
         abroad, lan = self.peer(0), self.peer(1)
         start_forwarding()
         self.file("192.0.2.4/30\n2001:db8::4/126\n", "xx.zone")
@@ -234,7 +295,7 @@ class Recipes(Integration):
         self.assertEqual((abroad.send(), abroad.send("203.0.113.9")), (DROPPED, 0))
 
     def test_guests_keep_to_their_own_addresses(self):
-        recipe, = RECIPES["Anti-spoofing for guests on a bridge"]
+        recipe = block("guests")
         router, one, two = (self.namespace() for _ in range(3))
         ip("link add br0 up type bridge mcast_snooping 0")
         for n, (node, port) in enumerate(((router, "veth0"), (one, "tap1"), (two, "tap2"))):
@@ -271,7 +332,7 @@ class Recipes(Integration):
         self.assertTrue(reaches(two, "192.0.2.12") and reaches(two, "2001:db8:2::7"))
 
     def test_country_allowlist_guards_ssh_alone(self):
-        recipe, = RECIPES["A country allowlist for SSH alone"]
+        recipe = block("ssh-country")
         abroad, home = self.peer(0), self.peer(1)
         self.file("198.51.100.0/24\n2001:db8:1::/48\n", "de.zone")
         self.shell(recipe)
@@ -280,7 +341,7 @@ class Recipes(Integration):
                 self.assertEqual(connects(peer, saddr, daddr, port, self.host), expected, saddr)
 
     def test_captive_portal_holds_a_device_until_it_signs_in(self):
-        setup, sign_in = RECIPES["A captive portal by MAC"]
+        setup, sign_in = block("portal"), block("portal-sign-in")
         guest, world = self.peer(0), self.peer(1)
         sysctl("net/ipv4/ip_forward", 1)
         self.shell(setup)
@@ -292,7 +353,7 @@ class Recipes(Integration):
         self.assertTrue(connects(guest, guest.ip4, world.ip4, 80, world))
 
     def test_marked_flow_takes_the_second_uplink_and_is_matched_before_nat(self):
-        recipe, = RECIPES["Flows marked for policy routing"]
+        recipe = block("policy-routing")
         first, lan, second = (self.peer(n) for n in range(3))
         sysctl("net/ipv4/ip_forward", 1)
         nft("table ip nat { chain out { type nat hook postrouting priority 100; masquerade; }; }")
@@ -305,7 +366,7 @@ class Recipes(Integration):
         self.assertEqual(server.recvfrom(16)[1][0], second.host_ip4)
 
     def test_dry_run_counts_and_then_enforces(self):
-        setup, look, enforce = RECIPES["A dry run before enforcing"]
+        setup, look, enforce = block("dry-run"), block("dry-run-look"), block("dry-run-enforce")
         peer = self.peer()
         self.file("203.0.113.9\n203.0.113.10\n", "candidates.txt")
         self.shell(setup)

@@ -7,6 +7,7 @@ import time
 
 import abi
 import harness
+from docs import block
 from frames import TCP, frame
 from harness import TOP, TestCase, present
 from process import addresses, kills, running
@@ -186,7 +187,7 @@ class SavedState(TestCase):
                              else f'"{name.replace("-", "_")}": (?!null|false)')
 
     def test_example_in_the_documentation_restores(self):
-        example = (TOP / "docs" / "saved-state.md").read_text().split("```\n")[1]
+        example = block("saved-state")
         self.assertRegex(self.ctl("restore", input=example), "2 sets, . keys and 3 attachments")
 
     def test_crlf_a_byte_order_mark_and_comments_make_no_difference(self):

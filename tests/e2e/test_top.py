@@ -90,6 +90,7 @@ class Terminal(TrafficCase):
         self.screen("PORT", "udp/443")
         self.tmux("resize-window", "-x", "60", "-y", "8")
         wait_until(lambda: (lines := self.screen("q quit"))[0].startswith("cuckoo drops")
-                   and "udp/443" in lines[3] and "q quit" in lines[7])
+                   and "udp/443" in lines[3] and "q quit" in lines[7]
+                   and lines[2].endswith("SET"))
         self.tmux("send-keys", "C-c")
         self.assertEqual("".join(self.screen("as it was")), "beforeas it was")

@@ -5,9 +5,10 @@ import os
 import subprocess
 
 import abi
+from docs import block
 from frames import DST, SMAC, SRC, TCP, UDP, ether, frame, ipv4, transport
 from harness import try_rmmod, wait_until
-from integration import Integration, examples
+from integration import Integration
 from monitor import Monitor
 from netns import DROPPED
 from test_import import XTABLES
@@ -42,7 +43,7 @@ class Backend:
 
 class Match(Backend):
     def test_documented_example_drops_both_families(self):
-        self.shell(examples("iptables")[0])
+        self.shell(block("iptables"))
         path = self.path("input")
         self.assertDrops(path, *map(frame, LISTED))
         self.assertPasses(path, *map(frame, OTHERS))
@@ -131,7 +132,7 @@ class Target(Backend):
         return sorted(line.split()[0] for line in self.ctl(f"list {name}").splitlines())
 
     def test_documented_target_bans_a_scanner_in_both_families(self):
-        self.shell(examples("From iptables", "limits.md")[0])
+        self.shell(block("iptables-bans"))
         path, monitor = self.path("input"), self.closing(Monitor("--json"))
         self.assertPasses(path, *map(frame, LISTED))
         self.assertDrops(path, *(frame(source, proto=TCP, dport=23) for source in LISTED * 2),
@@ -222,7 +223,7 @@ class Nft(Match, Target, Integration):
 
 class Marks(Integration):
     def test_documented_nftables_rule_acts_on_the_mark(self):
-        self.shell(examples("nftables")[0])
+        self.shell(block("nftables"))
         peer = self.peer()
         for listed, other in zip(LISTED, OTHERS):
             self.assertIs(peer.send(listed, dport=5060), DROPPED)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Measures the cuckoo family, and prints the tables of docs/how-it-works.md.
+ * Measures the cuckoo family, and prints the tables of docs/cuckoo-hashing.md.
  *
  * usage: [QUICK=1] [SEED=N] lab [shapes|paths|hashes|filter|times]...
  *

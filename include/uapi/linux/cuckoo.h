@@ -430,7 +430,7 @@ struct cuckoo_get {
  * @length: its bytes; it must end within the array
  * @reserved: zero
  *
- * docs/saved-state.md defines the bytes. They are alike on every machine.
+ * docs/filter-format.md defines the bytes. They are alike on every machine.
  */
 struct cuckoo_image {
 	struct cuckoo_target set;

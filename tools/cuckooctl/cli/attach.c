@@ -247,13 +247,19 @@ const struct command command_detach = {
 
 static int run_xdp(const struct args *args)
 {
-	DECLARE_ATTACHMENTS(list);
+	DECLARE_ATTACHMENTS(before);
+	DECLARE_ATTACHMENTS(after);
+	bool placed;
 
-	if (attachments_read(&list))
+	if (attachments_read(&before))
 		return STATUS_ERROR;
-	if (args_given(args, "off"))
-		attachments_free(&list);
-	return xdp_place(&list) ? STATUS_DONE : STATUS_NOT_FOUND;
+	placed = xdp_place(args_given(args, "off") ? &after : &before);
+	if (attachments_read(&after))
+		return STATUS_ERROR;
+	reply_changed(false);
+	for (size_t i = 0; i < before.count && i < after.count; i++)
+		reply_changed(before.at[i].flags != after.at[i].flags);
+	return placed ? STATUS_DONE : STATUS_NOT_FOUND;
 }
 
 static const struct option_row xdp_options[] = {
@@ -269,5 +275,6 @@ const struct command command_xdp = {
 		"exits with 1 if one cannot have it. attach, apply and restore do this\n"
 		"themselves, and udev does it when such a device comes up.\n",
 	.option_table = xdp_options,
+	.json = true,
 	.run = run_xdp,
 };

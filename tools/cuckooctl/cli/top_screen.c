@@ -137,6 +137,16 @@ static void columns_format(struct buffer *line, const struct widths *widths,
 		      cells[4], widths->entry, cells[5]);
 }
 
+/* The bytes that surely fit. The terminal would put the last of the rest in the last column. */
+static int line_fit(const struct screen *screen, const struct buffer *line)
+{
+	int length = MIN((int)line->length, screen->width);
+
+	while ((line->text[length] & 0xc0) == 0x80)
+		length--;
+	return length;
+}
+
 /* Its bar lies behind the columns, which are all ASCII. */
 static void draw_row(struct screen *screen, const struct widths *widths,
 		     const struct total *row, double part)
@@ -154,8 +164,8 @@ static void draw_row(struct screen *screen, const struct widths *widths,
 	bar = part * MIN((int)line.length - 2, screen->width) + 0.5;
 	text_show(&line, row->comment);
 	line_start(screen);
-	fprintf(screen->out, REVERSE "%.*s" PLAIN "%s", bar, line.text,
-		line.text + bar);
+	fprintf(screen->out, REVERSE "%.*s" PLAIN "%.*s", bar, line.text,
+		line_fit(screen, &line) - bar, line.text + bar);
 }
 
 static void draw_table(struct screen *screen, struct top *top, size_t room)
@@ -179,9 +189,10 @@ static void draw_table(struct screen *screen, struct top *top, size_t room)
 	for (size_t i = 0; grouping_names[top->by][i]; i++)
 		name[i] = toupper(grouping_names[top->by][i]);
 	columns_format(&line, &widths, headings);
+	buffer_add(&line, "COMMENT");
 	line_start(screen);
-	fprintf(screen->out, "%s%sCOMMENT%s", style_code(STYLE_BOLD), line.text,
-		style_code(STYLE_PLAIN));
+	fprintf(screen->out, "%s%.*s%s", style_code(STYLE_BOLD),
+		line_fit(screen, &line), line.text, style_code(STYLE_PLAIN));
 	for (size_t i = 0; i < count; i++) {
 		const struct total *row = &totals->rows[i];
 

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs the commands of docs/limits.md as they stand there, and makes connections."""
+"""Runs the commands of docs/bans.md as they stand there, and makes connections."""
 
 import socket
 import time
 
+from docs import block
 from harness import heavy, wait_until
-from integration import Integration, examples
-from netns import DROPPED, connects, datagram, ip, sysctl
+from integration import Integration
+from netns import DROPPED, connects, datagram, ip, sysctl, udp_socket
 
 # For each family: two addresses of one client, another client, and a trusted one.
 CLIENTS = (("203.0.113.9", "203.0.113.9", "203.0.113.10", "198.51.100.5"),
@@ -14,8 +15,8 @@ CLIENTS = (("203.0.113.9", "203.0.113.9", "203.0.113.10", "198.51.100.5"),
 
 
 class Recipe(Integration):
-    def recipe(self, heading, block=0, page="limits.md"):
-        self.shell(examples(heading, page)[block].replace("wan0", "veth0").replace("lan0", "veth0"))
+    def recipe(self, name):
+        self.shell(block(name).replace("wan0", "veth0").replace("lan0", "veth0"))
 
 
 class Uplink(Recipe):
@@ -25,7 +26,7 @@ class Uplink(Recipe):
             ip(*(f"route add local {network} dev lo" for network in (
                 "203.0.113.0/24", "198.51.100.0/24", "3fff::/20", "2001:db8:1::/48")))
             sysctl("net/ipv6/ip_nonlocal_bind", 1)
-        self.recipe("Forged sources")
+        self.recipe("trusted")
 
     def own(self, source):
         return self.world.host_ip6 if ":" in source else self.world.host_ip4
@@ -57,7 +58,7 @@ class Uplink(Recipe):
         self.assertLessEqual(passed, burst + (time.monotonic() - start) * rate + 1)
 
     def test_a_trap_bans_a_scanner_and_keeps_its_replies(self):
-        self.recipe("A trap port")
+        self.recipe("trap")
         for scanner, alias, other, trusted in CLIENTS:
             still_open = self.session(scanner, 443)
             self.assertEqual([self.connects(source, port) for source, port in (
@@ -69,7 +70,7 @@ class Uplink(Recipe):
             self.assertTrue(self.connects(scanner, 80))
 
     def test_ssh_attempts_are_limited_and_then_banned(self):
-        self.recipe("SSH attempts limited and then banned")
+        self.recipe("ssh-limit")
         for guesser, alias, other, trusted in CLIENTS:
             still_open = self.session(guesser, 22)
             self.assertLimited([guesser, alias] * 10, 22, 3, 4 / 60)
@@ -81,15 +82,23 @@ class Uplink(Recipe):
 
     @heavy
     def test_syns_are_limited_for_each_client(self):
-        self.recipe("A SYN limit for each /64")
+        self.recipe("syn-limit")
         for flooder, _, other, _ in CLIENTS:
             self.assertLimited((f"3fff::{n:x}:1" if ":" in flooder else flooder
                                 for n in range(1, 2000)), 80, 200, 20)
             self.assertTrue(self.connects(other, 443))
             wait_until(lambda: self.connects(flooder, 443), "a token")
 
+    def test_a_customer_downloads_a_burst_and_then_at_the_rate(self):
+        self.recipe("speed-limit")
+        self.ctl("change speeds --rate 1kbit/s")
+        with udp_socket(self.world.host_ip4) as out, self.assertRaises(PermissionError):
+            for sent in range(1000):
+                out.sendto(bytes(1222), (self.world.ip4, 9))
+        self.assertAlmostEqual(sent, 800, delta=5)
+
     def test_two_knocks_in_order_open_ssh(self):
-        self.recipe("Port knocking")
+        self.recipe("knocking")
         for client, _, other, trusted in CLIENTS:
             for port in 3271, 7913:
                 self.world.send(client, dport=port)
@@ -119,7 +128,7 @@ class Lan(Recipe):
             return [connects(station, own, host, 80, self.host) for own, host in (
                 (station.ip4, station.host_ip4), (station.ip6, station.host_ip6))]
 
-        self.recipe("Port security")
+        self.recipe("port-security")
         self.assertEqual([served(mac) for mac in (*macs, macs[0])],
                          [[True] * 2, [True] * 2, [False] * 2, [True] * 2])
         self.ctl(f"add stations {macs[1]} --timeout 1s")
@@ -129,7 +138,6 @@ class Lan(Recipe):
     def test_a_portal_holds_a_device_again_once_it_has_been_idle(self):
         guest, world = self.peer(0), self.peer(1)
         sysctl("net/ipv4/ip_forward", 1)
-        portal = "A captive portal by MAC"
 
         def assertHeld():
             self.assertIs(datagram(guest, guest.ip4, world, world.ip4), DROPPED)
@@ -145,10 +153,10 @@ class Lan(Recipe):
                 self.ctl(f"add guests {guest.mac} --timeout 1s")
             return not left
 
-        self.recipe(portal, 0, "recipes.md")
-        self.recipe("A captive portal with an idle timeout")
+        self.recipe("portal")
+        self.recipe("idle-portal")
         assertHeld()
-        self.recipe(portal, 1, "recipes.md")
+        self.recipe("portal-sign-in")
         self.assertTrue(connects(guest, guest.ip4, world.ip4, 80, world))
         self.ctl(f"add guests {guest.mac} --timeout 1m")
         self.assertEqual(datagram(guest, guest.ip4, world, world.ip4), 0)
