@@ -414,12 +414,12 @@ int cuckoo_dynamic_open(struct cuckoo_dynamic *dynamic, unsigned int number,
 u64 cuckoo_dynamic_read(const struct cuckoo_dynamic *dynamic,
 			enum cuckoo_writes what)
 {
-	/* Pairs with the release in cuckoo_dynamic_open(). */
-	struct cuckoo_dynamic_stats __percpu *stats =
-		smp_load_acquire(&dynamic->stats);
 	u64 sum = atomic64_read(&dynamic->others[what]);
+	struct cuckoo_dynamic_stats __percpu *stats;
 	unsigned int cpu;
 
+	/* Pairs with the release in cuckoo_dynamic_open(). */
+	stats = smp_load_acquire(&dynamic->stats);
 	if (stats)
 		for_each_possible_cpu(cpu)
 			sum += local64_read(

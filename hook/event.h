@@ -53,10 +53,13 @@ struct cuckoo_event_source {
 /* Whether a packet that has met an action is told of. If so, cuckoo_event_send() follows. */
 static __always_inline bool cuckoo_event_is_due(const struct cuckoo_rule *rule)
 {
+	unsigned long tick;
+
 	if (likely(list_empty(rule->listeners)))
 		return false;
+	tick = raw_cpu_read(rule->stats->thinning.tick);
 	if (raw_cpu_read(rule->stats->thinning.skip) <= 0 ||
-	    raw_cpu_read(rule->stats->thinning.tick) != jiffies)
+	    !time_in_range(jiffies, tick, tick))
 		return true;
 	raw_cpu_dec(rule->stats->thinning.skip);
 	return false;

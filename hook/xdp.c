@@ -142,7 +142,7 @@ void cuckoo_xdp_leave(struct cuckoo_chain *chain)
 
 void cuckoo_xdp_ask(struct net_device *dev)
 {
-	char *words[] = { "CUCKOO_XDP=wanted", NULL };
+	char *words[2] = { "CUCKOO_XDP=wanted", NULL };
 
 	kobject_uevent_env(&dev->dev.kobj, KOBJ_CHANGE, words);
 }

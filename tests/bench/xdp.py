@@ -13,6 +13,7 @@ import statistics
 import struct
 import sys
 import time
+from collections.abc import Callable
 
 import lists
 import measure
@@ -135,13 +136,14 @@ def main() -> None:
     floor = cost("XDP_DROP", hosts, False)
     print(f"\n| Instructions a packet | a drop, over a bare XDP_DROP ({floor:.0f}) "
           f"| added to one that passes ({free:.0f}) |\n|---|--:|--:|")
-    for name, set_up in {
-            "nftables at ingress": nftables,
-            "cuckoo at ingress": lambda: cuckoo("ingress", "hosts"),
-            "xdp-filter": lambda: xdp_filter(""),
-            "xdp-filter, IPv4 alone": lambda: xdp_filter("-f ipv4"),
-            "cuckoo at XDP": lambda: cuckoo("xdp", "hosts"),
-            "cuckoo at XDP, 16 feeds": lambda: cuckoo("xdp", *range(len(lists.FEEDS)))}.items():
+    set_ups: dict[str, Callable[[], None]] = {
+        "nftables at ingress": nftables,
+        "cuckoo at ingress": lambda: cuckoo("ingress", "hosts"),
+        "xdp-filter": lambda: xdp_filter(""),
+        "xdp-filter, IPv4 alone": lambda: xdp_filter("-f ipv4"),
+        "cuckoo at XDP": lambda: cuckoo("xdp", "hosts"),
+        "cuckoo at XDP, 16 feeds": lambda: cuckoo("xdp", *range(len(lists.FEEDS)))}
+    for name, set_up in set_ups.items():
         start(name)
         set_up()
         print(f"| {name} | {cost(name, hosts, False) - floor:,.0f} "

@@ -29,7 +29,7 @@ class TrafficCase(TestCase):
                       add @s4 { ip saddr counter }; add @s6 { ip6 saddr counter }; }; }""")
 
         def counts():
-            listed = json.loads(subprocess.check_output(["nft", "-j", "list", "table", "inet", "t"]))
+            listed = json.loads(subprocess.check_output("nft -j list table inet t".split()))
             return {each["elem"]["val"]: tuple(each["elem"]["counter"].values())
                     for item in listed["nftables"] for each in item.get("set", {}).get("elem", [])}
         return counts

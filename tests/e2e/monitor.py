@@ -4,6 +4,7 @@
 import json
 import signal
 import subprocess
+import threading
 
 
 class Monitor:
@@ -17,12 +18,16 @@ class Monitor:
 
     def hear(self, words):
         """Waits until it has said these."""
-        while words not in (line := self.process.stderr.readline()):
+        patience = threading.Timer(120, self.process.kill)
+        patience.start()
+        while (line := self.process.stderr.readline()) and words not in line:
             self.said += line
-            if not line:
-                self.close()
-                raise AssertionError(f"cuckooctl said {self.said!r}, and ended")
+        patience.cancel()
+        patience.join()
         self.said += line
+        if not line:
+            self.close()
+            raise AssertionError(f"cuckooctl said {self.said!r}, and ended")
 
     def lines(self):
         """Interrupts it, and returns all that it printed."""

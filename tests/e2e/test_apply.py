@@ -10,7 +10,7 @@ import subprocess
 from docs import block
 from firewalls import HOSTS, describe, random_firewall
 from frames import TCP, frame
-from harness import TOP, TestCase
+from harness import TestCase
 from integration import needs_daemons
 from process import addresses
 
@@ -154,7 +154,8 @@ class Apply(Case):
         self.apply(text)
         self.assertDrops(path, frame("192.0.2.7", proto=TCP))
         self.assertEqual(self.apply(text), "")
-        self.assertEqual(self.apply(text + "add bans 192.0.2.2\n"), "fill 'bans': 1 added, 0 removed\n")
+        self.assertEqual(self.apply(text + "add bans 192.0.2.2\n"),
+                         "fill 'bans': 1 added, 0 removed\n")
         self.apply(text + f"load bans {self.file('192.0.2.3')}\n", error=":7: packets write")
         self.apply("create bans\nattach bans\ncreate m --rate 2/h\n"
                    "attach m --name a --dry-run\nattach m --name b --dry-run\n")

@@ -86,7 +86,8 @@ class Changes(TestCase):
 
     def test_the_module_never_takes_rtnl(self):
         imports = subprocess.check_output(["nm", "-uj", f"{os.environ['MODULES']}/cuckoo.ko"])
-        wanted = re.findall(rb"^(?:nf_register_net_hook|rtnl_(?:net_)?(?:try)?lock\w*)$", imports, re.M)
+        wanted = re.findall(rb"^(?:nf_register_net_hook|rtnl_(?:net_)?(?:try)?lock\w*)$",
+                            imports, re.M)
         self.assertEqual(wanted, [b"nf_register_net_hook"])
 
     def test_netfilters_limit_on_hooks_has_its_own_error(self):

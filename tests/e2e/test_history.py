@@ -16,6 +16,7 @@ from monitor import Monitor
 HOUR = 3600
 EVER = "--since 2020-01-01T00:00:00Z"
 FIXTURE = TOP / "tests/e2e/fixtures/history-v1.sql"
+COLUMNS = "SELECT m.name, c.* FROM sqlite_master m, pragma_table_info(m.name) c"
 
 
 class HistoryCase(TrafficCase):
@@ -84,14 +85,15 @@ class Reports(HistoryCase):
         self.assertEqual(report["outbound"], [dict(key="10.0.0.5", packets=1, bytes=34, set="b",
                                                    entry="203.0.113.9", comment=comment)])
         self.assertRegex(self.ctl(f"report --database {self.database}"),
-                         r"(?s)7 packets dropped.*\nHOUR.* 7 .*\n.*\nOUTBOUND FROM.*\n10.0.0.5 .*DROP")
+                         r"(?s)7 packets dropped.*\nHOUR.* 7 .*\n"
+                         r".*\nOUTBOUND FROM.*\n10.0.0.5 .*DROP")
 
     def test_version_1_opens_whole_and_is_what_a_new_file_has(self):
         self.record().lines()
-        made = self.sql(query="SELECT sql FROM sqlite_master")
+        made = self.sql(query=COLUMNS)
         self.database.unlink()
         self.sql(FIXTURE.read_text())
-        self.assertEqual(self.sql(query="SELECT sql FROM sqlite_master"), made)
+        self.assertEqual(self.sql(query=COLUMNS), made)
         self.record().lines()
         report = self.report(EVER)
         self.assertEqual((report["packets"], report["lost"], report["hours"][0]["hour"]),
@@ -106,8 +108,8 @@ class Reports(HistoryCase):
     def test_it_keeps_thirty_days(self):
         self.fill(800, 1)
         self.record().lines()
-        self.assertEqual(self.sql(query="SELECT count(*), (SELECT count(*) FROM totals) FROM hours"),
-                         [(721, 720)])
+        counts = self.sql(query="SELECT count(*), (SELECT count(*) FROM totals) FROM hours")
+        self.assertEqual(counts, [(721, 720)])
         self.assertIn("\nDAY ", self.ctl(f"report --database {self.database} --since 30d"))
 
     @heavy

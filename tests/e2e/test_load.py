@@ -90,7 +90,8 @@ class Load(TestCase):
         path = self.path()
         self.batch("detach s", "create t --counters", f"add t {OLD} {BOTH} 10.0.0.0/8", "attach t")
         self.assertDrops(path, frame(OLD), frame(BOTH), frame(BOTH), frame("10.1.1.1"))
-        self.assertIn("; 1 added, 1 removed", self.ctl("load t -", input=f"{NEW}\n{BOTH}\n10.0.0.0/8"))
+        self.assertIn("; 1 added, 1 removed",
+                      self.ctl("load t -", input=f"{NEW}\n{BOTH}\n10.0.0.0/8"))
         self.assertCountEqual(re.findall(r"(\S+) packets=(\d+)", self.ctl("list t")),
                               [(NEW, "0"), (BOTH, "2"), ("10.0.0.0/8", "1")])
 

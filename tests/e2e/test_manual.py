@@ -47,7 +47,8 @@ class Manual(TestCase):
 
     def test_each_command_has_a_section_with_exactly_its_options(self):
         sections = dict(re.findall(r"^\.SS (.*)\n((?:(?!\.S[SH] ).*\n)*)", MANUAL, re.M))
-        self.assertEqual(len(sections), len(re.findall(r"(?m)^  (?!cuckooctl)", self.ctl("--help"))))
+        self.assertEqual(len(sections),
+                         len(re.findall(r"(?m)^  (?!cuckooctl)", self.ctl("--help"))))
         for usage, section in sections.items():
             command = usage.split()[0]
             text = self.ctl(f"{command} --help")

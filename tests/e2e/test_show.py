@@ -109,7 +109,8 @@ class Why(TestCase):
                           "add office 198.51.100.0/24", "add bans 192.0.2.0/24 --timeout 4w",
                           "attach late --hook input", "attach office", "attach bans",
                           "why 192.0.2.7")
-        self.assertRegex(told, r"^Verdict: drop by bans at prerouting\nPackets from 192.0.2.7:\n.*\n"
+        self.assertRegex(told, r"^Verdict: drop by bans at prerouting\n"
+                               r"Packets from 192.0.2.7:\n.*\n"
                                r" +prerouting +bans +192.0.2.0/24 +(4w|3w6d|2[78]d)\S* +drop\n"
                                r"  No match: office. Not reached: late.\n$")
 

@@ -218,7 +218,8 @@ class Answers(TestCase):
 
     def test_a_waiting_attachment_drops_nothing(self):
         self.batch("create s", "add s 192.0.2.7", "attach s --dev eth9")
-        self.assertRegex(self.ctl("why 192.0.2.7"), "(?s)^Verdict: pass\n.*waiting for its device\n")
+        self.assertRegex(self.ctl("why 192.0.2.7"),
+                         "(?s)^Verdict: pass\n.*waiting for its device\n")
         self.batch("create d --key dev,saddr", "add d eth9,192.0.2.7")
         self.assertEqual(self.why("eth9,192.0.2.7")["verdict"], "pass")
 

@@ -71,7 +71,8 @@ struct nf_hook_state {
 };
 
 #define unlikely(condition) (condition)
-#define container_of(at, type, member) ((type *)(at))
+#define container_of(at, type, member) \
+	((type *)((char *)(at)-offsetof(type, member)))
 #define skb_headlen(skb) ((skb)->len - (skb)->data_len)
 #define skb_is_gso(skb) ((skb)->gso)
 #define skb_mac_header(skb) ((skb)->head)

@@ -72,7 +72,7 @@ static bool record_turn(struct follower *follower)
 	long long jump = epoch - recorder->epoch;
 	bool over = now - now % HOUR != recorder->hour.start;
 
-	if (llabs(jump) > JUMP_SECONDS && recorder->tried_at >= 0)
+	if (llabs(jump) > JUMP_SECONDS)
 		warning("the clock has jumped by %+lld s; drops go under its new hour, and the history stays",
 			jump);
 	recorder->epoch = epoch;
@@ -104,6 +104,7 @@ static int run_record(const struct args *args)
 		recorder->totals[kind].most = ROWS_MAX;
 
 	status = device_open() ?: history_claim(history);
+	recorder->epoch = time(NULL);
 	status = status ?: events_follow(&recorder->follower);
 	if (recorder->tried_at >= 0 && !record_write(recorder))
 		status = fail("cannot write %s: %s; %s drops are not recorded",

@@ -151,12 +151,12 @@ static int line_fit(const struct screen *screen, const struct buffer *line)
 static void draw_row(struct screen *screen, const struct widths *widths,
 		     const struct total *row, double part)
 {
-	const char *cells[] = { row->key,
-				COUNT(row->packet_rate + 0.5),
-				SIZE(row->byte_rate),
-				COUNT(row->amount.packets),
-				row->set,
-				row->entry };
+	const char *const cells[] = { row->key,
+				      COUNT(row->packet_rate + 0.5),
+				      SIZE(row->byte_rate),
+				      COUNT(row->amount.packets),
+				      row->set,
+				      row->entry };
 	DECLARE_BUFFER(line, BUFFER_LINE);
 	int bar;
 
@@ -171,8 +171,8 @@ static void draw_row(struct screen *screen, const struct widths *widths,
 static void draw_table(struct screen *screen, struct top *top, size_t room)
 {
 	char name[sizeof("destination")] = "";
-	const char *headings[] = { name,      "PACKETS/S", "BYTES/S",
-				   "PACKETS", "SET",	   "ENTRY" };
+	const char *const headings[] = { name,	    "PACKETS/S", "BYTES/S",
+					 "PACKETS", "SET",	 "ENTRY" };
 	struct totals *totals = &top->totals[top->by];
 	struct widths widths = { strlen("255.255.255.255"), strlen("SET"),
 				 strlen("ENTRY") };

@@ -12,14 +12,14 @@ const char *const history_kind_names[] = { "set", "source", "port",
 int schema_create(sqlite3 *db)
 {
 	char *text = allocated(sqlite3_mprintf(
-		"BEGIN IMMEDIATE;"
-		"CREATE TABLE hours (hour INTEGER PRIMARY KEY, packets INTEGER NOT NULL,"
-		" bytes INTEGER NOT NULL, lost INTEGER NOT NULL, sequence INTEGER NOT NULL,"
-		" closed INTEGER NOT NULL);"
-		"CREATE TABLE totals (kind TEXT, hour INTEGER, key TEXT,"
-		" packets INTEGER NOT NULL, bytes INTEGER NOT NULL, only INTEGER NOT NULL,"
-		" set_name TEXT NOT NULL, entry TEXT NOT NULL, comment TEXT NOT NULL,"
-		" PRIMARY KEY (kind, hour, key)) WITHOUT ROWID;"
+		"BEGIN IMMEDIATE;\n"
+		"CREATE TABLE hours (hour INTEGER PRIMARY KEY, packets INTEGER NOT NULL,\n"
+		"bytes INTEGER NOT NULL, lost INTEGER NOT NULL, sequence INTEGER NOT NULL,\n"
+		"closed INTEGER NOT NULL);\n"
+		"CREATE TABLE totals (kind TEXT, hour INTEGER, key TEXT,\n"
+		"packets INTEGER NOT NULL, bytes INTEGER NOT NULL, only INTEGER NOT NULL,\n"
+		"set_name TEXT NOT NULL, entry TEXT NOT NULL, comment TEXT NOT NULL,\n"
+		"PRIMARY KEY (kind, hour, key)) WITHOUT ROWID;\n"
 		"PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
 		APPLICATION_ID, SCHEMA_VERSION));
 	int result = sqlite3_exec(db, text, NULL, NULL, NULL);
@@ -41,8 +41,8 @@ int schema_open(struct history *history, int patience_ms)
 		result ?:
 			 sqlite3_prepare_v2(
 				 history->db,
-				 "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-				  " FROM pragma_application_id, pragma_user_version",
+				 "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)\n"
+				  "FROM pragma_application_id, pragma_user_version",
 				 -1, &query, NULL);
 	result = result ?: sqlite3_step(query);
 	if (result != SQLITE_ROW)

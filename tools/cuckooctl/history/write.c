@@ -41,10 +41,10 @@ static int hour_write(sqlite3 *db, const struct history_hour *hour)
 	DECLARE_STATEMENT(add);
 	int result = sqlite3_prepare_v2(
 		db,
-		"INSERT INTO hours VALUES (?, ?, ?, ?, (SELECT ifnull(max(sequence), 0) + 1 FROM hours), 0)"
-		" ON CONFLICT (hour) DO UPDATE SET packets = packets + excluded.packets,"
-		" bytes = bytes + excluded.bytes, lost = lost + excluded.lost,"
-		" sequence = excluded.sequence, closed = 0",
+		"INSERT INTO hours VALUES (?, ?, ?, ?, (SELECT ifnull(max(sequence), 0) + 1 FROM hours), 0)\n"
+		"ON CONFLICT (hour) DO UPDATE SET packets = packets + excluded.packets,\n"
+		"bytes = bytes + excluded.bytes, lost = lost + excluded.lost,\n"
+		"sequence = excluded.sequence, closed = 0",
 		-1, &add, NULL);
 
 	if (result)
@@ -59,11 +59,12 @@ static int hour_write(sqlite3 *db, const struct history_hour *hour)
 
 static int rows_trim(sqlite3 *db, int64_t hour, int kind, int rows)
 {
-	return run(db,
-		   "DELETE FROM totals WHERE kind = ?3 AND hour = ?1 AND key IN"
-		   " (SELECT key FROM totals WHERE kind = ?3 AND hour = ?1"
-		   " ORDER BY packets DESC LIMIT -1 OFFSET ?2)",
-		   hour, rows, kind);
+	return run(
+		db,
+		"DELETE FROM totals WHERE kind = ?3 AND hour = ?1 AND key IN\n"
+		"(SELECT key FROM totals WHERE kind = ?3 AND hour = ?1\n"
+		"ORDER BY packets DESC LIMIT -1 OFFSET ?2)",
+		hour, rows, kind);
 }
 
 static int rows_write(sqlite3 *db, int64_t hour, int kind,
@@ -72,12 +73,12 @@ static int rows_write(sqlite3 *db, int64_t hour, int kind,
 	DECLARE_STATEMENT(add);
 	int result = sqlite3_prepare_v2(
 		db,
-		"INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-		" ON CONFLICT (kind, hour, key) DO UPDATE SET packets = packets + excluded.packets,"
-		" bytes = bytes + excluded.bytes, only = only + excluded.only,"
-		" set_name = iif(set_name = excluded.set_name, set_name, ''),"
-		" entry = iif(entry = excluded.entry, entry, ''),"
-		" comment = iif(entry = excluded.entry, excluded.comment, '')",
+		"INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)\n"
+		"ON CONFLICT (kind, hour, key) DO UPDATE SET packets = packets + excluded.packets,\n"
+		"bytes = bytes + excluded.bytes, only = only + excluded.only,\n"
+		"set_name = iif(set_name = excluded.set_name, set_name, ''),\n"
+		"entry = iif(entry = excluded.entry, entry, ''),\n"
+		"comment = iif(entry = excluded.entry, excluded.comment, '')",
 		-1, &add, NULL);
 
 	totals_sort(totals, total_by_packets);

@@ -58,7 +58,7 @@
 #define local64_t s64
 #define local64_read atomic_long_read
 #define local64_inc atomic_long_inc
-#define alloc_percpu_gfp(type, gfp) ((type *)calloc(SHIM_CPUS, SHIM_CPU_BYTES))
+#define alloc_percpu_gfp(type, ...) ((type *)calloc(SHIM_CPUS, SHIM_CPU_BYTES))
 #define free_percpu free
 #define per_cpu_ptr(p, cpu) ((typeof(p))((char *)(p) + (cpu)*SHIM_CPU_BYTES))
 #define get_cpu_ptr(p) per_cpu_ptr(p, sched_getcpu() % SHIM_CPUS)
