@@ -6,21 +6,36 @@
 
 #define ROWS_MIN 64
 
+/* With the hash here, a month's rows are indexed without reading their keys again. */
+struct total_slot {
+	uint32_t hash;
+	uint32_t row; /* from 1; 0 if the slot is free */
+};
+
 /* FNV-1a, from a secret start, since strangers choose the keys. */
-static uint32_t *slot_of(const struct totals *totals, const char *key)
+static uint32_t key_hash(const char *key)
 {
 	static uint64_t secret;
 	uint64_t hash;
-	uint32_t *slot;
 
 	if (!secret && getrandom(&secret, sizeof(secret), GRND_NONBLOCK) < 0)
 		secret = 1;
-	hash = secret;
-	for (const char *at = key; *at; at++)
-		hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
-	for (hash = hash * 0x9e3779b97f4a7c15 >> 32;; hash++) {
-		slot = &totals->index[hash & (totals->slots - 1)];
-		if (!*slot || !strcmp(totals->rows[*slot - 1].key, key))
+	for (hash = secret; *key; key++)
+		hash = (hash ^ (unsigned char)*key) * 0x100000001b3;
+	return hash * 0x9e3779b97f4a7c15 >> 32;
+}
+
+/* The slot of @key, or else a free one. With no @key it is a free one. */
+static struct total_slot *slot_of(const struct totals *totals, uint32_t hash,
+				  const char *key)
+{
+	for (size_t at = hash;; at++) {
+		struct total_slot *slot =
+			&totals->index[at & (totals->slots - 1)];
+
+		if (!slot->row ||
+		    (key && slot->hash == hash &&
+		     !strcmp(totals->rows[slot->row - 1].key, key)))
 			return slot;
 	}
 }
@@ -28,15 +43,26 @@ static uint32_t *slot_of(const struct totals *totals, const char *key)
 /* At most half of its slots are taken. */
 static void index_renew(struct totals *totals)
 {
-	free(totals->index);
+	struct total_slot *old = totals->index;
+	size_t count = old ? totals->slots : totals->count;
+
 	for (totals->slots = 2 * ROWS_MIN; totals->slots <= 2 * totals->count;)
 		totals->slots *= 2;
 	totals->index =
 		allocated(calloc(totals->slots, sizeof(*totals->index)));
 	totals->rows = allocated(reallocarray(totals->rows, totals->slots / 2,
 					      sizeof(*totals->rows)));
-	for (size_t i = 0; i < totals->count; i++)
-		*slot_of(totals, totals->rows[i].key) = i + 1;
+	for (size_t i = 0; i < count; i++) {
+		struct total_slot slot =
+			old ? old[i] :
+			      (struct total_slot){
+				      key_hash(totals->rows[i].key), i + 1
+			      };
+
+		if (slot.row)
+			*slot_of(totals, slot.hash, NULL) = slot;
+	}
+	free(old);
 }
 
 static void rows_keep(struct totals *totals, size_t count)
@@ -62,19 +88,20 @@ static struct total row_new(const struct total *like)
 
 struct total *totals_add(struct totals *totals, const struct total *more)
 {
+	uint32_t hash = key_hash(more->key);
+	struct total_slot *slot;
 	struct total *row;
-	uint32_t *slot;
 
 	if (totals->count == totals->most)
 		totals_keep_largest(totals, totals->most / 2);
 	if (!totals->index || totals->count == totals->slots / 2)
 		index_renew(totals);
-	slot = slot_of(totals, more->key);
-	if (!*slot) {
+	slot = slot_of(totals, hash, more->key);
+	if (!slot->row) {
 		totals->rows[totals->count] = row_new(more);
-		*slot = ++totals->count;
+		*slot = (struct total_slot){ hash, ++totals->count };
 	}
-	row = &totals->rows[*slot - 1];
+	row = &totals->rows[slot->row - 1];
 	if (strcmp(row->set, more->set))
 		row->set = "";
 	if (strcmp(row->entry, more->entry)) {

@@ -42,7 +42,7 @@ struct totals {
 	struct total *rows;
 	size_t count;
 	struct amount all; /* with what it has forgotten */
-	uint32_t *index;
+	struct total_slot *index;
 	size_t slots;
 };
 
