@@ -168,7 +168,8 @@ class Billing(TrafficCase):
         billed = re.findall(r"packets=(\d+) bytes=(\d+)", printed)
         sums = [sum(map(int, column)) for column in zip(*billed)]
         print(f"# {runs} listings on {len(senders)} CPUs: {sums}")
-        self.assertEqual(sums, list(map(sum, zip(*counts().values()))))
+        ours = [count for source, count in counts().items() if source.startswith("10.0.0.")]
+        self.assertEqual(sums, list(map(sum, zip(*ours))))  # the peer also sends MLD
 
     def test_a_quota_is_passed_by_at_most_one_packet_for_each_cpu(self):
         peer, stop = self.peer(), self.tmp / "stop"
