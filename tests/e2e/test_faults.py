@@ -131,16 +131,20 @@ class Faults(TestCase):
         self.sweep(Call.DETACH, prepare=neighbours)
 
     def test_a_commit_that_fails_at_a_set_or_an_attachment_names_it(self):
-        named = set()
-        for n in itertools.count(1):
-            self.prepared(lambda: None)
-            request = calls.example(Call.APPLY)
-            error, injected = self.inject(n, lambda: self.dev.attempt(Call.APPLY, request))
-            if not injected:
+        named, wanted = set(), {b"new", b"spare", b"table", 0, 1, 2}
+        # A slab that needs a new page shifts the count, so one sweep can miss an allocation.
+        for _ in range(5):
+            for n in itertools.count(1):
+                self.prepared(lambda: None)
+                request = calls.example(Call.APPLY)
+                error, injected = self.inject(n, lambda: self.dev.attempt(Call.APPLY, request))
+                if not injected:
+                    break
+                if error:
+                    named |= {request.faulty_set, request.faulty_attachment}
+            if wanted <= named:
                 break
-            if error:
-                named |= {request.faulty_set, request.faulty_attachment}
-        self.assertLessEqual({b"new", b"spare", b"table", 0, 1, 2}, named)
+        self.assertLessEqual(wanted, named)
 
     def test_a_failed_move_of_an_attachment_leaves_it_at_work(self):
         path = self.path()
