@@ -52,4 +52,4 @@ test-kernels: test-cross test-helpers $(MACHINES:%=test-kernel-short-%) $(KERNEL
 test-kernels-short: test-cross $(SHORT_KERNELS:%=test-kernel-short-%) ## the cross builds, and a few tests of each kind on SHORT_KERNELS
 
 test-musl: e2e-ready ## build the tool against musl, and run its tests
-	@tests/kernels/e2e musl $(or $(TESTS),$(TOOL_TESTS))
+	@tests/kernels/e2e musl $(or $(TESTS),$(TOOL_TESTS:=.))

@@ -134,14 +134,18 @@ static int take_words(struct args *args, int argc, char **argv)
 		if (row->traits & OPTION_OPTIONAL)
 			table[i].has_arg = optional_argument;
 	}
-	/* The '-' has operands come in their place, as the code 1. */
-	for (optind = 0; !status && (code = getopt_long(argc, argv, "-:hq",
-							table, NULL)) >= 0;) {
+	/* The '+' has it stop at each operand, and just behind "--". */
+	for (optind = 0; !status && optind < argc;) {
+		int before = optind ?: 1;
+
+		code = getopt_long(argc, argv, "+:hq", table, NULL);
+		if (code < 0 && (optind > before || optind == argc))
+			break;
 		if (code >= FIRST_CODE)
 			status = take_value(&args->arguments[code - FIRST_CODE],
 					    optarg);
-		else if (code == 1)
-			args->operands[args->count++] = optarg;
+		else if (code < 0)
+			args->operands[args->count++] = argv[optind++];
 		else if (code == 'h' || code == 'q')
 			*(code == 'h' ? &args->help : &args->quiet) = true;
 		else
