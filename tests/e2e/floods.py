@@ -43,7 +43,7 @@ class TrafficCase(TestCase):
                                      payload=bytes(random.randrange(1000))))
 
     def flood(self):
-        """Sends $FLOOD forged packets, and among them a hundredth as many from each of HEAVY."""
+        """Sends $FLOOD forged packets, and among them, from each of HEAVY, what this returns."""
         def tell(file, *commands):
             for command in commands:
                 pathlib.Path("/proc/thread-self/net/pktgen", file).write_text(command + "\n")
@@ -51,17 +51,20 @@ class TrafficCase(TestCase):
         if MODULAR:
             subprocess.run(["modprobe", "pktgen"], check=True)
         forged = int(os.environ.get("FLOOD") or 500_000)
+        each = max(forged // 100, 40_000)  # well above what one sampled packet stands for
         ip(f"link add flood address {frames.DMAC} up type dummy")
-        streams = [("11.0.0.0", "126.255.255.255", "flag IPSRC_RND")] * 10
-        for n, (first, last, *flags) in enumerate([*streams, (HEAVY[0], HEAVY[-1])]):
+        streams = [(forged // 10, "11.0.0.0", "126.255.255.255", "flag IPSRC_RND")] * 10
+        streams += [(each * len(HEAVY), HEAVY[0], HEAVY[-1])]
+        # With no delay, each stream would run to its end before the next began.
+        for n, (count, first, last, *flags) in enumerate(streams):
             tell("kpktgend_0", f"add_device flood@{n}")
-            tell(f"flood@{n}", "xmit_mode netif_receive", f"count {forged // 10}", "pkt_size 60",
+            tell(f"flood@{n}", "xmit_mode netif_receive", f"count {count}", "pkt_size 60",
                  f"dst_mac {frames.DMAC}", f"dst {frames.DST}", f"src_min {first}",
-                 f"src_max {last}", "flag NO_TIMESTAMP", *flags)
+                 f"src_max {last}", "flag NO_TIMESTAMP", f"delay {10 * forged // count}", *flags)
         start = time.monotonic()
         tell("pgctrl", "start")
         print(f"# {forged:,} forged packets in {time.monotonic() - start:.1f} s")
-        return forged // 100
+        return each
 
     def assertFloodIsTrue(self, rows, each):
         """The rows are in order, with the one for the rest."""
