@@ -201,13 +201,17 @@ static struct hold *crowd_hold(struct cuckoo_listener *listener,
 	return hold;
 }
 
-static void event_send(struct cuckoo_listener *listener,
+/* The hold keeps the event, for the packets that are left in it at the next flush. */
+static void crowd_send(struct cuckoo_listener *listener,
 		       struct cuckoo_sampler *sampler, struct hold *hold,
-		       const struct cuckoo_event_source *source)
+		       bool is_alone)
 {
-	cuckoo_event_describe(event_of(sampler, hold), source);
+	struct cuckoo_event *event = event_of(sampler, hold);
+	u32 flags = event->flags;
+
+	event->flags = flags | (is_alone ? 0 : CUCKOO_EVENT_SAMPLE);
 	hold_send(listener, sampler, hold);
-	sampler->due = max(sampler->due, clock_now(RATE)) + 1;
+	event->flags = flags | CUCKOO_EVENT_REMAINDER;
 }
 
 void cuckoo_sample(struct cuckoo_listener *listener,
@@ -247,10 +251,16 @@ void cuckoo_sample(struct cuckoo_listener *listener,
 	hold->bytes += (u64)size.bytes * weight;
 	hold->heat++;
 	if (unlikely(chosen)) {
-		event_send(listener, sampler, hold, source);
-		if (!own)
+		cuckoo_event_describe(event_of(sampler, hold), source);
+		if (own) {
+			hold_send(listener, sampler, hold);
+		} else {
 			sender_hold(listener, sampler, senders, sender,
 				    event_of(sampler, hold));
+			crowd_send(listener, sampler, hold,
+				   hold->packets == size.packets);
+		}
+		sampler->due = max(sampler->due, clock_now(RATE)) + 1;
 	}
 	if (unlikely(!sampler->holding) && hold->packets) {
 		sampler->holding = true;

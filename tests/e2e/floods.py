@@ -51,7 +51,7 @@ class TrafficCase(TestCase):
         if MODULAR:
             subprocess.run(["modprobe", "pktgen"], check=True)
         forged = int(os.environ.get("FLOOD") or 500_000)
-        each = max(forged // 100, 40_000)  # well above what one sampled packet stands for
+        each = forged // 100
         ip(f"link add flood address {frames.DMAC} up type dummy")
         streams = [(forged // 10, "11.0.0.0", "126.255.255.255", "flag IPSRC_RND")] * 10
         streams += [(each * len(HEAVY), HEAVY[0], HEAVY[-1])]
@@ -74,3 +74,5 @@ class TrafficCase(TestCase):
         self.assertAlmostEqual(total, dropped, delta=dropped / 1000 * (dropped > 2**20))
         self.assertEqual(sorted(row["key"] for row in rows[:10]), HEAVY)
         self.assertLess(max(errors), 0.05)
+        # A forged address sends a packet or two. A few may be sampled twice by chance.
+        self.assertLessEqual(max((row["packets"] for row in rows[14:-1]), default=0), 3)

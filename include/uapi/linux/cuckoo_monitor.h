@@ -59,6 +59,12 @@ enum cuckoo_monitor_attribute {
 	(1U << 5) /* the key is the packet's destination */
 /* Another set, further down the same hook and priority, would have dropped it too. */
 #define CUCKOO_EVENT_OVERLAP (1U << 6)
+/*
+ * With either of these, the packets that it stands for may be from any senders. @packet is
+ * one of them, picked by chance, or else it is from an earlier event.
+ */
+#define CUCKOO_EVENT_SAMPLE (1U << 7)
+#define CUCKOO_EVENT_REMAINDER (1U << 8)
 
 /**
  * struct cuckoo_event - a packet that met an action or added a key, or else a change

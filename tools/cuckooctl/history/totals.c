@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include "history/totals.h"
 #include "text/buffer.h"
@@ -86,6 +87,12 @@ static struct total row_new(const struct total *like)
 	return row;
 }
 
+static void amount_add(struct amount *sum, struct amount more)
+{
+	sum->packets += more.packets;
+	sum->bytes += more.bytes;
+}
+
 struct total *totals_add(struct totals *totals, const struct total *more)
 {
 	uint32_t hash = key_hash(more->key);
@@ -108,11 +115,9 @@ struct total *totals_add(struct totals *totals, const struct total *more)
 		row->entry = "";
 		row->comment = "";
 	}
-	row->amount.packets += more->amount.packets;
-	row->amount.bytes += more->amount.bytes;
+	amount_add(&row->amount, more->amount);
+	amount_add(&totals->all, more->amount);
 	row->only += more->only;
-	totals->all.packets += more->amount.packets;
-	totals->all.bytes += more->amount.bytes;
 	return row;
 }
 
@@ -120,6 +125,36 @@ struct total *totals_add(struct totals *totals, const struct total *more)
 static const char *end_of(const char *address, const char *mac)
 {
 	return *address ? address : *mac ? mac : "-";
+}
+
+/*
+ * Every sample of a flood falls on some sender, even if each sends a single packet. So a
+ * sender's first counts as one packet, until it has sent as much again.
+ */
+static void sender_add(struct totals *totals, const struct total *more,
+		       uint32_t flags)
+{
+	struct amount amount = more->amount;
+	struct total *row;
+
+	if (flags & CUCKOO_EVENT_REMAINDER) {
+		amount_add(&totals->all, amount);
+		return;
+	}
+	row = totals_add(totals, more);
+	if (flags & CUCKOO_EVENT_SAMPLE && !row->sampled) {
+		row->sampled = true;
+		row->doubted.packets = amount.packets - 1;
+		row->doubted.bytes =
+			amount.bytes - amount.bytes / amount.packets;
+		row->amount.packets -= row->doubted.packets;
+		row->amount.bytes -= row->doubted.bytes;
+	}
+	if (row->amount.packets > row->doubted.packets) {
+		amount_add(&row->amount, row->doubted);
+		row->doubted = (struct amount){};
+	}
+	row->only = MIN(row->only, row->amount.packets);
 }
 
 void totals_add_event(struct totals *totals, enum grouping by,
@@ -147,9 +182,11 @@ void totals_add_event(struct totals *totals, enum grouping by,
 			buffer_printf(&port, "/%u", event->packet.dport);
 		more.key = port.text;
 	}
-	if (by != BY_CALLER || (event->flags & CUCKOO_EVENT_DESTINATION &&
-				event->outcome == CUCKOO_HIT))
+	if (by != BY_SOURCE && by != BY_CALLER)
 		totals_add(totals, &more);
+	else if (by == BY_SOURCE || (event->flags & CUCKOO_EVENT_DESTINATION &&
+				     event->outcome == CUCKOO_HIT))
+		sender_add(totals, &more, event->flags);
 }
 
 int total_by_packets(const void *first, const void *second)

@@ -29,6 +29,9 @@ struct total {
 	const char *set, *entry, *comment;
 	struct amount amount;
 	uint64_t only; /* the packets that no other set would have dropped */
+	bool sampled; /* a sample of a flood has been from this sender */
+	struct amount
+		doubted; /* what the first stood for, while that is left out */
 
 	/* The owner's. */
 	struct amount before;
