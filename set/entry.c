@@ -173,9 +173,13 @@ static int item_store(struct cuckoo_contents *contents,
 		/* Once it is in, a packet may evict it, and tell of that. */
 		key_tell(contents, CUCKOO_CHANGE_ADD, &item->key, &value);
 		ret = cuckoo_cursor_store(cursor, &value);
-		if (ret && !live)
-			key_tell(contents, CUCKOO_CHANGE_DELETE, &item->key,
-				 &value);
+		if (ret && live)
+			value = cuckoo_value_pack(old);
+		if (ret)
+			key_tell(contents,
+				 live ? CUCKOO_CHANGE_ADD :
+					CUCKOO_CHANGE_DELETE,
+				 &item->key, &value);
 	}
 	/* What the two share stays, whichever of them goes. */
 	if (live) {

@@ -7,7 +7,7 @@ import signal
 
 import abi
 from frames import SRC, SRC6, frame
-from harness import Child, TestCase, wait_until
+from harness import PARAMETERS, Child, TestCase, wait_until
 from monitor import Monitor
 
 
@@ -73,6 +73,18 @@ class Changes(TestCase):
                     (held.add if change == "add" else held.remove)(changed)
             self.assertEqual(held, self.keys())
         self.assertEqual(told, {"replace", "add", "delete", "evict", "expire"})
+
+    def test_an_add_that_fails_is_taken_back(self):
+        self.fresh_module(megabytes=8)
+        self.batch("create s", f"add s {SRC}", "create large --filter --capacity 2000000")
+        (PARAMETERS / "max_memory_mb").write_text("1")
+        monitor = self.monitor("--json")
+        for key in SRC, SRC6:
+            self.ctl(f"add s {key} --action mark=1", error="max_memory_mb")
+        held = {SRC: "drop"}
+        for change, key, action in monitor.events("change", "key", "action"):
+            held[key] = action if change == "add" else None
+        self.assertEqual({key: action for key, action in held.items() if action}, {SRC: "drop"})
 
     def test_a_listener_that_falls_behind_is_told_how_many_it_lost(self):
         self.ctl("create s")
