@@ -102,7 +102,7 @@ static int attaching_begin(struct attaching *attaching, struct commit *commit)
 	if (attachments_read(&attaching->before))
 		return STATUS_ERROR;
 	attachments_copy(&attaching->after, &attaching->before);
-	commit->change.attachments = &attaching->after;
+	commit_attach(commit, &attaching->before, &attaching->after);
 	return 0;
 }
 

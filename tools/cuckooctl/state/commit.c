@@ -19,26 +19,30 @@ void commit_edit(struct commit *commit, const struct cuckoo_edit *edit)
 	change->edits[change->edit_count++] = *edit;
 }
 
+void commit_attach(struct commit *commit, const struct attachments *before,
+		   struct attachments *after)
+{
+	commit->had_xdp = attachments_want_xdp(before);
+	commit->change.attachments = after;
+}
+
 static int commit_send(struct commit *commit, uint64_t generation)
 {
 	static const struct cuckoo_attach none;
 	struct attachments *list = commit->change.attachments;
-	DECLARE_ATTACHMENTS(before);
 	int error;
 
 	commit->reply = (struct nfcuckoo_commit){ generation,
 						  commit->change.edits,
 						  commit->change.edit_count };
 	if (list) {
-		nfcuckoo_attachments(device, &before.at, &before.count);
 		for (size_t i = 0; i < list->count; i++)
 			list->at[i].flags &= ~CUCKOO_ATTACH_FIRST;
 		commit->reply.attachments = list->at ?: &none;
 		commit->reply.attachment_count = list->count;
 	}
 	error = -nfcuckoo_commit(device, &commit->reply);
-	if (!error && list &&
-	    (attachments_want_xdp(&before) || attachments_want_xdp(list)))
+	if (!error && list && (commit->had_xdp || attachments_want_xdp(list)))
 		xdp_place(list);
 	return error;
 }

@@ -16,6 +16,7 @@ struct commit {
 	bool (*recover)(void *context);
 
 	struct change change;
+	bool had_xdp;
 	int error; /* once it is sent, the kernel's */
 	struct nfcuckoo_commit reply;
 };
@@ -30,5 +31,8 @@ int commit_run(struct commit *commit,
 	       void *context);
 
 void commit_edit(struct commit *commit, const struct cuckoo_edit *edit);
+/* Has all that is attached, @before, give way to @after, which may still be filled. */
+void commit_attach(struct commit *commit, const struct attachments *before,
+		   struct attachments *after);
 
 #endif

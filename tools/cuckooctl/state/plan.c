@@ -99,7 +99,7 @@ static int plan_change(struct commit *commit, void *context)
 		if (order_merge(&plan->after, &plan->live.attachments, &wanted,
 				is_owned, plan))
 			return STATUS_ERROR;
-		commit->change.attachments = &plan->after;
+		commit_attach(commit, &plan->live.attachments, &plan->after);
 		plan->changes = order_compare(&plan->live.attachments,
 					      &plan->after, NULL, NULL);
 	}
