@@ -160,8 +160,7 @@ void cuckoo_meter_start(struct cuckoo_definition *def,
 
 	clock_set_rate(meter, spec);
 	meter->token = spec->rate_unit ? BYTE_TOKEN : PACKET_TOKEN;
-	meter->burst = (u64)spec->burst * meter->token *
-		       (cuckoo_unit_bits(spec->burst_unit) / 8 ?: 1);
+	meter->burst = cuckoo_burst(spec) * meter->token;
 	meter->coarse = meter->burst - meter->token >
 			clock_gain(meter, (u64)COARSE_TICKS * TICK_NSEC);
 	meter->since = ktime_get_boottime_ns();

@@ -27,4 +27,10 @@ static inline __u64 cuckoo_unit_bits(__u8 unit)
 	return unit <= CUCKOO_UNIT_TIB ? bits[unit] : 0;
 }
 
+/* A meter's burst, in packets or in bytes. */
+static inline __u64 cuckoo_burst(const struct cuckoo_spec *spec)
+{
+	return spec->burst * (cuckoo_unit_bits(spec->burst_unit) / 8 ?: 1);
+}
+
 #endif

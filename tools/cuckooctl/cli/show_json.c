@@ -107,7 +107,7 @@ static json_t *set_json(const struct cuckoo_info *info,
 	}
 	json_put(object, "rate",
 		 json_text(spec_is_meter(spec) ? RATE_TEXT(spec) : NULL));
-	json_put(object, "burst", optional(burst_of(spec)));
+	json_put(object, "burst", optional(cuckoo_burst(spec)));
 	json_put(object, "quota",
 		 optional(spec_has_quota(spec) ? spec->quota : 0));
 	json_put(object, "evict", json_boolean(spec->flags & CUCKOO_SET_EVICT));

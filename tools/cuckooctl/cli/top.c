@@ -11,10 +11,10 @@
 #define ROWS_SHOWN 20
 
 const char *const grouping_names[] = {
-	[BY_SOURCE] = "source",
-	[BY_DESTINATION] = "destination",
-	[BY_PORT] = "port",
-	[BY_SET] = "set",
+	[BY_SOURCE] = "SOURCE",
+	[BY_DESTINATION] = "DESTINATION",
+	[BY_PORT] = "PORT",
+	[BY_SET] = "SET",
 };
 
 static void top_event(struct follower *follower,
@@ -36,8 +36,6 @@ static bool go_on(struct follower *follower)
 
 static void top_print(struct top *top, bool json)
 {
-	static const char *const headings[] = { "SOURCE", "DESTINATION", "PORT",
-						"SET" };
 	struct totals *totals = &top->totals[top->by];
 	json_auto_t *rows = NULL;
 
@@ -45,7 +43,7 @@ static void top_print(struct top *top, bool json)
 	totals_sort(totals, top->bytes ? total_by_bytes : total_by_packets);
 	if (!json) {
 		if (totals->all.packets)
-			totals_print(totals, headings[top->by],
+			totals_print(totals, grouping_names[top->by],
 				     top->rows ?: ROWS_SHOWN);
 		printf("%s packet%s, %s, dropped in %.0f s\n",
 		       COUNT(totals->all.packets), plural(totals->all.packets),

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* top on a terminal. Lines do not wrap there, so the terminal cuts what is too long. */
-#include <ctype.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -170,9 +169,12 @@ static void draw_row(struct screen *screen, const struct widths *widths,
 
 static void draw_table(struct screen *screen, struct top *top, size_t room)
 {
-	char name[sizeof("destination")] = "";
-	const char *const headings[] = { name,	    "PACKETS/S", "BYTES/S",
-					 "PACKETS", "SET",	 "ENTRY" };
+	const char *const headings[] = { grouping_names[top->by],
+					 "PACKETS/S",
+					 "BYTES/S",
+					 "PACKETS",
+					 "SET",
+					 "ENTRY" };
 	struct totals *totals = &top->totals[top->by];
 	struct widths widths = { strlen("255.255.255.255"), strlen("SET"),
 				 strlen("ENTRY") };
@@ -186,8 +188,6 @@ static void draw_table(struct screen *screen, struct top *top, size_t room)
 		widths.entry =
 			MAX(widths.entry, (int)strlen(totals->rows[i].entry));
 	}
-	for (size_t i = 0; grouping_names[top->by][i]; i++)
-		name[i] = toupper(grouping_names[top->by][i]);
 	columns_format(&line, &widths, headings);
 	buffer_add(&line, "COMMENT");
 	line_start(screen);

@@ -216,7 +216,7 @@ static bool format_burst(const void *member, struct buffer *out)
 
 	if (!spec->burst_unit)
 		return format_nonzero(spec->burst, out);
-	buffer_add(out, bytes_format(TEXT_BUFFER, burst_of(spec)));
+	buffer_add(out, bytes_format(TEXT_BUFFER, cuckoo_burst(spec)));
 	return true;
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 #include <strings.h>
-#include "set/units.h"
 #include "text/rate.h"
 #include "text/span.h"
 
@@ -151,11 +150,6 @@ const char *bytes_format(char *out, uint64_t bytes)
 	snprintf(out, TEXT_MAX, "%llu%s", (unsigned long long)bytes,
 		 unit_names[unit]);
 	return out;
-}
-
-uint64_t burst_of(const struct cuckoo_spec *spec)
-{
-	return spec->burst * (cuckoo_unit_bits(spec->burst_unit) / 8 ?: 1);
 }
 
 void burst_set_bytes(struct cuckoo_spec *spec, uint64_t bytes)

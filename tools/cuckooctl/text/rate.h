@@ -3,6 +3,7 @@
 #ifndef CUCKOOCTL_TEXT_RATE_H
 #define CUCKOOCTL_TEXT_RATE_H
 
+#include "set/units.h"
 #include "text/text.h"
 
 /* "20/s" or "6/30s". Given a @unit, also "20Mbit/s" and "2MB/s". */
@@ -14,11 +15,9 @@ const char *bytes_parse(const char *text, uint64_t *bytes);
 /* Exactly, in the largest unit that does that. */
 const char *bytes_format(char *out, uint64_t bytes);
 
-/* A meter's burst: packets, or in a meter of bytes, bytes. */
-uint64_t burst_of(const struct cuckoo_spec *spec);
 /* If it has too many digits, it is rounded up, by under a millionth. */
 void burst_set_bytes(struct cuckoo_spec *spec, uint64_t bytes);
-/* What a meter's key may send in @seconds, likewise. */
+/* What a meter's key may send in @seconds, in packets or in bytes. */
 double rate_over(const struct cuckoo_spec *spec, double seconds);
 
 #endif
