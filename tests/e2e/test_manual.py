@@ -65,7 +65,7 @@ class Manual(TestCase):
         named = re.findall(r'(?:block|recipe|cron_line)(?:\(["\']| )([\w-]+)', tests)
         # These are the commands that run the tests.
         self.assertCountEqual([name for language, name, _ in FENCES if name not in named
-                               and language in ("sh", "conf", "crontab", "ini", "yaml")],
+                               and language in ("sh", "c", "conf", "crontab", "ini", "yaml")],
                               ["make", "deb", "contributing"])
 
     def test_every_link_leads_to_a_file_and_a_heading(self):

@@ -13,6 +13,7 @@ import unittest
 import abi
 import bpf
 import frames
+from docs import block
 from frames import SRC, SRC6, TCP, UDP, frame
 from harness import SHARED, TOP, TestCase, wait_until
 from monitor import Monitor
@@ -268,6 +269,19 @@ class InTheDriver(XdpCase):
         self.block()
         self.assertFilters("native")
         self.assertEqual(self.driver_drops("member"), 2)
+
+    def test_the_documented_program_drops_in_the_driver(self):
+        program = self.tmp / "own.o"
+        subprocess.run(["clang", "-O2", "-g", "-Werror", "-target", "bpf", "-xc", "-c", "-", "-o",
+                        program, f"-I/usr/include/{os.uname().machine}-linux-gnu"],
+                       input=block("xdp-program"), text=True, check=True)
+        self.link()
+        ip(f"link set eth0 xdp object {program} section xdp")
+        self.block()
+        self.assertFilters("native")
+        self.assertEqual(self.driver_drops(), 2)
+        self.ctl("detach s")
+        self.assertIn("cuckoo_first", ip("link show eth0"))
 
     def test_a_device_with_no_link_header_stays_at_ingress(self):
         tun = self.closing(Tap("eth0", kind=1))
