@@ -60,6 +60,14 @@ def heavy(test):
     return test
 
 
+def given(variable):
+    """Marks a class that is selected only when its target has put this in the environment."""
+    def mark(cases):
+        cases.is_given = variable in os.environ
+        return cases
+    return mark
+
+
 def present(*hooks):
     """Those of the hooks, by default all, that this kernel has."""
     return [hook for hook in hooks or abi.HOOKS if HAS_EGRESS or hook != "egress"]

@@ -5,13 +5,12 @@ import os
 import pathlib
 import shutil
 import subprocess
-import unittest
 
-from harness import TestCase, wait_until
+from harness import TestCase, given, wait_until
 from netns import DROPPED
 
 DAEMONS = pathlib.Path(os.environ.get("DAEMONS", ""))
-needs_daemons = unittest.skipUnless("DAEMONS" in os.environ, "run by 'make test-integrations'")
+needs_daemons = given("DAEMONS")  # by "make test-integrations"
 
 
 def installed(script):

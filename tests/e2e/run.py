@@ -32,6 +32,8 @@ def select(options):
     for test in tests:
         method = getattr(test, test.id().rpartition(".")[2])
         is_heavy = hasattr(test, "heavy") or hasattr(method, "heavy")
+        if not getattr(test, "is_given", True):
+            continue
         if (options.all or is_heavy == options.heavy) and any(
                 pattern in test.id() for pattern in options.patterns or [""]) and not any(
                 pattern in test.id() for pattern in options.without):

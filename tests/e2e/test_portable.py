@@ -4,10 +4,9 @@
 import os
 import pathlib
 import re
-import unittest
 
 from frames import TCP, frame
-from harness import HAS_EGRESS, KERNEL, TestCase, insmod, rmmod
+from harness import HAS_EGRESS, KERNEL, TestCase, given, insmod, rmmod
 
 HOSTS = [f"198.51.100.{n}" for n in range(1, 40)] + [f"2001:db8:1::{n:x}" for n in range(1, 40)]
 FILTERED = [host.replace("198.51.100", "203.0.113").replace(":1::", ":2::") for host in HOSTS]
@@ -61,7 +60,7 @@ class Jobs(Furnished):
                    error=None if HAS_EGRESS else "without the hook")
 
 
-@unittest.skipUnless("STATES" in os.environ, "run by 'make test-kernels'")
+@given("STATES")  # by "make test-kernels"
 class Exchange(Furnished):
     def test_the_state_of_every_other_kernel_restores(self):
         def filters(text):
