@@ -81,7 +81,7 @@ class Changes(TestCase):
         for _ in range(2):
             before = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
             for n in range(200):
-                self.dev.attach("s", dev=f"d{n}", flags=abi.ATTACH_LAST)
+                self.dev.attach("s", dev=f"d{n}")
         self.assertLess(resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw - before, 50)
 
     def test_the_module_never_takes_rtnl(self):
