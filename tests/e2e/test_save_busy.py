@@ -14,7 +14,7 @@ import abi
 import harness
 from frames import frame
 from harness import TestCase, heavy, wait_until
-from process import running
+from process import running, steps
 from test_save import state
 
 # The first calls of a save are spread out, so that writers get in between them.
@@ -99,6 +99,17 @@ class Busy(TestCase):
             self.assertEqual([(s["name"], len(s["attachments"])) for s in self.show()],
                              [("first", 0), ("again", 0), ("last", 1)])
             self.assertEqual(self.ctl("list again"), "02:00:5e:10:00:01\n")
+
+    def test_set_that_is_made_again_while_the_sets_are_read_is_saved_once(self):
+        saved = self.tmp / "state"
+        self.batch("create again", "create last")
+        for n, _ in enumerate(steps(f"save {saved}", abi.Call.INFO)):
+            if not n:
+                self.batch("destroy again", "create again", "add again 192.0.2.7", "attach again")
+        with self.namespace():
+            self.ctl(f"restore {saved}")
+            self.assertEqual({s["name"]: (s["entries"], len(s["attachments"]))
+                              for s in self.show()}, {"again": (1, 1), "last": (0, 0)})
 
     def random_state(self, random, dev):
         """Returns how many hosts each table keeps throughout, the filters, and the writers."""

@@ -39,6 +39,7 @@ int overview_read(struct overview *overview, const char *set, __u32 flags)
 {
 	struct attachments *list = &overview->attachments;
 	bool attached = false;
+	size_t kept = 0;
 
 	if (set) {
 		overview->named = true;
@@ -49,11 +50,16 @@ int overview_read(struct overview *overview, const char *set, __u32 flags)
 	} else if (sets_read(overview, flags)) {
 		return STATUS_ERROR;
 	}
+	/* A set that was destroyed and made again meanwhile has been met twice. */
 	for (size_t i = 0; i < overview->count; i++) {
-		allocated(tree_add(&overview->names, &overview->sets[i],
-				   name_order));
-		attached |= overview->sets[i].attachments;
+		struct cuckoo_info *info = &overview->sets[kept];
+
+		*info = overview->sets[i];
+		attached |= info->attachments;
+		kept += allocated(tree_add(&overview->names, info,
+					   name_order)) == info;
 	}
+	overview->count = kept;
 	if (attached && attachments_read(list))
 		return STATUS_ERROR;
 	for (size_t i = list->count; i--;)
