@@ -30,8 +30,7 @@ static int hours_read(sqlite3 *db, int64_t first, struct history_span *span)
 		span->hours =
 			array_grow(span->hours, span->count, sizeof(hour));
 		span->hours[span->count++] = hour;
-		span->all.amount.packets += hour.amount.packets;
-		span->all.amount.bytes += hour.amount.bytes;
+		amount_add(&span->all.amount, hour.amount);
 		span->all.lost += hour.lost;
 	}
 	return result ?: sqlite3_reset(query);

@@ -87,12 +87,6 @@ static struct total row_new(const struct total *like)
 	return row;
 }
 
-static void amount_add(struct amount *sum, struct amount more)
-{
-	sum->packets += more.packets;
-	sum->bytes += more.bytes;
-}
-
 struct total *totals_add(struct totals *totals, const struct total *more)
 {
 	uint32_t hash = key_hash(more->key);

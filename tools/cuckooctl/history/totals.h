@@ -23,6 +23,12 @@ struct amount {
 	uint64_t packets, bytes;
 };
 
+static inline void amount_add(struct amount *sum, struct amount more)
+{
+	sum->packets += more.packets;
+	sum->bytes += more.bytes;
+}
+
 struct total {
 	const char *key;
 	/* Each is empty unless all of its packets agree on it. */
