@@ -13,6 +13,9 @@ from frames import SRC, frame
 from harness import TestCase, memory_bytes, needs_debug_kernel, wait_until
 from netns import ip
 
+# A slab that needs a new page shifts the count, so one sweep can miss an allocation.
+SWEEPS = 10
+
 
 @needs_debug_kernel
 class Faults(TestCase):
@@ -72,20 +75,24 @@ class Faults(TestCase):
         wait_until(lambda: memory_bytes() == 0, f"the memory of {call.name}")
         return refused
 
+    def assertRefused(self, call, *args, **options):
+        self.assertTrue(any(self.sweep(call, *args, **options) for _ in range(SWEEPS)), call.name)
+
     def unseeded(self, state):
         """Leaves out the images of filters, which differ from one making to the next."""
         return {key: [part for part in value if not isinstance(part, tuple)]
                 for key, value in state.items()}
 
     def test_every_call(self):
-        refused = {call for call in Call if self.sweep(call)}
-        self.assertLessEqual({Call.CREATE, Call.FLUSH, Call.ADD, Call.LIST, Call.STAGE,
-                              Call.READ_IMAGE, Call.ATTACH, Call.CHANGE, Call.APPLY}, refused)
+        needy = (Call.CREATE, Call.FLUSH, Call.ADD, Call.LIST, Call.STAGE, Call.READ_IMAGE,
+                 Call.ATTACH, Call.CHANGE, Call.APPLY)
+        for call in needy:
+            self.assertRefused(call)
+        refused = {call for call in Call if call not in needy and self.sweep(call)}
         self.assertFalse({Call.VERSION, Call.DESTROY, Call.ABORT, Call.ANNOTATE} & refused)
 
     def test_making_flushing_and_explaining_a_filter(self):
-        self.assertTrue(self.sweep(Call.CREATE,
-                                   lambda: abi.Define(target("new"), abi.filter_spec(20_000))))
+        self.assertRefused(Call.CREATE, lambda: abi.Define(target("new"), abi.filter_spec(20_000)))
         self.assertFalse(self.sweep(Call.FLUSH, lambda: target("filter")))
         self.sweep(Call.ADD, lambda: abi.batch("filter", abi.hosts(198)))
         self.sweep(Call.EXPLAIN, lambda: abi.Explain(target("filter"), abi.key(SRC)))
@@ -95,8 +102,8 @@ class Faults(TestCase):
             abi.entry(SRC, abi.mark(1)), abi.entry("10.0.0.1", timeout=3600), *abi.hosts(25, 600),
             "2001:db8::1", "2001:db8::/32", "172.16.0.0/12", abi.entry("0.0.0.0/0", abi.PASS),
             abi.long_entry("10.0.0.2", comment="one"), abi.long_entry("10.0.0.2", comment="two")])
-        self.assertTrue(self.sweep(Call.ADD, lambda: abi.batch("spare", entries),
-                                   lambda: self.dev.add("spare", abi.hosts(400))))
+        self.assertRefused(Call.ADD, lambda: abi.batch("spare", entries),
+                           lambda: self.dev.add("spare", abi.hosts(400)))
 
     def test_deletes_that_shrink_shards(self):
         entries = abi.hosts(1500)
@@ -105,7 +112,7 @@ class Faults(TestCase):
 
     def test_adds_that_rebuild_the_index_of_prefixes(self):
         entries = abi.entries([f"172.{n}.0.0/16" for n in range(70)])
-        self.assertTrue(self.sweep(Call.ADD, lambda: abi.batch("spare", entries), most=30))
+        self.assertRefused(Call.ADD, lambda: abi.batch("spare", entries), most=30)
 
     def test_a_commit_of_several_sets(self):
         def stage():
@@ -126,14 +133,12 @@ class Faults(TestCase):
         ip("link add eth0 type dummy")
         for options in (dict(hook="ingress", dev="eth0"), dict(hook="bridge"), dict(priority=5),
                         dict(flags=abi.ATTACH_FIRST), dict(miss=abi.ACCEPT)):
-            self.assertTrue(self.sweep(Call.ATTACH, lambda: abi.attachment("spare", **options),
-                                       neighbours))
+            self.assertRefused(Call.ATTACH, lambda: abi.attachment("spare", **options), neighbours)
         self.sweep(Call.DETACH, prepare=neighbours)
 
     def test_a_commit_that_fails_at_a_set_or_an_attachment_names_it(self):
         named, wanted = set(), {b"new", b"spare", b"table", 0, 1, 2}
-        # A slab that needs a new page shifts the count, so one sweep can miss an allocation.
-        for _ in range(5):
+        for _ in range(SWEEPS):
             for n in itertools.count(1):
                 self.prepared(lambda: None)
                 request = calls.example(Call.APPLY)
