@@ -39,7 +39,7 @@ test-asan: e2e-ready ## run the tool's end-to-end tests against a build with Add
 		$(or $(TESTS),$(TOOL_TESTS))
 
 coverage: test-e2e ## run the end-to-end tests; require 90% of the module's lines, and 80% of the tool's
-	@TOOLS=$$(tools/vm/tool gcov) $(RUN) -t 1200 -o build/coverage/tool \
+	@TOOLS=$$(tools/vm/tool gcov) $(RUN) -k uml-lean -t 1200 -o build/coverage/tool \
 		python3 tests/e2e/run.py $(TOOL_TESTS) test_why test_monitor test_sources \
 		test_top test_history test_changes test_bytes
 	@$(MAKE) --no-print-directory coverage-report
